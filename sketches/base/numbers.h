@@ -1,0 +1,29 @@
+/* Small integer helpers. */
+#ifndef SF_BASE_NUMBERS_H
+#define SF_BASE_NUMBERS_H
+
+#include <stdint.h>
+
+__extension__ typedef unsigned __int128 sf_uint128;
+
+static inline uint64_t sf_min(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+static inline uint64_t sf_max(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+static inline uint64_t sf_divide_up(uint64_t a, uint64_t b) {
+    return a / b + (a % b != 0);
+}
+
+/* Maps a uniform 64-bit word onto [0, range) by its high bits. */
+static inline uint64_t sf_scale(uint64_t word, uint64_t range) {
+    return (uint64_t)((sf_uint128)word * range >> 64);
+}
+
+/* -1, 0 or 1, for any two numbers of one type. */
+#define SF_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#endif

@@ -1,0 +1,126 @@
+#include "sketches/base/value.h"
+
+#include "sketches/base/numbers.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+_Static_assert(__LDBL_MANT_DIG__ >= 64, "long double must hold every int64, uint64 and double");
+
+const char *sf_type_name(sf_type type) {
+    static const char *const names[] = {"int64", "uint64", "float64", "string", "tuple"};
+    return names[type];
+}
+
+static long double widened(sf_value number) {
+    if (number.type == SF_FLOAT64)
+        return number.float64;
+    return number.type == SF_INT64 ? (long double)number.int64 : (long double)number.uint64;
+}
+
+int sf_text_compare(sf_text a, sf_text b) {
+    size_t shared = sf_min(a.length, b.length);
+    int order = shared ? memcmp(a.bytes, b.bytes, shared) : 0;
+    return order ? order : SF_COMPARE(a.length, b.length);
+}
+
+int sf_value_compare(sf_value a, sf_value b) {
+    if (!sf_type_is_number(a.type))
+        return sf_type_is_number(b.type) ? 1 : sf_text_compare(a.text, b.text);
+    if (!sf_type_is_number(b.type))
+        return -1;
+    if (a.type == b.type)
+        return SF_COMPARE(sf_key_of(a.type, a.uint64), sf_key_of(b.type, b.uint64));
+    return SF_COMPARE(widened(a), widened(b));
+}
+
+bool sf_value_convert(sf_value value, sf_type type, sf_value *converted) {
+    *converted = value;
+    if (value.type == type || !sf_type_is_number(value.type) || !sf_type_is_number(type))
+        return value.type == type;
+    long double exact = widened(value);
+    converted->type = type;
+    if (type == SF_FLOAT64)
+        converted->float64 = (double)exact;
+    else if (type == SF_INT64 && exact >= -0x1p63L && exact < 0x1p63L)
+        converted->int64 = (int64_t)exact;
+    else if (type == SF_UINT64 && exact >= 0 && exact < 0x1p64L)
+        converted->uint64 = (uint64_t)exact;
+    else
+        return false;
+    return widened(*converted) == exact;
+}
+
+uint64_t sf_key_convert(uint64_t key, sf_type from, sf_type to) {
+    sf_value converted;
+    sf_value_convert(sf_value_of_key(from, key), to, &converted);
+    return sf_key_of(to, converted.uint64);
+}
+
+double sf_value_to_double(sf_value number) {
+    return (double)widened(number);
+}
+
+static bool ends_cleanly(const char *start, const char *end) {
+    return end != start && end[strspn(end, " \t")] == '\0';
+}
+
+bool sf_number_parse(const char *string, sf_value *number) {
+    char *end = NULL;
+    errno = 0;
+    *number = (sf_value){.type = SF_INT64, .int64 = strtoll(string, &end, 10)};
+    if (ends_cleanly(string, end) && errno == 0)
+        return true;
+    errno = 0;
+    *number = sf_number(SF_UINT64, strtoull(string, &end, 10));
+    if (ends_cleanly(string, end) && errno == 0 && !strchr(string, '-'))
+        return true;
+    *number = (sf_value){.type = SF_FLOAT64, .float64 = strtod(string, &end)};
+    return ends_cleanly(string, end) && !isnan(number->float64);
+}
+
+sf_digits sf_number_format(sf_value number) {
+    sf_digits digits;
+    if (number.type == SF_INT64) {
+        snprintf(digits.text, sizeof digits.text, "%" PRId64, number.int64);
+    } else if (number.type == SF_UINT64) {
+        snprintf(digits.text, sizeof digits.text, "%" PRIu64, number.uint64);
+    } else {
+        for (int precision = 15; precision <= 17; precision++) {
+            snprintf(digits.text, sizeof digits.text, "%.*g", precision, number.float64);
+            if (strtod(digits.text, NULL) == number.float64)
+                break;
+        }
+    }
+    return digits;
+}
+
+void sf_put_value(sf_buffer *buffer, sf_value value) {
+    if (value.type == SF_INT64)
+        sf_put_varint(buffer, value.uint64 << 1 ^ -(value.uint64 >> 63));
+    else if (value.type == SF_UINT64)
+        sf_put_varint(buffer, value.uint64);
+    else if (value.type == SF_FLOAT64)
+        sf_put_f64(buffer, value.float64);
+    else
+        sf_put_text(buffer, value.text);
+}
+
+sf_value sf_get_value(sf_cursor *cursor, sf_type type) {
+    if (!sf_type_is_number(type))
+        return (sf_value){.type = type, .text = sf_get_text(cursor)};
+    if (type == SF_FLOAT64) {
+        double number = sf_get_f64(cursor);
+        return (sf_value){.type = type, .float64 = sf_cursor_require(cursor, !isnan(number)) ? number : 0};
+    }
+    uint64_t word = sf_get_varint(cursor);
+    return sf_number(type, type == SF_INT64 ? word >> 1 ^ -(word & 1) : word);
+}
+
+sf_type sf_get_type(sf_cursor *cursor) {
+    uint8_t type = sf_get_u8(cursor);
+    return sf_cursor_require(cursor, type <= SF_TUPLE) ? (sf_type)type : SF_INT64;
+}

@@ -1,0 +1,86 @@
+/* A value is its meaning, not its bytes: these compare, convert, parse and encode by that rule. */
+#ifndef SF_BASE_VALUE_H
+#define SF_BASE_VALUE_H
+
+#include "sketches/base/bytes.h"
+
+#define SF_SIGN_BIT (UINT64_C(1) << 63)
+
+/* The 8 bytes of a number of any type, whatever they were stored as. */
+typedef uint64_t __attribute__((may_alias)) sf_bits;
+
+static inline bool sf_type_is_number(sf_type type) {
+    return type <= SF_FLOAT64;
+}
+
+/* The size of one element of an array of this type. */
+static inline size_t sf_type_size(sf_type type) {
+    return sf_type_is_number(type) ? sizeof(uint64_t) : sizeof(sf_text);
+}
+
+const char *sf_type_name(sf_type type);
+
+static inline sf_value sf_number(sf_type type, uint64_t bits) {
+    return (sf_value){.type = type, .uint64 = bits};
+}
+
+static inline sf_value sf_value_at(sf_type type, const void *values, size_t index) {
+    if (sf_type_is_number(type))
+        return sf_number(type, ((const sf_bits *)values)[index]);
+    return (sf_value){.type = type, .text = ((const sf_text *)values)[index]};
+}
+
+static inline sf_text sf_text_of(const char *string) {
+    return (sf_text){string, strlen(string)};
+}
+
+static inline bool sf_text_equal(sf_text a, sf_text b) {
+    return a.length == b.length && (!a.length || memcmp(a.bytes, b.bytes, a.length) == 0);
+}
+
+/* A number's key is an unsigned word that sorts as the number does, among numbers of its type. -0.0 has the key
+ * of 0, and NaN has none. */
+static inline uint64_t sf_key_of(sf_type type, uint64_t bits) {
+    if (type != SF_FLOAT64)
+        return type == SF_INT64 ? bits ^ SF_SIGN_BIT : bits;
+    return bits & SF_SIGN_BIT ? -bits : bits | SF_SIGN_BIT;
+}
+
+static inline sf_value sf_value_of_key(sf_type type, uint64_t key) {
+    if (type != SF_FLOAT64)
+        return sf_number(type, sf_key_of(type, key));
+    return sf_number(type, key & SF_SIGN_BIT ? key ^ SF_SIGN_BIT : -key);
+}
+
+/* The key in type `to` of a number that this type holds exactly. */
+uint64_t sf_key_convert(uint64_t key, sf_type from, sf_type to);
+
+/* Exact across numeric types; text goes byte by byte, and after every number. NaN has no place. */
+int sf_value_compare(sf_value a, sf_value b);
+int sf_text_compare(sf_text a, sf_text b);
+
+/* The same value as another type, if that type holds it exactly. */
+bool sf_value_convert(sf_value value, sf_type type, sf_value *converted);
+
+/* The nearest double to a number. */
+double sf_value_to_double(sf_value number);
+
+/* Reads a whole string, spaces around it aside, as int64, uint64 or float64: the first that holds it. Refuses
+ * NaN. */
+bool sf_number_parse(const char *string, sf_value *number);
+
+/* Integers whole, doubles in the fewest digits that read back the same, infinities as inf and -inf. */
+typedef struct {
+    char text[32];
+} sf_digits;
+sf_digits sf_number_format(sf_value number);
+
+/* A value without its type: integers as varints (signed ones zigzagged), doubles as 8 bytes, text with its length.
+ * Reading refuses NaN. */
+void sf_put_value(sf_buffer *buffer, sf_value value);
+sf_value sf_get_value(sf_cursor *cursor, sf_type type);
+
+/* One byte. */
+sf_type sf_get_type(sf_cursor *cursor);
+
+#endif

@@ -1,0 +1,3 @@
+#include "sketches/registry.h"
+
+const sf_algorithm *const sf_distinct_algorithms[] = {NULL};

@@ -1,0 +1,66 @@
+/* One column may come as several numeric types. It takes the narrowest that changes no value. */
+#include "sketches/summary.h"
+
+/* Finds a value of the summary that `type` would change. */
+static bool find_misfit(const sf_summary *summary, sf_type type, sf_value *misfit) {
+    const sf_totals *totals = &summary->totals;
+    if (summary->type == type || !totals->weight || !totals->knows_range)
+        return false;
+    if (type == SF_FLOAT64) {
+        *misfit = summary->unroundable;
+        return summary->has_unroundable;
+    }
+    sf_value converted;
+    *misfit = type == SF_UINT64 ? totals->min : totals->max;
+    return !sf_value_convert(*misfit, type, &converted);
+}
+
+static sf_status retype(sf_summary *summary, sf_type type, sf_error *error) {
+    if (summary->type == type)
+        return SF_OK;
+    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
+        if (summary->sketches[family])
+            SF_TRY(sf_sketch_retype(summary->sketches[family], type, error));
+    sf_value_convert(summary->totals.min, type, &summary->totals.min);
+    sf_value_convert(summary->totals.max, type, &summary->totals.max);
+    sf_value_convert(summary->unroundable, type, &summary->unroundable);
+    memset(summary->sizes, 0, sizeof summary->sizes);
+    summary->type = type;
+    return SF_OK;
+}
+
+/* Without the range there is no telling whether stored values would survive a change of type. */
+static bool is_fixed(const sf_summary *summary) {
+    for (sf_family family = 0; family < SF_FAMILY_COUNT && !summary->totals.knows_range; family++)
+        if (summary->sketches[family] && summary->sketches[family]->algorithm->retype)
+            return true;
+    return false;
+}
+
+static sf_status choose_type(const sf_summary *a, const sf_summary *b, sf_type *type, sf_error *error) {
+    bool has_floats = a->type == SF_FLOAT64 || b->type == SF_FLOAT64;
+    sf_value misfit = {0};
+    sf_type first = has_floats ? SF_FLOAT64 : SF_INT64;
+    for (*type = first; *type <= SF_FLOAT64; ++*type) {
+        if ((is_fixed(a) && a->type != *type) || (is_fixed(b) && b->type != *type))
+            sf_error_set(error, "an imported sketch cannot change its type, and %s meets %s", sf_type_name(a->type),
+                         sf_type_name(b->type));
+        else if (find_misfit(a, *type, &misfit) || find_misfit(b, *type, &misfit))
+            sf_error_set(error, "%s and %s values together need float64, which would change the integer %s",
+                         sf_type_name(a->type), sf_type_name(b->type), sf_number_format(misfit).text);
+        else
+            return SF_OK;
+    }
+    return SF_FAILED;
+}
+
+sf_status sf_summary_unify(sf_summary *a, sf_summary *b, sf_error *error) {
+    if (a->type == b->type)
+        return SF_OK;
+    if (!sf_type_is_number(a->type) || !sf_type_is_number(b->type))
+        return sf_fail(error, "%s and %s values cannot be one column", sf_type_name(a->type), sf_type_name(b->type));
+    sf_type type;
+    SF_TRY(choose_type(a, b, &type, error));
+    SF_TRY(retype(a, type, error));
+    return retype(b, type, error);
+}

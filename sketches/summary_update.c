@@ -1,0 +1,168 @@
+/* Cuts an array into batches, takes the exact totals from each, and hands it to every sketch. */
+#include "sketches/summary.h"
+
+#include "sketches/base/random.h"
+#include "sketches/kernels/range.h"
+#include "sketches/text_range.h"
+
+/* Where a batch's values go when they cannot be used as they lie. */
+typedef struct {
+    union {
+        uint64_t numbers[SF_BATCH_ROOM];
+        sf_text texts[SF_BATCH_ROWS];
+    };
+    uint64_t weights[SF_BATCH_ROOM];
+    uint64_t hashes[SF_BATCH_ROOM];
+} scratch;
+
+static void measure(sf_batch *batch, scratch *room) {
+    const sf_range_kernels *kernels = SF_KERNELS(sf_range_kernels, batch->isa);
+    sf_range range = kernels->measure(batch->type, batch->values, batch->count);
+    batch->min_key = range.min_key;
+    batch->max_key = range.max_key;
+    if (!range.has_nan)
+        return;
+    if (batch->weights) {
+        kernels->drop_nan(batch->values, batch->weights, batch->count, room->weights);
+        batch->weights = room->weights;
+    }
+    batch->count = kernels->drop_nan(batch->values, batch->values, batch->count, room->numbers);
+    batch->values = room->numbers;
+}
+
+/* A row of weight 0 is a row, but its value occurs nowhere. */
+static void drop_weightless(sf_batch *batch, scratch *room) {
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        uint64_t weight = batch->weights[i];
+        if (sf_type_is_number(batch->type))
+            room->numbers[kept] = ((const sf_bits *)batch->values)[i];
+        else
+            room->texts[kept] = ((const sf_text *)batch->values)[i];
+        room->weights[kept] = weight;
+        kept += weight != 0;
+    }
+    batch->values = room->numbers;
+    batch->weights = room->weights;
+    batch->count = kept;
+    if (kept && sf_type_is_number(batch->type))
+        measure(batch, room);
+}
+
+static sf_status weigh(sf_batch *batch, scratch *room, sf_error *error) {
+    batch->weight = batch->count;
+    if (!batch->weights)
+        return SF_OK;
+    // The halves are summed apart, so that an overflow shows without a branch.
+    uint64_t low = 0, high = 0, zeros = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        uint64_t weight = batch->weights[i];
+        low += weight & UINT32_MAX;
+        high += weight >> 32;
+        zeros |= ~weight & (weight - 1);
+    }
+    if (high + (low >> 32) > UINT32_MAX)
+        return sf_fail(error, "the total count passes 2^64 - 1");
+    batch->weight = (high << 32) + low;
+    if (zeros >> 63)
+        drop_weightless(batch, room);
+    return SF_OK;
+}
+
+static void note_unroundable(sf_summary *summary, const sf_batch *batch) {
+    if (batch->type == SF_FLOAT64 || summary->has_unroundable)
+        return;
+    const uint64_t safe = UINT64_C(1) << 53, zero = sf_key_of(batch->type, 0);
+    if (batch->max_key <= zero + safe && batch->min_key >= zero - sf_min(zero, safe))
+        return;
+    for (size_t i = 0; i < batch->count && !summary->has_unroundable; i++) {
+        uint64_t bits = ((const sf_bits *)batch->values)[i];
+        uint64_t magnitude = batch->type == SF_INT64 && bits >> 63 ? -bits : bits;
+        if (magnitude >> __builtin_ctzll(magnitude | SF_SIGN_BIT) > safe) {
+            summary->has_unroundable = true;
+            summary->unroundable = sf_number(batch->type, bits);
+        }
+    }
+}
+
+static sf_status cover(sf_summary *summary, sf_batch *batch, sf_error *error) {
+    if (sf_type_is_number(batch->type)) {
+        note_unroundable(summary, batch);
+        return sf_summary_cover(summary, sf_value_of_key(batch->type, batch->min_key),
+                                sf_value_of_key(batch->type, batch->max_key), error);
+    }
+    bool has_range = summary->totals.weight && summary->totals.knows_range;
+    sf_value min = has_range ? summary->totals.min : sf_value_at(batch->type, batch->values, 0);
+    sf_value max = has_range ? summary->totals.max : min;
+    sf_text_range_widen(batch, &min.text, &max.text);
+    return sf_summary_cover(summary, min, max, error);
+}
+
+/* Brings the summary and a batch of another type to one type. */
+static sf_status unify(sf_summary *summary, sf_batch *batch, scratch *room, sf_error *error) {
+    sf_summary alone = {.type = batch->type, .totals.knows_range = true};
+    if (sf_type_is_number(batch->type)) {
+        SF_TRY(cover(&alone, batch, error));
+        alone.totals.weight = batch->weight;
+    }
+    SF_TRY(sf_summary_unify(summary, &alone, error));
+    if (summary->type == SF_FLOAT64 && batch->type != SF_FLOAT64) {
+        const sf_bits *integers = batch->values;
+        for (size_t i = 0; i < batch->count; i++) {
+            double number = batch->type == SF_INT64 ? (double)(int64_t)integers[i] : (double)integers[i];
+            memcpy(&room->numbers[i], &number, sizeof number);
+        }
+        batch->values = room->numbers;
+    }
+    batch->min_key = sf_key_convert(batch->min_key, batch->type, summary->type);
+    batch->max_key = sf_key_convert(batch->max_key, batch->type, summary->type);
+    batch->type = summary->type;
+    return SF_OK;
+}
+
+static sf_status feed(sf_summary *summary, sf_batch *batch, sf_error *error) {
+    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++) {
+        sf_sketch *sketch = summary->sketches[family];
+        if (sketch)
+            SF_TRY(sketch->algorithm->update(sketch, batch, error));
+    }
+    return SF_OK;
+}
+
+static sf_status update_batch(sf_summary *summary, sf_batch *batch, scratch *room, sf_error *error) {
+    const size_t rows = batch->count;
+    if (sf_type_is_number(batch->type))
+        measure(batch, room);
+    const size_t missing = rows - batch->count;
+    SF_TRY(weigh(batch, room, error));
+    if (!batch->count)
+        return sf_summary_tally(summary, rows, missing, 0, error);
+    if (batch->type != summary->type)
+        SF_TRY(unify(summary, batch, room, error));
+    SF_TRY(cover(summary, batch, error));
+    SF_TRY(sf_summary_tally(summary, rows, missing, batch->weight, error));
+    // The range is mixed in so that callers who give no origin still sample different data independently.
+    batch->salt = sf_seed_for(batch->salt, batch->min_key ^ sf_mix(batch->max_key));
+    return feed(summary, batch, error);
+}
+
+sf_status sf_summary_update(sf_summary *summary, const sf_array *array, sf_error *error) {
+    if (array->type > SF_TUPLE || (array->count && !array->values))
+        return sf_misuse(error, "the array has no values, or no known type");
+    scratch room;
+    const uint64_t stream = sf_seed_for(summary->hashing.seed, array->origin);
+    for (size_t done = 0; done < array->count; done += SF_BATCH_ROWS) {
+        sf_batch batch = {
+            .type = array->type,
+            .count = sf_min(array->count - done, SF_BATCH_ROWS),
+            .values = (const char *)array->values + done * sf_type_size(array->type),
+            .weights = array->weights ? array->weights + done : NULL,
+            .salt = sf_seed_for(stream, summary->totals.rows),
+            .isa = summary->isa,
+            .hashing = summary->hashing,
+            .hashes = room.hashes,
+        };
+        SF_TRY(update_batch(summary, &batch, &room, error));
+    }
+    return SF_OK;
+}

@@ -1,0 +1,33 @@
+pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
+
+# One CUnit program a layer. Each test_*.c in it is one suite and one CTest test.
+function(sketchfold_add_unit_tests folder library)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c support/*.c)
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE ${library} PkgConfig::CUNIT)
+  target_compile_definitions(test_${folder} PRIVATE SF_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+  list(FILTER sources INCLUDE REGEX "/test_[^/]*$")
+  foreach(source ${sources})
+    get_filename_component(suite ${source} NAME_WE)
+    add_test(NAME ${folder}/${suite} COMMAND test_${folder} ${suite})
+    set_tests_properties(${folder}/${suite} PROPERTIES LABELS unit TIMEOUT 600)
+  endforeach()
+endfunction()
+
+sketchfold_add_unit_tests(sketches sf_sketches)
+if(NOT SKETCHFOLD_PROGRAM)
+  return()
+endif()
+sketchfold_add_unit_tests(io sf_io)
+sketchfold_add_unit_tests(job sf_job)
+
+set(SKETCHFOLD_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, NumPy and h5py")
+file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py cluster/test_*.py)
+foreach(script ${scripts})
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${script})
+  get_filename_component(label ${name} DIRECTORY)
+  string(REPLACE ".py" "" name ${name})
+  add_test(NAME ${name} COMMAND ${SKETCHFOLD_PYTHON} -B -m pytest -q -p no:cacheprovider ${script})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 1200
+                       ENVIRONMENT SKETCHFOLD=$<TARGET_FILE:sketchfold>)
+endforeach()
