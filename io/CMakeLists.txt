@@ -1,0 +1,9 @@
+# Saved files are part of the library, so they stand apart from what needs HDF5.
+sketchfold_add_layer(sf_saved SOURCES saved/*.c LIBRARIES sf_sketches)
+if(NOT SKETCHFOLD_PROGRAM)
+  return()
+endif()
+
+find_package(HDF5 REQUIRED COMPONENTS C)
+pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET json-c libdeflate libzstd)
+sketchfold_add_layer(sf_io SOURCES *.c EXCLUDE "^saved/" LIBRARIES sf_saved PkgConfig::IO_LIBRARIES HDF5::HDF5)

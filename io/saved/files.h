@@ -1,0 +1,19 @@
+/* Reading a whole file, and replacing one so that a crash or a full disk leaves the old one whole. */
+#ifndef SF_SAVED_FILES_H
+#define SF_SAVED_FILES_H
+
+#include "sketches/base/strings.h"
+
+/* Appends the file's bytes. Errors here and below name the path. */
+sf_status sf_file_read(const char *path, sf_buffer *bytes, sf_error *error);
+sf_status sf_file_replace(const char *path, const void *bytes, size_t length, sf_error *error);
+
+/* Finds, before the work, that `path` cannot be written or that it is one of `inputs` (which may be NULL). */
+sf_status sf_file_check_output(const char *path, const sf_strings *inputs, sf_error *error);
+
+/* For writers that need a name: makes an empty file beside `path`. sf_draft_finish flushes it and puts it in
+ * place if `status` is SF_OK, removes it otherwise, frees `draft`, and returns the outcome. */
+sf_status sf_draft_start(const char *path, char **draft, sf_error *error);
+sf_status sf_draft_finish(const char *path, char *draft, sf_status status, sf_error *error);
+
+#endif

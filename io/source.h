@@ -1,0 +1,94 @@
+/* The one interface of inputs: a source is an open file, which has columns, which a reader turns into blocks of
+ * values. Errors name the column where there is one; the caller adds the path. */
+#ifndef SF_SOURCE_H
+#define SF_SOURCE_H
+
+#include "io/saved/meaning.h"
+#include "sketches/base/isa.h"
+
+typedef struct {
+    const char *dtype;  /* of raw binary, in NumPy's spelling, or NULL */
+    uint64_t offset;    /* bytes before the rows of raw binary */
+    bool raw;           /* apply none of the file's conventions */
+    sf_strings missing; /* more values that count as missing, as typed */
+    sf_isa isa;
+} sf_source_options;
+
+/* How a reader walks a column. */
+typedef enum {
+    /* Fastest, for a column on its own: in stored positions, with missing values dropped and equal ones perhaps
+     * counted together. */
+    SF_WALK_TALLY,
+    /* One value a row, in stored positions. Columns with the same `tiling` stay in step. */
+    SF_WALK_STORED,
+    /* One value a row, and a position is a row, in C order. */
+    SF_WALK_ROWS,
+} sf_walk;
+
+typedef struct {
+    char *selector; /* escaped, and selecting this column alone */
+    char *problem;  /* why it cannot be read, or NULL; with a problem, only the selector is sure to be set */
+    sf_type type;
+    sf_meaning meaning;
+    char *shape, *storage; /* for people */
+    uint64_t rows;
+
+    /* Stored positions belong to the dataset, so that all its columns share them. Cutting them at multiples of
+     * `grain` splits no chunk. */
+    uint64_t dataset; /* the same for the columns of one dataset, within one file */
+    uint64_t positions, grain;
+    uint64_t row_grain; /* the same for SF_WALK_ROWS */
+    uint64_t tiling;
+    uint64_t stored_bytes; /* of the dataset, as compressed */
+    uint64_t written_rows; /* about how many rows have storage; a tally of the others is almost free */
+} sf_column;
+
+typedef struct {
+    sf_column *items;
+    size_t count;
+    char *pool; /* the NAME of a NAME=PATTERN selector, or NULL */
+} sf_columns;
+
+/* Valid until the reader's next call. */
+typedef struct {
+    sf_type type;
+    uint64_t rows;           /* how many rows it stands for; 0 at the end of the range */
+    size_t count;            /* of values: the same as `rows`, except in a tally */
+    const void *values;      /* as in an sf_array, and aligned. A missing float may be just NaN, unless repeated */
+    const uint8_t *missing;  /* not in a tally: 1 where the value is missing and means nothing; NULL for none */
+    const uint64_t *repeats; /* in a tally: how many rows hold each value; NULL for one */
+    uint64_t dropped;        /* in a tally: the missing rows left out */
+} sf_block;
+
+typedef struct sf_source sf_source;
+typedef struct sf_reader sf_reader;
+
+/* Refuses a wrong --dtype, and the like, with SF_MISUSE and without any file. */
+sf_status sf_source_options_check(const sf_source_options *options, sf_error *error);
+
+/* `options` must outlive the source, and the source its readers. */
+sf_status sf_source_open(const char *path, const sf_source_options *options, sf_source **source, sf_error *error);
+void sf_source_close(sf_source *source);
+
+/* The columns that a selector matches, in a stable order; for NULL, all. No match is an error that offers the
+ * nearest name. A column that cannot be read is listed with its problem. */
+sf_status sf_source_select(sf_source *source, const char *selector, sf_columns *columns, sf_error *error);
+void sf_columns_free(sf_columns *columns);
+
+/* Bytes of values taken from storage so far. */
+uint64_t sf_source_bytes_read(const sf_source *source);
+
+/* Readers of one dataset share its decoded chunk, so a caller that keeps them in step decodes each chunk once. */
+sf_status sf_reader_open(sf_source *source, const char *selector, sf_walk walk, sf_reader **reader, sf_error *error);
+void sf_reader_close(sf_reader *reader);
+
+/* Makes the positions from `first` up to `end` the next to be read. It is cheap. */
+void sf_reader_seek(sf_reader *reader, uint64_t first, uint64_t end);
+
+/* A block may be of any length; readers in step need not cut theirs alike. */
+sf_status sf_reader_next(sf_reader *reader, sf_block *block, sf_error *error);
+
+/* The row, in C order, of a value of the last block. Not in a tally. */
+uint64_t sf_reader_row(const sf_reader *reader, size_t index);
+
+#endif

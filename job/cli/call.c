@@ -1,0 +1,180 @@
+#include "job/cli/call.h"
+
+#include "sketches/base/value.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MOST_GROUPS = 10 };
+
+typedef struct {
+    sf_call *call;
+    const sf_option_group *groups;
+    size_t group_count;
+    sf_status status;
+    sf_error *error;
+} parsing;
+
+typedef struct {
+    parsing *parsing;
+    const sf_option_group *group;
+} group_parsing;
+
+static bool has_key(const struct argp_option *option, int key) {
+    for (; option->name || option->key || option->doc; option++)
+        if (key && option->key == key)
+            return true;
+    return false;
+}
+
+static error_t parse_group(int key, char *argument, struct argp_state *state) {
+    const group_parsing *own = state->input;
+    if (!own || !has_key(own->group->options, key))
+        return ARGP_ERR_UNKNOWN;
+    own->parsing->status = own->group->take(own->group->state, key, argument, own->parsing->error);
+    return own->parsing->status == SF_OK ? 0 : ECANCELED;
+}
+
+static error_t parse_top(int key, char *argument, struct argp_state *state) {
+    group_parsing *children = state->input;
+    parsing *all = children->parsing;
+    if (key == ARGP_KEY_INIT) {
+        for (size_t i = 0; i < all->group_count; i++)
+            state->child_inputs[i] = &children[i];
+        state->err_stream = NULL; // getopt still names a wrong option; argp's advice after it would be a second line.
+    } else if (key == ARGP_KEY_ARG) {
+        all->status = sf_strings_add(&all->call->operands, argument, all->error);
+    } else if (key == 'h') {
+        if (sf_call_leads(all->call))
+            argp_help(state->root_argp, stdout, ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK, all->call->argv[0]);
+        all->status = SF_HELPED;
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return all->status == SF_OK ? 0 : ECANCELED;
+}
+
+sf_status sf_call_parse(sf_call *call, const char *operands, const char *about, const sf_option_group *groups,
+                        size_t group_count, sf_error *error) {
+    static const struct argp_option help[] = {{"help", 'h', NULL, 0, "Show this help", -1}, {0}};
+    parsing all = {call, groups, group_count, SF_OK, error};
+    group_parsing inputs[MOST_GROUPS] = {{&all, NULL}};
+    struct argp parsers[MOST_GROUPS];
+    struct argp_child children[MOST_GROUPS + 1] = {{0}};
+    for (size_t i = 0; i < group_count; i++) {
+        inputs[i] = (group_parsing){&all, &groups[i]};
+        parsers[i] = (struct argp){.options = groups[i].options, .parser = parse_group};
+        children[i] = (struct argp_child){&parsers[i], 0, groups[i].title, (int)i + 1};
+    }
+    struct argp top = {.options = help, .parser = parse_top, .args_doc = operands, .doc = about, .children = children};
+    unsigned flags = ARGP_NO_HELP | ARGP_NO_EXIT | (sf_call_leads(call) ? 0 : ARGP_NO_ERRS);
+    if (argp_parse(&top, call->argc, call->argv, flags, NULL, inputs) && all.status == SF_OK)
+        return sf_misuse(error, "%s", ""); // getopt has said why.
+    return all.status;
+}
+
+static sf_status take_format(void *call, int key, const char *argument, sf_error *error) {
+    (void)key;
+    int format;
+    SF_TRY(sf_parse_choice("--format", argument, (const char *[]){"table", "json", "csv", NULL}, &format, error));
+    ((sf_call *)call)->format = (sf_format)format;
+    return SF_OK;
+}
+
+sf_option_group sf_format_options(sf_call *call) {
+    static const struct argp_option options[] = {
+        {"format", SF_LONG_OPTION, "FORMAT", 0, "table (the default), json or csv", 0}, {0}};
+    return (sf_option_group){"Output:", options, take_format, call};
+}
+
+static void list_commands(const sf_call *call, const char *about, const sf_command *commands, size_t count) {
+    int head = (int)strcspn(about, "\v");
+    printf("Usage: %s COMMAND [OPTION...]\n%.*s\n\n", call->argv[0], head, about);
+    for (size_t i = 0; i < count; i++)
+        printf("  %-12s%s\n", commands[i].name, commands[i].description);
+    printf("\n%s%s'%s COMMAND --help' says more.\n", about[head] ? about + head + 1 : "", about[head] ? "\n\n" : "",
+           call->argv[0]);
+}
+
+static sf_status run_command(sf_call *call, const sf_command *command, sf_error *error) {
+    char name[128], *word = call->argv[1];
+    snprintf(name, sizeof name, "%s %s", call->argv[0], command->name);
+    sf_call inner = {.team = call->team, .argc = call->argc - 1, .argv = call->argv + 1, .isa = call->isa};
+    inner.argv[0] = name;
+    sf_status status = command->run(&inner, error);
+    inner.argv[0] = word;
+    sf_strings_free(&inner.operands);
+    return status;
+}
+
+sf_status sf_call_dispatch(sf_call *call, const char *about, const sf_command *commands, size_t count,
+                           sf_error *error) {
+    if (call->argc < 2)
+        return sf_misuse(error, "name a command, such as %s; '%s --help' lists them", commands->name, call->argv[0]);
+    const char *word = call->argv[1];
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        if (sf_call_leads(call))
+            list_commands(call, about, commands, count);
+        return SF_HELPED;
+    }
+    sf_nearest search = {.typed = word};
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(word, commands[i].name) == 0)
+            return run_command(call, &commands[i], error);
+        sf_nearest_offer(&search, commands[i].name);
+    }
+    return sf_misuse(error, "'%s' is not a command; did you mean %s? '%s --help' lists them", word, search.nearest,
+                     call->argv[0]);
+}
+
+/* Cuts a suffix such as k, MB or GiB off `text`, and returns what it multiplies by. */
+static double cut_multiplier(char *text) {
+    static const char letters[] = "KMGT";
+    char *suffix = text + strcspn(text, "kKMGTB"), *rest = suffix;
+    const char *letter = *rest ? strchr(letters, *rest == 'k' ? 'K' : *rest) : NULL;
+    rest += letter != NULL;
+    double base = letter && *rest == 'i' ? 1024 : 1000, multiplier = 1;
+    rest += base == 1024;
+    if (*rest && strcmp(rest, "B") != 0)
+        return 1;
+    for (const char *power = letters; letter && power <= letter; power++)
+        multiplier *= base;
+    *suffix = '\0';
+    return multiplier;
+}
+
+sf_status sf_parse_count(const char *option, const char *text, uint64_t min, uint64_t max, uint64_t *count,
+                         sf_error *error) {
+    char digits[64];
+    bool fits = snprintf(digits, sizeof digits, "%s", text) < (int)sizeof digits;
+    double multiplier = cut_multiplier(digits);
+    sf_value number;
+    bool parsed = fits && sf_number_parse(digits, &number);
+    if (parsed && multiplier != 1)
+        number = (sf_value){.type = SF_FLOAT64, .float64 = __builtin_round(sf_value_to_double(number) * multiplier)};
+    if (!parsed || !sf_value_convert(number, SF_UINT64, &number) || number.uint64 < min || number.uint64 > max)
+        return sf_misuse(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, min, max,
+                         text);
+    *count = number.uint64;
+    return SF_OK;
+}
+
+sf_status sf_parse_real(const char *option, const char *text, double min, double max, double *real, sf_error *error) {
+    sf_value number;
+    if (!sf_number_parse(text, &number) || sf_value_to_double(number) < min || sf_value_to_double(number) > max)
+        return sf_misuse(error, "%s takes a number from %.15g to %.15g, not '%s'", option, min, max, text);
+    *real = sf_value_to_double(number);
+    return SF_OK;
+}
+
+sf_status sf_parse_choice(const char *option, const char *text, const char *const *choices, int *choice,
+                          sf_error *error) {
+    sf_error_set(error, "%s takes", option);
+    for (*choice = 0; choices[*choice]; ++*choice) {
+        if (strcmp(text, choices[*choice]) == 0)
+            return SF_OK;
+        const char *joint = *choice == 0 ? "" : choices[*choice + 1] ? "," : " or";
+        sf_error_set(error, "%s%s %s", error->message, joint, choices[*choice]);
+    }
+    return sf_misuse(error, "%s, not '%s'", error->message, text);
+}

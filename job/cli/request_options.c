@@ -1,0 +1,135 @@
+#include "job/cli/request_options.h"
+
+enum {
+    DTYPE = SF_LONG_OPTION,
+    OFFSET,
+    RAW,
+    MISSING,
+    KEY,
+    WHERE,
+    FILES_FROM,
+    SKIP_BAD,
+    GROUP_BY,
+    PER_FILE,
+    WEIGHT,
+    HASH,
+    SEED
+};
+
+static sf_status add_missing(sf_strings *missing, const char *values, sf_error *error) {
+    size_t first = missing->count;
+    SF_TRY(sf_strings_split(missing, values, error));
+    for (size_t i = first; i < missing->count; i++)
+        sf_unescape(missing->items[i]);
+    return SF_OK;
+}
+
+static sf_status take_source(void *state, int key, const char *argument, sf_error *error) {
+    sf_source_options *options = state;
+    switch (key) {
+    case DTYPE:
+        options->dtype = argument;
+        return SF_OK;
+    case OFFSET:
+        return sf_parse_count("--offset", argument, 0, INT64_MAX, &options->offset, error);
+    case RAW:
+        options->raw = true;
+        return SF_OK;
+    default:
+        return add_missing(&options->missing, argument, error);
+    }
+}
+
+sf_option_group sf_source_option_group(sf_source_options *options) {
+    static const struct argp_option list[] = {
+        {"dtype", DTYPE, "TYPE", 0,
+         "The type of raw binary, as NumPy spells it: uint64, '>f4', S16, id:uint64,t:float64", 0},
+        {"offset", OFFSET, "BYTES", 0, "Skip a header of raw binary", 0},
+        {"missing", MISSING, "V,...", 0, "Count these values as missing", 0},
+        {"raw", RAW, NULL, 0, "Read values as stored: no fill values, scaling or labels", 0},
+        {0}};
+    return (sf_option_group){"Reading values:", list, take_source, options};
+}
+
+static sf_status set_once(const char **setting, const char *option, const char *argument, sf_error *error) {
+    if (*setting)
+        return sf_misuse(error, "%s can be given only once", option);
+    *setting = argument;
+    return SF_OK;
+}
+
+static sf_status take_request(void *state, int key, const char *argument, sf_error *error) {
+    sf_request *request = state;
+    switch (key) {
+    case 'c':
+        return sf_strings_add(&request->selectors, argument, error);
+    case KEY:
+        return sf_strings_add(&request->keys, argument, error);
+    case WHERE:
+        return sf_strings_add(&request->where, argument, error);
+    case FILES_FROM:
+        return sf_strings_add(&request->lists, argument, error);
+    case GROUP_BY:
+        return set_once(&request->group_by, "--group-by", argument, error);
+    case WEIGHT:
+        return set_once(&request->weight, "--weight", argument, error);
+    case PER_FILE:
+        request->per_file = true;
+        return SF_OK;
+    default:
+        request->skip_bad_files = true;
+        return SF_OK;
+    }
+}
+
+sf_option_group sf_input_options(sf_request *request) {
+    static const struct argp_option list[] = {
+        {"column", 'c', "COLUMN", 0, "A column, as ls prints it, or a pattern; without any, all columns", 0},
+        {"key", KEY, "COLUMN,...", 0, "Treat these columns together as one", 0},
+        {"where", WHERE, "CONDITION", 0, "Keep rows where 'COLUMN OP VALUE' (= != < <= > >=) or 'COLUMN in FILTER.sk'",
+         0},
+        {"files-from", FILES_FROM, "LIST", 0, "Read more inputs from a file, one path a line", 0},
+        {"skip-bad-files", SKIP_BAD, NULL, 0, "Leave out files that cannot be read, and list them", 0},
+        {0}};
+    return (sf_option_group){"Choosing rows and columns:", list, take_request, request};
+}
+
+sf_option_group sf_grouping_options(sf_request *request) {
+    static const struct argp_option list[] = {
+        {"group-by", GROUP_BY, "COLUMN", 0, "Answer for each value of this column", 0},
+        {"per-file", PER_FILE, NULL, 0, "Answer for each input file", 0},
+        {"weight", WEIGHT, "COLUMN", 0, "Count each row this many times", 0},
+        {0}};
+    return (sf_option_group){"Groups and weights:", list, take_request, request};
+}
+
+static sf_status take_hashing(void *state, int key, const char *argument, sf_error *error) {
+    sf_hashing *hashing = state;
+    if (key == SEED)
+        return sf_parse_count("--seed", argument, 0, UINT64_MAX, &hashing->seed, error);
+    const char *names[] = {sf_hash_name(SF_HASH_XXH3), sf_hash_name(SF_HASH_MURMUR3), NULL};
+    int hash;
+    SF_TRY(sf_parse_choice("--hash", argument, names, &hash, error));
+    hashing->hash = (sf_hash)hash;
+    return SF_OK;
+}
+
+sf_option_group sf_hashing_options(sf_hashing *hashing) {
+    static const struct argp_option list[] = {
+        {"seed", SEED, "N", 0, "Of hashing and sampling (9001); only sketches with one seed merge", 0},
+        {"hash", HASH, "HASH", 0, "xxh3 (the default), or murmur3 for exchange with Apache DataSketches", 0},
+        {0}};
+    *hashing = (sf_hashing){SF_HASH_XXH3, SF_DEFAULT_SEED};
+    return (sf_option_group){"Hashing:", list, take_hashing, hashing};
+}
+
+sf_status sf_request_finish(sf_request *request, const sf_call *call, sf_error *error) {
+    for (size_t i = 0; i < call->operands.count; i++)
+        SF_TRY(sf_strings_add(&request->inputs, call->operands.items[i], error));
+    if (!request->inputs.count && !request->lists.count)
+        return sf_misuse(error, "name at least one input file; '%s --help' has examples", call->argv[0]);
+    if (request->group_by && request->per_file)
+        return sf_misuse(error, "--group-by and --per-file each make the groups: choose one");
+    request->source.isa = call->isa;
+    return sf_source_options_check(&request->source, error);
+}

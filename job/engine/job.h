@@ -1,0 +1,18 @@
+/* Merging across the ranks, and the account of what a run cost. */
+#ifndef SF_ENGINE_JOB_H
+#define SF_ENGINE_JOB_H
+
+#include "io/render/job.h"
+#include "io/saved/result.h"
+#include "job/parallel/reduce.h"
+
+/* sf_reduce_all, adding its bytes, rounds and time to `job`. */
+sf_status sf_job_reduce_all(sf_team *team, const sf_foldable *foldable, sf_job *job, sf_error *error);
+
+/* Merges every rank's result into rank 0's. */
+sf_status sf_result_reduce_all(sf_team *team, sf_result *result, sf_job *job, sf_error *error);
+
+/* Fills in the ranks, the hosts, the memory and the total time. */
+void sf_job_finish_all(sf_team *team, sf_job *job);
+
+#endif

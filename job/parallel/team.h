@@ -1,0 +1,32 @@
+/* The ranks of a job. Without a launcher it is a team of one, and MPI is never started.
+ *
+ * A function named *_all is collective, and its status is agreed: the same on every rank, with the same message. */
+#ifndef SF_PARALLEL_TEAM_H
+#define SF_PARALLEL_TEAM_H
+
+#include "sketches/base/bytes.h"
+
+typedef struct sf_team sf_team;
+
+sf_status sf_team_start(int *argc, char ***argv, sf_team **team, sf_error *error);
+void sf_team_finish(sf_team *team);
+
+int sf_team_rank(const sf_team *team);
+int sf_team_size(const sf_team *team);
+int sf_team_hosts(const sf_team *team);
+/* How many ranks share this rank's host, itself included. */
+int sf_team_neighbours(const sf_team *team);
+/* Since the team started. */
+double sf_team_seconds(const sf_team *team);
+
+/* Ends a phase: every rank gets the status and message of the lowest rank that failed. */
+sf_status sf_agree_all(sf_team *team, sf_status status, sf_error *error);
+
+/* In place, on every rank. */
+void sf_sum_all(sf_team *team, uint64_t *numbers, size_t count);
+void sf_max_all(sf_team *team, uint64_t *numbers, size_t count);
+
+/* Replaces every rank's bytes by rank 0's, whatever their size. */
+sf_status sf_broadcast_all(sf_team *team, sf_buffer *bytes, sf_error *error);
+
+#endif
