@@ -1,0 +1,81 @@
+/* A child offers its bytes, and sends them once its parent has made room. After a failure the offers still climb the
+ * tree, empty, so that every rank reaches the agreement at the end. */
+#include "job/parallel/reduce.h"
+
+#include "job/parallel/tree.h"
+#include "sketches/base/numbers.h"
+
+typedef struct {
+    uint64_t length;
+    uint64_t sent_below; /* within the sender's subtree */
+    uint32_t rounds;     /* that the subtree took */
+    uint32_t failed;     /* whether any rank in it did */
+} offer;
+
+typedef struct {
+    sf_team *team;
+    const sf_foldable *foldable;
+    sf_buffer bytes;
+    offer own;
+} fold;
+
+static sf_status take_from(fold *self, int child, sf_error *error) {
+    sf_team *team = self->team;
+    offer offered;
+    sf_team_await(team, child, SF_TAG_FOLD, &offered, sizeof offered);
+    self->own.sent_below += offered.sent_below + offered.length;
+    self->own.rounds = (uint32_t)sf_max(self->own.rounds, offered.rounds) + 1;
+    self->own.failed |= offered.failed;
+
+    self->bytes.length = 0;
+    uint8_t wanted = !self->own.failed && sf_put_space(&self->bytes, offered.length);
+    MPI_Send(&wanted, 1, MPI_BYTE, child, SF_TAG_FOLD, team->ranks);
+    if (!wanted)
+        return self->own.failed ? SF_OK : sf_out_of_memory(error);
+    for (size_t done = 0; done < offered.length; done += team->piece)
+        MPI_Recv(self->bytes.bytes + done, sf_team_piece(team, offered.length - done), MPI_BYTE, child, SF_TAG_FOLD,
+                 team->ranks, MPI_STATUS_IGNORE);
+    sf_cursor in = sf_cursor_over(self->bytes.bytes, offered.length);
+    return self->foldable->absorb(self->foldable->state, &in, error);
+}
+
+static sf_status encode(fold *self, sf_error *error) {
+    self->bytes.length = 0;
+    SF_TRY(self->foldable->encode(self->foldable->state, &self->bytes, error));
+    self->own.length = self->bytes.length;
+    return sf_buffer_status(&self->bytes, error);
+}
+
+static sf_status give_to(fold *self, int parent, sf_error *error) {
+    sf_team *team = self->team;
+    sf_status status = self->own.failed ? SF_OK : encode(self, error);
+    self->own.failed |= status != SF_OK;
+    uint8_t wanted;
+    MPI_Send(&self->own, sizeof self->own, MPI_BYTE, parent, SF_TAG_FOLD, team->ranks);
+    sf_team_await(team, parent, SF_TAG_FOLD, &wanted, 1);
+    for (size_t done = 0; wanted && done < self->own.length; done += team->piece)
+        MPI_Send(self->bytes.bytes + done, sf_team_piece(team, self->own.length - done), MPI_BYTE, parent, SF_TAG_FOLD,
+                 team->ranks);
+    return status;
+}
+
+sf_status sf_reduce_all(sf_team *team, const sf_foldable *foldable, sf_traffic *traffic, sf_error *error) {
+    fold self = {.team = team, .foldable = foldable};
+    sf_status status = SF_OK;
+    for (int step = 0; step < team->child_count + (team->parent != SF_NO_PARENT); step++) {
+        sf_status outcome = step < team->child_count ? take_from(&self, team->children[step], error)
+                                                     : give_to(&self, team->parent, error);
+        if (outcome != SF_OK) {
+            status = outcome;
+            self.own.failed = true;
+        }
+    }
+    sf_buffer_free(&self.bytes);
+    SF_TRY(sf_agree_all(team, status, error));
+
+    if (team->size > 1)
+        MPI_Bcast(&self.own, sizeof self.own, MPI_BYTE, 0, team->ranks);
+    if (traffic)
+        *traffic = (sf_traffic){.bytes_sent = self.own.sent_below, .rounds = (int)self.own.rounds};
+    return SF_OK;
+}

@@ -1,0 +1,105 @@
+#include "job/parallel/tree.h"
+
+#include <math.h>
+#include <sched.h>
+#include <time.h>
+
+/* A wait spins at first. Then it naps for a small share of the time waited so far, which bounds what it can lose. */
+#define SPIN_SECONDS 2e-3
+#define NAP_SHARE (1.0 / 256)
+#define LONGEST_NAP_SECONDS 2e-3
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+double sf_team_seconds(const sf_team *team) {
+    return now() - team->start;
+}
+
+void sf_team_alone(sf_team *team) {
+    *team = (sf_team){.ranks = MPI_COMM_NULL,
+                      .size = 1,
+                      .hosts = 1,
+                      .neighbours = 1,
+                      .parent = SF_NO_PARENT,
+                      .piece = (size_t)1 << 30,
+                      .start = now()};
+}
+
+static int rank_in_team(const sf_team *team, MPI_Comm level, int place) {
+    MPI_Group part, whole;
+    int rank;
+    MPI_Comm_group(level, &part);
+    MPI_Comm_group(team->ranks, &whole);
+    MPI_Group_translate_ranks(part, 1, &place, whole, &rank);
+    MPI_Group_free(&part);
+    MPI_Group_free(&whole);
+    return rank;
+}
+
+/* Links this rank into the binomial tree over `level`, frees `level`, and returns its size. */
+static int link_level(sf_team *team, MPI_Comm level) {
+    int place, size;
+    MPI_Comm_rank(level, &place);
+    MPI_Comm_size(level, &size);
+    for (int64_t step = 1; !(place & step) && place + step < size; step *= 2)
+        team->children[team->child_count++] = rank_in_team(team, level, (int)(place + step));
+    if (place)
+        team->parent = rank_in_team(team, level, place & (place - 1));
+    MPI_Comm_free(&level);
+    return size;
+}
+
+void sf_team_join_all(sf_team *team, MPI_Comm ranks) {
+    sf_team_alone(team);
+    MPI_Comm_dup(ranks, &team->ranks);
+    MPI_Comm_set_errhandler(team->ranks, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(team->ranks, &team->rank);
+    MPI_Comm_size(team->ranks, &team->size);
+
+    MPI_Comm host, firsts;
+    MPI_Comm_split_type(team->ranks, MPI_COMM_TYPE_SHARED, team->rank, MPI_INFO_NULL, &host);
+    team->neighbours = link_level(team, host);
+    if (team->neighbours < team->size) {
+        MPI_Comm_split(team->ranks, team->parent == SF_NO_PARENT ? 0 : MPI_UNDEFINED, team->rank, &firsts);
+        if (firsts != MPI_COMM_NULL)
+            team->hosts = link_level(team, firsts);
+        MPI_Bcast(&team->hosts, 1, MPI_INT, 0, team->ranks);
+    }
+    MPI_Barrier(team->ranks);
+    team->start = now();
+}
+
+void sf_team_leave_all(sf_team *team) {
+    MPI_Comm_free(&team->ranks);
+}
+
+void sf_team_idle(const sf_team *team, double since) {
+    double waited = sf_team_seconds(team) - since;
+    if (waited < SPIN_SECONDS)
+        sched_yield();
+    else
+        nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * fmin(waited * NAP_SHARE, LONGEST_NAP_SECONDS))}, NULL);
+}
+
+void sf_team_await(const sf_team *team, int from, int tag, void *bytes, int length) {
+    double since = sf_team_seconds(team);
+    MPI_Request request;
+    MPI_Irecv(bytes, length, MPI_BYTE, from, tag, team->ranks, &request);
+    for (int arrived; MPI_Test(&request, &arrived, MPI_STATUS_IGNORE), !arrived;)
+        sf_team_idle(team, since);
+}
+
+void sf_meet_all(const sf_team *team) {
+    for (int child = 0; child < team->child_count; child++)
+        sf_team_await(team, team->children[child], SF_TAG_MEET, NULL, 0);
+    if (team->parent != SF_NO_PARENT) {
+        MPI_Send(NULL, 0, MPI_BYTE, team->parent, SF_TAG_MEET, team->ranks);
+        sf_team_await(team, team->parent, SF_TAG_MEET, NULL, 0);
+    }
+    for (int child = team->child_count; child-- > 0;)
+        MPI_Send(NULL, 0, MPI_BYTE, team->children[child], SF_TAG_MEET, team->ranks);
+}

@@ -1,0 +1,44 @@
+/* What a team is made of, for this folder alone.
+ *
+ * The ranks of each host form a binomial tree, and so do the hosts' first ranks. A rank knows only its parent and
+ * its children, of which it has at most log2 P. MPI's own errors end the job, so its return codes are not read. */
+#ifndef SF_PARALLEL_TREE_H
+#define SF_PARALLEL_TREE_H
+
+#include "job/parallel/team.h"
+
+#include <mpi.h>
+
+#define SF_MOST_CHILDREN 64
+#define SF_NO_PARENT (-1)
+
+enum { SF_TAG_MEET, SF_TAG_FOLD, SF_TAG_REPORT, SF_TAG_ORDER, SF_TAG_EXCHANGE };
+
+struct sf_team {
+    MPI_Comm ranks; /* MPI_COMM_NULL in a team that runs without MPI */
+    int rank, size, hosts, neighbours;
+    int parent, child_count;
+    int children[SF_MOST_CHILDREN]; /* in the order of merging: this host's first */
+    size_t piece;                   /* the longest message, since MPI counts in ints */
+    double start;
+    double last_line; /* when a line of progress was last logged */
+};
+
+void sf_team_alone(sf_team *team);
+/* Works on a copy of `ranks`, so that its messages never meet the caller's. */
+void sf_team_join_all(sf_team *team, MPI_Comm ranks);
+void sf_team_leave_all(sf_team *team);
+
+/* Passes a little time in a wait that began at `since`, by sf_team_seconds. */
+void sf_team_idle(const sf_team *team, double since);
+/* MPI_Recv for a message that may be long in coming. */
+void sf_team_await(const sf_team *team, int from, int tag, void *bytes, int length);
+/* A barrier that leaves the processor to others. MPI's collectives spin, so they come after it. */
+void sf_meet_all(const sf_team *team);
+
+/* The length of the next message, when `left` bytes remain to be sent. */
+static inline int sf_team_piece(const sf_team *team, size_t left) {
+    return (int)(left < team->piece ? left : team->piece);
+}
+
+#endif
