@@ -2,7 +2,7 @@
 #ifndef SF_RENDER_JOB_H
 #define SF_RENDER_JOB_H
 
-#include <stdint.h>
+#include "io/render/json.h"
 
 typedef struct {
     int ranks, hosts;
@@ -13,5 +13,9 @@ typedef struct {
     double plan_seconds, merge_seconds, total_seconds;
     double scan_seconds, mean_scan_seconds; /* of the slowest rank, and of all */
 } sf_job;
+
+/* The last lines of a table, and the JSON key "job". For NULL, both write nothing. */
+void sf_put_job(sf_buffer *out, const sf_job *job);
+void sf_json_put_job(sf_json *json, const sf_job *job);
 
 #endif

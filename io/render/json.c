@@ -1,0 +1,81 @@
+#include "io/render/json.h"
+
+#include "io/render/text.h"
+#include "sketches/base/tuple.h"
+
+#include <json-c/json.h>
+#include <limits.h>
+#include <math.h>
+
+void sf_json_free(sf_json *json) {
+    sf_buffer_free(&json->clean);
+    json_object_put(json->string);
+}
+
+static void start_item(sf_json *json, const char *key) {
+    if (json->follows)
+        sf_put_words(json->out, json->breaks ? "," : ", ");
+    if (json->breaks)
+        sf_put_words(json->out, "\n ");
+    json->follows = true;
+    json->breaks = false;
+    if (key) {
+        sf_put_u8(json->out, '"');
+        sf_put_words(json->out, key);
+        sf_put_words(json->out, "\": ");
+    }
+}
+
+void sf_json_open(sf_json *json, const char *key, char bracket) {
+    start_item(json, key);
+    sf_put_u8(json->out, (uint8_t)bracket);
+    json->follows = false;
+}
+
+void sf_json_close(sf_json *json, char bracket) {
+    sf_put_u8(json->out, (uint8_t)bracket);
+    json->follows = true;
+}
+
+static void put_string(sf_json *json, sf_text text) {
+    json->clean.length = 0;
+    sf_put_utf8(&json->clean, text);
+    sf_text clean = sf_buffer_text(&json->clean), quoted = {0};
+    json_object_put(json->string);
+    json->string = clean.length < INT_MAX ? json_object_new_string_len(clean.bytes, (int)clean.length) : NULL;
+    if (json->string && !json->clean.failed)
+        quoted.bytes = json_object_to_json_string_length(json->string, JSON_C_TO_STRING_NOSLASHESCAPE, &quoted.length);
+    if (quoted.bytes)
+        sf_put_bytes(json->out, quoted.bytes, quoted.length);
+    else
+        json->out->failed = true;
+}
+
+static void put_scalar(sf_json *json, const char *key, sf_cell cell) {
+    start_item(json, key);
+    if (cell.kind == SF_CELL_NULL)
+        sf_put_words(json->out, "null");
+    else if (cell.kind == SF_CELL_BOOL)
+        sf_put_words(json->out, cell.value.uint64 ? "true" : "false");
+    else if (cell.value.type == SF_TEXT)
+        put_string(json, cell.value.text);
+    else if (cell.value.type == SF_FLOAT64 && !isfinite(cell.value.float64))
+        put_string(json, sf_text_of(sf_number_format(cell.value).text));
+    else
+        sf_put_words(json->out, sf_number_format(cell.value).text);
+}
+
+void sf_json_put(sf_json *json, const char *key, sf_cell cell) {
+    if (cell.value.type != SF_TUPLE) {
+        put_scalar(json, key, cell);
+        return;
+    }
+    sf_buffer scratch = {0};
+    sf_json_open(json, key, '[');
+    for (sf_cursor parts = sf_cursor_over(cell.value.text.bytes, cell.value.text.length); sf_cursor_left(&parts);) {
+        sf_value part;
+        put_scalar(json, NULL, sf_tuple_get(&parts, &scratch, &part) ? sf_cell_value(part) : sf_cell_null());
+    }
+    sf_json_close(json, ']');
+    sf_buffer_free(&scratch);
+}

@@ -1,0 +1,134 @@
+#include "io/render/table.h"
+
+#include "io/render/text.h"
+#include "sketches/base/numbers.h"
+
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { GAP = 2, NARROWEST_FOLD = 20, DEFAULT_WIDTH = 120 };
+
+size_t sf_terminal_width(void) {
+    const char *setting = getenv("COLUMNS");
+    size_t width = setting ? strtoul(setting, NULL, 10) : 0;
+    struct winsize window;
+    if (!width && ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0)
+        width = window.ws_col;
+    return width ? width : DEFAULT_WIDTH;
+}
+
+void sf_table_next(sf_table *table) {
+    sf_put_u8(&table->text, 0);
+    table->cells++;
+}
+
+void sf_table_add(sf_table *table, sf_cell cell) {
+    sf_put_cell(&table->text, cell);
+    sf_table_next(table);
+}
+
+void sf_table_end_row(sf_table *table) {
+    while (table->cells % table->columns)
+        sf_table_next(table);
+}
+
+static size_t widest_word(const char *cell) {
+    size_t widest = 0;
+    while (*cell) {
+        size_t length = strcspn(cell, " ");
+        widest = sf_max(widest, sf_text_width((sf_text){cell, length}));
+        cell += length + (cell[length] == ' ');
+    }
+    return widest;
+}
+
+typedef struct {
+    size_t width, least;
+} extent;
+
+static void measure(const sf_table *table, extent *extents) {
+    const char *cell = (const char *)table->text.bytes;
+    for (size_t i = 0; i < table->cells; i++, cell += strlen(cell) + 1) {
+        extent *column = &extents[i % table->columns];
+        size_t width = sf_text_width(sf_text_of(cell));
+        bool folds = i % table->columns && width > NARROWEST_FOLD;
+        column->width = sf_max(column->width, width);
+        column->least = sf_max(column->least, folds ? sf_max(widest_word(cell), NARROWEST_FOLD) : width);
+    }
+}
+
+/* Narrows the widest column that can give way, until all fit. */
+static void fit(const sf_table *table, extent *extents) {
+    size_t total = table->indent, room = sf_terminal_width() + GAP;
+    for (size_t i = 0; i < table->columns; i++)
+        total += extents[i].width ? extents[i].width + GAP : 0;
+    for (; total > room; total--) {
+        extent *widest = NULL;
+        for (extent *column = extents; column < extents + table->columns; column++)
+            if (column->width > column->least && (!widest || column->width > widest->width))
+                widest = column;
+        if (!widest)
+            return;
+        widest->width--;
+    }
+}
+
+/* Takes as many words off `*cell` as fit. */
+static sf_text take_line(const char **cell, size_t width) {
+    const char *start = *cell;
+    size_t length = strcspn(start, " "), used = sf_text_width((sf_text){start, length});
+    while (start[length]) {
+        size_t word = 1 + strcspn(start + length + 1, " ");
+        used += sf_text_width((sf_text){start + length, word});
+        if (used > width)
+            break;
+        length += word;
+    }
+    *cell += length + (start[length] == ' ');
+    return (sf_text){start, length};
+}
+
+/* Returns whether any cell has more to show. */
+static bool put_line(const sf_table *table, const extent *extents, const char **cells, sf_buffer *out) {
+    size_t spaces = table->indent;
+    bool more = false;
+    for (size_t i = 0; i < table->columns; i++) {
+        sf_text line = take_line(&cells[i], extents[i].width);
+        size_t slack = extents[i].width - sf_min(extents[i].width, sf_text_width(line));
+        size_t before = table->right >> i & 1 ? slack : 0;
+        spaces += before;
+        if (line.length) {
+            sf_put_repeated(out, " ", spaces);
+            sf_put_bytes(out, line.bytes, line.length);
+            spaces = 0;
+        }
+        spaces += extents[i].width ? slack - before + GAP : 0;
+        more |= *cells[i] != '\0';
+    }
+    sf_put_u8(out, '\n');
+    return more;
+}
+
+static void put_rows(const sf_table *table, sf_buffer *out) {
+    extent extents[SF_TABLE_MOST_COLUMNS] = {{0}};
+    measure(table, extents);
+    fit(table, extents);
+    const char *cell = (const char *)table->text.bytes, *cells[SF_TABLE_MOST_COLUMNS];
+    for (size_t row = 0; row < table->cells / table->columns; row++) {
+        for (size_t i = 0; i < table->columns; i++, cell += strlen(cell) + 1)
+            cells[i] = cell;
+        while (put_line(table, extents, cells, out))
+            ;
+    }
+}
+
+void sf_table_finish(sf_table *table, sf_buffer *out) {
+    sf_table_end_row(table);
+    if (table->text.failed)
+        out->failed = true;
+    else
+        put_rows(table, out);
+    sf_buffer_free(&table->text);
+    table->cells = 0;
+}

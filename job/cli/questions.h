@@ -1,0 +1,22 @@
+/* The options that ask questions and size the sketches. sf_answers_print answers them. */
+#ifndef SF_CLI_QUESTIONS_H
+#define SF_CLI_QUESTIONS_H
+
+#include "io/render/answers.h"
+#include "job/cli/call.h"
+
+void sf_questions_free(sf_questions *questions);
+
+/* --distinct, --top, --count, --quantiles, --rank, --histogram, --log-bins, --confidence and --groups. */
+sf_option_group sf_question_options(sf_questions *questions);
+/* --sketch, --error and --exact. */
+sf_option_group sf_sizing_options(sf_questions *questions);
+
+/* After parsing: adds the default and implied questions, refuses wrong combinations, and fills `recipe->specs`
+ * except for `parts`. */
+sf_status sf_questions_recipe(sf_questions *questions, sf_recipe *recipe, sf_error *error);
+
+/* Refuses a question that was spelled out and that this column cannot answer. */
+sf_status sf_questions_check_column(const sf_questions *questions, const char *name, sf_type type, sf_error *error);
+
+#endif
