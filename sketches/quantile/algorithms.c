@@ -1,3 +1,5 @@
 #include "sketches/registry.h"
 
-const sf_algorithm *const sf_quantile_algorithms[] = {NULL};
+extern const sf_algorithm sf_tails;
+
+const sf_algorithm *const sf_quantile_algorithms[] = {&sf_tails, NULL};

@@ -1,0 +1,20 @@
+#include "sketches/quantile/steps.h"
+
+#include <stdlib.h>
+
+sf_status sf_staircase_reserve(sf_staircase *stairs, size_t count, sf_error *error) {
+    *stairs = (sf_staircase){.steps = reallocarray(NULL, count + 1, sizeof(sf_step))};
+    return stairs->steps ? SF_OK : sf_out_of_memory(error);
+}
+
+void sf_step_widen(sf_step *step, double slack, uint64_t total) {
+    step->least -= sf_whole_weight(slack, step->least);
+    step->most += sf_whole_weight(slack, total - step->most);
+}
+
+void sf_staircase_widen(sf_staircase *stairs, double slack) {
+    const uint64_t total = stairs->count ? stairs->steps[stairs->count - 1].rank : 0;
+    stairs->most_before += sf_whole_weight(slack, total - stairs->most_before);
+    for (size_t i = 0; i < stairs->count; i++)
+        sf_step_widen(&stairs->steps[i], slack, total);
+}
