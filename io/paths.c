@@ -1,0 +1,102 @@
+#include "io/paths.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static bool exists(const char *path) {
+    struct stat facts;
+    return lstat(path, &facts) == 0;
+}
+
+/* A folder that cannot be listed may hide matches; one that is absent hides none. */
+static int stops_glob(const char *folder, int cause) {
+    (void)folder;
+    return cause != ENOENT && cause != ENOTDIR;
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static sf_status add_input(const char *input, sf_strings *paths, sf_error *error) {
+    if ((!strpbrk(input, "*?[") && *input != '~') || exists(input))
+        return sf_strings_add(paths, input, error);
+    glob_t found = {0};
+    int outcome = glob(input, GLOB_NOSORT | GLOB_TILDE, stops_glob, &found);
+    sf_status status = SF_OK;
+    if (outcome == GLOB_NOMATCH)
+        status = sf_fail(error, "no file matches %s", input);
+    else if (outcome)
+        status = sf_fail(error, "cannot search all the folders of %s: %s", input, strerror(errno));
+    else
+        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_paths);
+    for (size_t i = 0; status == SF_OK && i < found.gl_pathc; i++)
+        status = sf_strings_add(paths, found.gl_pathv[i], error);
+    globfree(&found);
+    return status;
+}
+
+/* Takes off the spaces and quotes around a name. A comment leaves nothing. */
+static char *bare_name(char *line) {
+    line += strspn(line, " \t");
+    size_t length = *line == '#' ? 0 : strlen(line);
+    while (length && strchr(" \t", line[length - 1]))
+        length--;
+    if (length > 1 && strchr("\"'", *line) && line[length - 1] == *line) {
+        line++;
+        length -= 2;
+    }
+    line[length] = '\0';
+    return line;
+}
+
+static sf_status add_lines(char *text, sf_strings *paths, sf_error *error) {
+    static const char mark[] = "\xef\xbb\xbf"; // Lists that were joined have one in the middle too.
+    char *rest = NULL;
+    for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
+        if (strncmp(line, mark, strlen(mark)) == 0)
+            line += strlen(mark);
+        if (strpbrk(line, " \t#\"'") && !exists(line))
+            line = bare_name(line);
+        if (*line)
+            SF_TRY(add_input(line, paths, error));
+    }
+    return SF_OK;
+}
+
+static sf_status add_stream(FILE *stream, sf_strings *paths, sf_error *error) {
+    char *text = NULL;
+    size_t room = 0, before = paths->count;
+    ssize_t length = getdelim(&text, &room, '\0', stream);
+    sf_status status = SF_OK;
+    if (ferror(stream))
+        status = sf_fail(error, "%s", strerror(errno));
+    else if (length > 0 && !text[length - 1])
+        status = sf_fail(error, "it holds zero bytes, as UTF-16 and data files do; save it as UTF-8, one path a line");
+    else if (length > 0)
+        status = add_lines(text, paths, error);
+    free(text);
+    return status == SF_OK && paths->count == before ? sf_fail(error, "it names no file") : status;
+}
+
+static sf_status add_list(const char *list, sf_strings *paths, sf_error *error) {
+    if (strcmp(list, "-") == 0)
+        return add_stream(stdin, paths, error);
+    FILE *stream = fopen(list, "re");
+    if (!stream)
+        return sf_fail(error, "%s", strerror(errno));
+    sf_status status = add_stream(stream, paths, error);
+    fclose(stream);
+    return status;
+}
+
+sf_status sf_paths_expand(const sf_strings *inputs, const sf_strings *lists, sf_strings *paths, sf_error *error) {
+    for (size_t i = 0; i < inputs->count; i++)
+        SF_TRY(add_input(inputs->items[i], paths, error));
+    for (size_t i = 0; i < lists->count; i++)
+        SF_TRY(sf_within(add_list(lists->items[i], paths, error), error, "the list %s", lists->items[i]));
+    return SF_OK;
+}
