@@ -22,19 +22,13 @@ typedef struct {
 static sf_status take_from(fold *self, int child, sf_error *error) {
     sf_team *team = self->team;
     offer offered;
-    sf_team_await(team, child, SF_TAG_FOLD, &offered, sizeof offered);
+    sf_team_await(team, child, SF_TAG_BYTES, &offered, sizeof offered);
     self->own.sent_below += offered.sent_below + offered.length;
     self->own.rounds = (uint32_t)sf_max(self->own.rounds, offered.rounds) + 1;
     self->own.failed |= offered.failed;
 
-    self->bytes.length = 0;
-    uint8_t wanted = !self->own.failed && sf_put_space(&self->bytes, offered.length);
-    MPI_Send(&wanted, 1, MPI_BYTE, child, SF_TAG_FOLD, team->ranks);
-    if (!wanted)
+    if (!sf_team_receive(team, child, !self->own.failed, offered.length, &self->bytes))
         return self->own.failed ? SF_OK : sf_out_of_memory(error);
-    for (size_t done = 0; done < offered.length; done += team->piece)
-        MPI_Recv(self->bytes.bytes + done, sf_team_piece(team, offered.length - done), MPI_BYTE, child, SF_TAG_FOLD,
-                 team->ranks, MPI_STATUS_IGNORE);
     sf_cursor in = sf_cursor_over(self->bytes.bytes, offered.length);
     return self->foldable->absorb(self->foldable->state, &in, error);
 }
@@ -50,12 +44,8 @@ static sf_status give_to(fold *self, int parent, sf_error *error) {
     sf_team *team = self->team;
     sf_status status = self->own.failed ? SF_OK : encode(self, error);
     self->own.failed |= status != SF_OK;
-    uint8_t wanted;
-    MPI_Send(&self->own, sizeof self->own, MPI_BYTE, parent, SF_TAG_FOLD, team->ranks);
-    sf_team_await(team, parent, SF_TAG_FOLD, &wanted, 1);
-    for (size_t done = 0; wanted && done < self->own.length; done += team->piece)
-        MPI_Send(self->bytes.bytes + done, sf_team_piece(team, self->own.length - done), MPI_BYTE, parent, SF_TAG_FOLD,
-                 team->ranks);
+    MPI_Send(&self->own, sizeof self->own, MPI_BYTE, parent, SF_TAG_BYTES, team->ranks);
+    sf_team_send(team, parent, self->bytes.bytes, self->own.length);
     return status;
 }
 

@@ -103,3 +103,22 @@ void sf_meet_all(const sf_team *team) {
     for (int child = team->child_count; child-- > 0;)
         MPI_Send(NULL, 0, MPI_BYTE, team->children[child], SF_TAG_MEET, team->ranks);
 }
+
+bool sf_team_send(const sf_team *team, int to, const void *bytes, size_t length) {
+    bool wanted = false;
+    sf_team_await(team, to, SF_TAG_BYTES, &wanted, sizeof wanted);
+    for (size_t done = 0; wanted && done < length; done += team->piece)
+        MPI_Send((const char *)bytes + done, sf_team_piece(team, length - done), MPI_BYTE, to, SF_TAG_BYTES,
+                 team->ranks);
+    return wanted;
+}
+
+bool sf_team_receive(const sf_team *team, int from, bool wanted, size_t length, sf_buffer *bytes) {
+    bytes->length = 0;
+    wanted = wanted && sf_put_space(bytes, length);
+    MPI_Send(&wanted, sizeof wanted, MPI_BYTE, from, SF_TAG_BYTES, team->ranks);
+    for (size_t done = 0; wanted && done < length; done += team->piece)
+        MPI_Recv(bytes->bytes + done, sf_team_piece(team, length - done), MPI_BYTE, from, SF_TAG_BYTES, team->ranks,
+                 MPI_STATUS_IGNORE);
+    return wanted;
+}

@@ -12,7 +12,7 @@
 #define SF_MOST_CHILDREN 64
 #define SF_NO_PARENT (-1)
 
-enum { SF_TAG_MEET, SF_TAG_FOLD, SF_TAG_REPORT, SF_TAG_ORDER, SF_TAG_EXCHANGE };
+enum { SF_TAG_MEET, SF_TAG_BYTES, SF_TAG_REPORT, SF_TAG_ORDER };
 
 struct sf_team {
     MPI_Comm ranks; /* MPI_COMM_NULL in a team that runs without MPI */
@@ -35,6 +35,11 @@ void sf_team_idle(const sf_team *team, double since);
 void sf_team_await(const sf_team *team, int from, int tag, void *bytes, int length);
 /* A barrier that leaves the processor to others. MPI's collectives spin, so they come after it. */
 void sf_meet_all(const sf_team *team);
+
+/* Bytes of any length, which the receiver already knows. They move only if it wants them and has made room, and both
+ * calls return whether they did. */
+bool sf_team_send(const sf_team *team, int to, const void *bytes, size_t length);
+bool sf_team_receive(const sf_team *team, int from, bool wanted, size_t length, sf_buffer *bytes);
 
 /* The length of the next message, when `left` bytes remain to be sent. */
 static inline int sf_team_piece(const sf_team *team, size_t left) {
