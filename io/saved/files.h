@@ -4,7 +4,23 @@
 
 #include "sketches/base/strings.h"
 
-/* Appends the file's bytes. Errors here and below name the path. */
+#include <stdio.h>
+
+/* One version of one file. */
+typedef struct {
+    char *path; /* real */
+    uint64_t size;
+    int64_t modified; /* nanoseconds since 1970 */
+} sf_file_stamp;
+
+/* The caller frees `stamp->path`. Errors here and below name the path. */
+sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *error);
+
+sf_status sf_file_open(const char *path, FILE **file, sf_error *error);
+/* Appends at most `most` bytes, taking memory only for those that are there. */
+sf_status sf_file_read_some(FILE *file, const char *path, uint64_t most, sf_buffer *bytes, sf_error *error);
+
+/* Appends the file's bytes. */
 sf_status sf_file_read(const char *path, sf_buffer *bytes, sf_error *error);
 sf_status sf_file_replace(const char *path, const void *bytes, size_t length, sf_error *error);
 
@@ -12,7 +28,8 @@ sf_status sf_file_replace(const char *path, const void *bytes, size_t length, sf
 sf_status sf_file_check_output(const char *path, const sf_strings *inputs, sf_error *error);
 
 /* For writers that need a name: makes an empty file beside `path`. sf_draft_finish flushes it and puts it in
- * place if `status` is SF_OK, removes it otherwise, frees `draft`, and returns the outcome. */
+ * place if `status` is SF_OK, removes it otherwise, frees `draft`, and returns the outcome. A device or a pipe is
+ * its own draft. */
 sf_status sf_draft_start(const char *path, char **draft, sf_error *error);
 sf_status sf_draft_finish(const char *path, char *draft, sf_status status, sf_error *error);
 

@@ -3,24 +3,16 @@
 #ifndef SF_SAVED_RESULT_H
 #define SF_SAVED_RESULT_H
 
+#include "io/saved/entries.h"
 #include "io/saved/meaning.h"
-#include "sketches/summary.h"
-
-/* A column's summaries, in the order of their groups' keys. A key is a tuple; without groups it is empty. */
-typedef struct sf_entries sf_entries;
-
-/* One version of one file. */
-typedef struct {
-    char *path; /* real */
-    uint64_t size;
-    int64_t modified; /* nanoseconds since 1970 */
-} sf_file_stamp;
+#include "io/saved/origins.h"
 
 typedef struct {
     char *name;
+    bool nameless; /* the name is a stand-in, as for an imported sketch: it merges with a lone column of any name */
     sf_meaning meaning;
-    sf_entries *entries;
-    struct sf_origins *origins; /* the inputs counted in it */
+    sf_entries entries;
+    sf_origins origins; /* the inputs counted in it */
 } sf_result_column;
 
 /* All zero is empty. */
@@ -29,10 +21,11 @@ typedef struct {
     size_t column_count;
     char *group_by;             /* the column that made the groups, "file" for --per-file, or NULL */
     char *weight;               /* the column of weights, or NULL */
-    sf_strings where;           /* the conditions, each in one canonical spelling, sorted */
+    sf_strings where;           /* the conditions that every row met, each in one canonical spelling, sorted */
     double where_fpr;           /* the chance that conditions on filters let a wrong row in */
     sf_strings skipped_columns; /* pairs of strings: what, then why */
     sf_strings skipped_files;   /* likewise */
+    sf_catalog catalog;         /* what the columns' origins refer to */
 } sf_result;
 
 void sf_result_free(sf_result *result);
@@ -40,20 +33,24 @@ void sf_result_free(sf_result *result);
 /* Appends a column. Pointers to the earlier ones go stale. */
 sf_status sf_result_add_column(sf_result *result, const char *name, const sf_meaning *meaning, sf_error *error);
 
-/* Records that this column of this file, under the result's conditions, is counted in `column`. */
+/* Records that this column of this file, under the conditions already in `where`, is counted in `column`. */
 sf_status sf_result_add_origin(sf_result *result, size_t column, const sf_file_stamp *file, const char *selector,
                                sf_error *error);
 
 /* Takes `summary` over, even on failure. Keys come in ascending order. */
 sf_status sf_result_add_entry(sf_result *result, size_t column, sf_text key, sf_summary *summary, sf_error *error);
 
-/* Calls `visit` for each entry in order. The summary is only lent. */
-typedef sf_status sf_entry_visitor(void *context, sf_text key, sf_summary *summary, sf_error *error);
+/* Calls `visit` for each entry in order. */
 sf_status sf_result_visit(sf_result *result, size_t column, sf_entry_visitor *visit, void *context, sf_error *error);
 size_t sf_result_entry_count(const sf_result *result, size_t column);
 
 /* Hands the one summary of an ungrouped column over to the caller. */
 sf_status sf_result_take_summary(sf_result *result, size_t column, sf_summary **summary, sf_error *error);
+
+/* The column with this name; the error offers the nearest. */
+sf_status sf_result_find_column(const sf_result *result, const char *name, size_t *column, sf_error *error);
+/* Drops all columns but those named, and puts these in that order. */
+sf_status sf_result_keep_columns(sf_result *result, const sf_strings *names, sf_error *error);
 
 /* Moves all of `other` in, and leaves it to be freed. Refuses what would lose or invent data. */
 sf_status sf_result_merge(sf_result *result, sf_result *other, sf_error *error);
@@ -65,5 +62,11 @@ sf_status sf_result_decode(sf_cursor *in, sf_result *result, sf_error *error);
 /* A .sk file. Saving is atomic. Errors name the path. */
 sf_status sf_result_save(sf_result *result, const char *path, sf_error *error);
 sf_status sf_result_load(const char *path, sf_result *result, sf_error *error);
+/* As sf_file_check_output; it also keeps a mistyped call from replacing a file that is no saved sketch. */
+sf_status sf_result_check_output(const char *path, const sf_strings *inputs, sf_error *error);
+/* Whether this is a regular file that starts as a .sk file does. */
+bool sf_result_file_is(const char *path);
+
+#define SF_RESULT_MAGIC "\x89SKF\r\n\x1a\n"
 
 #endif

@@ -1,0 +1,51 @@
+/* A column's summaries, in the order of their groups' keys. A key is a tuple; without groups it is empty.
+ *
+ * A small summary takes several times less memory encoded, and a large one is costly to encode. So an entry is
+ * either: live while there are few or it is large, and otherwise encoded, and decoded only for as long as it is used.
+ */
+#ifndef SF_SAVED_ENTRIES_H
+#define SF_SAVED_ENTRIES_H
+
+#include "sketches/summary.h"
+
+typedef struct sf_entry {
+    struct sf_entry *next;
+    sf_summary *live;
+    uint64_t rows;
+    uint32_t key_length, encoded_length;
+    char bytes[]; /* the key, then the encoded summary */
+} sf_entry;
+
+/* All zero is empty. */
+typedef struct {
+    sf_entry *first, *last;
+    size_t count;
+    unsigned types; /* a bit for each value type among them */
+} sf_entries;
+
+static inline sf_text sf_entry_key(const sf_entry *entry) {
+    return (sf_text){entry->bytes, entry->key_length};
+}
+
+/* The summary is only lent, and what it has seen must not change. */
+typedef sf_status sf_entry_visitor(void *context, sf_text key, sf_summary *summary, sf_error *error);
+sf_status sf_entry_visit(const sf_entry *entry, sf_entry_visitor *visit, void *context, sf_error *error);
+/* Gives the caller the entry's summary. The entry can then only be freed. */
+sf_status sf_entry_take(sf_entry *entry, sf_summary **summary, sf_error *error);
+
+void sf_entries_free(sf_entries *entries);
+size_t sf_entries_memory(const sf_entries *entries);
+
+/* Takes `summary` over, even on failure. */
+sf_status sf_entries_add(sf_entries *entries, sf_text key, sf_summary *summary, sf_error *error);
+
+/* Gives all the summaries the narrowest type that holds every value of the column. */
+sf_status sf_entries_unify(sf_entries *entries, sf_error *error);
+
+/* Empties `other`. After a failure, both can only be freed. */
+sf_status sf_entries_merge(sf_entries *entries, sf_entries *other, sf_error *error);
+
+sf_status sf_entries_encode(sf_entries *entries, sf_buffer *out, sf_error *error);
+sf_status sf_entries_decode(sf_cursor *in, sf_entries *entries, sf_error *error);
+
+#endif

@@ -1,0 +1,162 @@
+#include "io/saved/files.h"
+
+#include "sketches/base/numbers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static sf_status cannot(const char *verb, const char *path, sf_error *error) {
+    return sf_fail(error, "cannot %s %s: %s", verb, path, strerror(errno));
+}
+
+sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *error) {
+    struct stat facts;
+    *stamp = (sf_file_stamp){0};
+    if (stat(path, &facts) != 0)
+        return cannot("read", path, error);
+    stamp->path = S_ISREG(facts.st_mode) ? realpath(path, NULL) : strdup(path);
+    stamp->size = (uint64_t)facts.st_size;
+    stamp->modified = (int64_t)((uint64_t)facts.st_mtim.tv_sec * 1000000000 + (uint64_t)facts.st_mtim.tv_nsec);
+    return stamp->path ? SF_OK : cannot("read", path, error);
+}
+
+sf_status sf_file_open(const char *path, FILE **file, sf_error *error) {
+    *file = fopen(path, "rbe");
+    return *file ? SF_OK : cannot("read", path, error);
+}
+
+sf_status sf_file_read_some(FILE *file, const char *path, uint64_t most, sf_buffer *bytes, sf_error *error) {
+    while (most && !feof(file)) {
+        size_t step = sf_min(most, sf_max(bytes->length, 1 << 16));
+        if (!sf_buffer_reserve(bytes, step))
+            return sf_fail(error, "cannot read %s: out of memory", path);
+        size_t got = fread(bytes->bytes + bytes->length, 1, step, file);
+        if (ferror(file))
+            return cannot("read", path, error);
+        bytes->length += got;
+        most -= got;
+    }
+    return SF_OK;
+}
+
+sf_status sf_file_read(const char *path, sf_buffer *bytes, sf_error *error) {
+    FILE *file;
+    SF_TRY(sf_file_open(path, &file, error));
+    sf_status status = sf_file_read_some(file, path, UINT64_MAX, bytes, error);
+    fclose(file);
+    return status;
+}
+
+/* The file that a write to `path` would change, so that a symbolic link stays one. */
+static char *target_of(const char *path) {
+    char *target = realpath(path, NULL);
+    return target ? target : strdup(path);
+}
+
+static char *draft_name(const char *path) {
+    char *target = target_of(path), *name = NULL;
+    uint64_t unique = (uint64_t)getpid();
+    if (!target || getrandom(&unique, sizeof unique, 0) < 0 ||
+        asprintf(&name, "%s/.sketchfold-%016" PRIx64 ".draft", dirname(target), unique) < 0)
+        name = NULL;
+    free(target);
+    return name;
+}
+
+/* Leaves the reason in errno. */
+static bool may_replace(const char *path, struct stat *old) {
+    if (stat(path, old) != 0) {
+        old->st_mode = 0;
+        return errno == ENOENT && *path && path[strlen(path) - 1] != '/';
+    }
+    errno = EISDIR;
+    return !S_ISDIR(old->st_mode) && access(path, W_OK) == 0;
+}
+
+sf_status sf_draft_start(const char *path, char **draft, sf_error *error) {
+    struct stat old;
+    *draft = NULL;
+    if (!may_replace(path, &old))
+        return cannot("write", path, error);
+    if (old.st_mode && !S_ISREG(old.st_mode))
+        return (*draft = strdup(path)) ? SF_OK : sf_out_of_memory(error);
+    char *name = draft_name(path);
+    int file = name ? open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+    if (file < 0) {
+        sf_status status = cannot("write", path, error);
+        free(name);
+        return status;
+    }
+    if (old.st_mode)
+        fchmod(file, (old.st_mode & 0777) | S_IRUSR | S_IWUSR);
+    close(file);
+    *draft = name;
+    return SF_OK;
+}
+
+static bool flush(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool flushed = fsync(file) == 0 || errno == EINVAL;
+    return close(file) == 0 && flushed;
+}
+
+static sf_status put_in_place(const char *path, const char *draft, sf_error *error) {
+    char *target = target_of(path);
+    sf_status status = target && flush(draft) && rename(draft, target) == 0 ? SF_OK : cannot("write", path, error);
+    if (status == SF_OK)
+        flush(dirname(target)); // If this fails, a crash still leaves one whole file or the other.
+    free(target);
+    return status;
+}
+
+static void discard(const char *path, char *draft) {
+    if (draft && strcmp(draft, path) != 0)
+        unlink(draft);
+    free(draft);
+}
+
+sf_status sf_draft_finish(const char *path, char *draft, sf_status status, sf_error *error) {
+    if (status == SF_OK && strcmp(draft, path) != 0)
+        status = put_in_place(path, draft, error);
+    if (status == SF_OK)
+        free(draft);
+    else
+        discard(path, draft);
+    return status;
+}
+
+sf_status sf_file_replace(const char *path, const void *bytes, size_t length, sf_error *error) {
+    char *draft;
+    SF_TRY(sf_draft_start(path, &draft, error));
+    FILE *file = fopen(draft, "wbe");
+    bool written = file && (!length || fwrite(bytes, 1, length, file) == length);
+    written &= file && fclose(file) == 0;
+    return sf_draft_finish(path, draft, written ? SF_OK : cannot("write", path, error), error);
+}
+
+static sf_status check_not_input(const char *path, const sf_strings *inputs, sf_error *error) {
+    struct stat output, input;
+    if (!inputs || stat(path, &output) != 0)
+        return SF_OK;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (stat(inputs->items[i], &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            return sf_fail(error, "writing %s would overwrite the input %s; choose another name", path,
+                           inputs->items[i]);
+    return SF_OK;
+}
+
+sf_status sf_file_check_output(const char *path, const sf_strings *inputs, sf_error *error) {
+    char *draft;
+    SF_TRY(check_not_input(path, inputs, error));
+    SF_TRY(sf_draft_start(path, &draft, error));
+    discard(path, draft);
+    return SF_OK;
+}

@@ -1,0 +1,120 @@
+/* A .sk file:
+ *
+ *   8 bytes  SF_RESULT_MAGIC
+ *   u32      format version
+ *   u64      the length of the whole file
+ *   ...      the encoded result
+ *   u64      XXH3 over all of the above
+ */
+#include "io/saved/result.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+enum { VERSION = 1, MAGIC_BYTES = 8, LENGTH_AT = 12, HEADER_BYTES = 20, CHECKSUM_BYTES = 8 };
+
+static sf_status encode_file(sf_result *result, sf_buffer *out, sf_error *error) {
+    sf_put_bytes(out, SF_RESULT_MAGIC, MAGIC_BYTES);
+    sf_put_u32(out, VERSION);
+    sf_put_u64(out, 0);
+    SF_TRY(sf_result_encode(result, out, error));
+    uint64_t length = out->length + CHECKSUM_BYTES;
+    memcpy(out->bytes + LENGTH_AT, &length, sizeof length);
+    sf_put_u64(out, XXH3_64bits(out->bytes, out->length));
+    return sf_buffer_status(out, error);
+}
+
+sf_status sf_result_save(sf_result *result, const char *path, sf_error *error) {
+    sf_buffer bytes = {0};
+    sf_status status = sf_within(encode_file(result, &bytes, error), error, "cannot write %s", path);
+    if (status == SF_OK)
+        status = sf_file_replace(path, bytes.bytes, bytes.length, error);
+    sf_buffer_free(&bytes);
+    return status;
+}
+
+static sf_status check_header(const sf_buffer *bytes, const char *path, uint64_t *length, sf_error *error) {
+    if (!bytes->length)
+        return sf_fail(error, "%s is empty, not a saved sketch", path);
+    if (memcmp(bytes->bytes, SF_RESULT_MAGIC, bytes->length < MAGIC_BYTES ? bytes->length : MAGIC_BYTES) != 0)
+        return sf_fail(error, "%s is not a saved sketch; 'sketchfold scan DATA -o OUT.sk' makes one", path);
+    sf_cursor in = sf_cursor_over(bytes->bytes, bytes->length);
+    sf_get_bytes(&in, MAGIC_BYTES);
+    uint32_t version = sf_get_u32(&in);
+    *length = sf_get_u64(&in);
+    if (in.failed)
+        return sf_fail(error, "%s is cut short: it has only %zu bytes", path, bytes->length);
+    if (version > VERSION)
+        return sf_fail(error,
+                       "%s has format version %" PRIu32 ", and this sketchfold reads up to %d: it needs a newer "
+                       "one, or it is damaged",
+                       path, version, VERSION);
+    if (version == 0 || *length < HEADER_BYTES + CHECKSUM_BYTES)
+        return sf_fail(error, "%s is damaged: its header makes no sense", path);
+    return SF_OK;
+}
+
+/* The header comes first, so that a large file of another kind is not read. */
+static sf_status read_checked(FILE *file, const char *path, sf_buffer *bytes, sf_error *error) {
+    uint64_t length, checksum;
+    SF_TRY(sf_file_read_some(file, path, HEADER_BYTES, bytes, error));
+    SF_TRY(check_header(bytes, path, &length, error));
+    SF_TRY(sf_file_read_some(file, path, length - HEADER_BYTES + 1, bytes, error));
+    if (bytes->length < length)
+        return sf_fail(error, "%s is cut short or damaged: it has %zu of %" PRIu64 " bytes", path, bytes->length,
+                       length);
+    if (bytes->length > length)
+        return sf_fail(error, "%s is damaged: it goes on past its end; 'sketchfold merge' joins saved sketches", path);
+    bytes->length -= CHECKSUM_BYTES;
+    memcpy(&checksum, bytes->bytes + bytes->length, sizeof checksum);
+    if (checksum != XXH3_64bits(bytes->bytes, bytes->length))
+        return sf_fail(error, "%s is damaged: its checksum does not match", path);
+    return SF_OK;
+}
+
+static sf_status decode_body(const sf_buffer *bytes, sf_result *result, sf_error *error) {
+    sf_cursor in = sf_cursor_over(bytes->bytes + HEADER_BYTES, bytes->length - HEADER_BYTES);
+    SF_TRY(sf_result_decode(&in, result, error));
+    sf_cursor_require(&in, sf_cursor_left(&in) == 0);
+    return sf_cursor_status(&in, error);
+}
+
+sf_status sf_result_load(const char *path, sf_result *result, sf_error *error) {
+    FILE *file;
+    *result = (sf_result){0};
+    SF_TRY(sf_file_open(path, &file, error));
+    sf_buffer bytes = {0};
+    sf_status status = read_checked(file, path, &bytes, error);
+    fclose(file);
+    if (status == SF_OK)
+        status = sf_within(decode_body(&bytes, result, error), error, "%s", path);
+    sf_buffer_free(&bytes);
+    if (status != SF_OK)
+        sf_result_free(result);
+    return status;
+}
+
+static bool holds_bytes(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size > 0;
+}
+
+bool sf_result_file_is(const char *path) {
+    char start[MAGIC_BYTES];
+    FILE *file = holds_bytes(path) ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return false;
+    bool is = fread(start, sizeof start, 1, file) == 1 && memcmp(start, SF_RESULT_MAGIC, sizeof start) == 0;
+    fclose(file);
+    return is;
+}
+
+sf_status sf_result_check_output(const char *path, const sf_strings *inputs, sf_error *error) {
+    SF_TRY(sf_file_check_output(path, inputs, error));
+    const char *extension = strrchr(path, '.');
+    if ((!extension || strcmp(extension, ".sk") != 0) && holds_bytes(path) && !sf_result_file_is(path))
+        return sf_fail(error, "%s exists and is not a saved sketch, so it is not overwritten; choose another name",
+                       path);
+    return SF_OK;
+}
