@@ -1,0 +1,36 @@
+#include "sketches/frequency/queries.h"
+
+#include "sketches/summary.h"
+
+#include <math.h>
+
+sf_status sf_summary_top(sf_summary *summary, size_t k, sf_top *answer, sf_error *error) {
+    sf_sketch *sketch;
+    *answer = (sf_top){0};
+    SF_TRY(sf_summary_sketch(summary, SF_TOP, &sketch, error));
+    return sketch->algorithm->frequency->top(sketch, k, answer, error);
+}
+
+/* Gives `value` the summary's type, unless the type or the range shows that it never occurred. */
+static bool may_occur(const sf_summary *summary, sf_value *value) {
+    const sf_totals *totals = &summary->totals;
+    if ((value->type == SF_FLOAT64 && isnan(value->float64)) || !sf_value_convert(*value, summary->type, value))
+        return false;
+    return !totals->knows_range ||
+           (totals->weight && sf_value_compare(totals->min, *value) <= 0 && sf_value_compare(*value, totals->max) <= 0);
+}
+
+sf_status sf_summary_count(sf_summary *summary, sf_value value, double confidence, sf_count *answer, sf_error *error) {
+    sf_sketch *sketch = summary->sketches[SF_COUNTS] ? summary->sketches[SF_COUNTS] : summary->sketches[SF_TOP];
+    if (!sketch)
+        return sf_fail(error, "there is no count-min or misra-gries sketch to answer from");
+    if (!(confidence > 0 && confidence < 1))
+        return sf_misuse(error, "the confidence must lie between 0 and 1, not %g", confidence);
+    if (value.type != summary->type && !(sf_type_is_number(value.type) && sf_type_is_number(summary->type)))
+        return sf_misuse(error, "the values are of type %s, so one of type %s cannot be counted",
+                         sf_type_name(summary->type), sf_type_name(value.type));
+    sf_value same = value;
+    *answer = may_occur(summary, &same) ? sketch->algorithm->frequency->count(sketch, same, confidence) : (sf_count){0};
+    answer->value = value;
+    return SF_OK;
+}

@@ -1,0 +1,44 @@
+/* Keeps most rows away from a tally, without a branch that depends on the data.
+ *
+ * Each word falls in one cell. A cell counts the rows of one value that has a counter, its resident, and swallows a set
+ * allowance of other rows; the rest pass on to the tally. A cell that two counters share has no allowance. So while the
+ * sieve is set, a value with a counter loses no row, and any other value loses at most the allowance. A value that gets
+ * its counter from a passed row loses no more, since its cell is spent.
+ *
+ * Texts must be compared, and weights do not fit a cell's count, so for those the resident's rows pass on too. */
+#ifndef SF_FREQUENCY_SIEVE_H
+#define SF_FREQUENCY_SIEVE_H
+
+#include "sketches/frequency/tally.h"
+
+/* All zero is not set. */
+typedef struct {
+    struct sf_sieve_cell *cells;
+    uint64_t multiplier;
+    uint64_t budget; /* the weight that the cells can still take; 0 when not set */
+    uint8_t bits;    /* there are 2^bits cells */
+    bool counts;     /* the cells count their residents' rows */
+} sf_sieve;
+
+void sf_sieve_free(sf_sieve *sieve);
+size_t sf_sieve_memory(const sf_sieve *sieve);
+
+/* The largest allowance that a cell holds. */
+static inline uint64_t sf_sieve_limit(bool counts) {
+    return counts ? INT32_MAX : INT64_MAX;
+}
+
+/* Sets a drained sieve, of at least `cells` cells, for the tally's present counters. Each `salt` deals the words out
+ * anew. Returns false when memory runs out. */
+bool sf_sieve_set(sf_sieve *sieve, const sf_tally *tally, size_t cells, uint64_t allowance, bool counts, uint64_t salt);
+
+/* Narrows whole rows, whose `weight` is below the budget, to those that pass; `picks` has room for all of them. */
+void sf_sieve_sift(sf_sieve *sieve, sf_tally_rows *rows, uint64_t weight, uint16_t *picks);
+
+/* Moves what the cells have counted to the tally. */
+void sf_sieve_drain(sf_sieve *sieve, sf_tally *tally);
+
+/* Drains and unsets it, as must be done before counters come or go in any other way. */
+void sf_sieve_lift(sf_sieve *sieve, sf_tally *tally);
+
+#endif
