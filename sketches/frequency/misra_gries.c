@@ -108,15 +108,11 @@ static uint64_t excess_at_rank(const sf_misra_gries *sketch, size_t rank) {
     return found;
 }
 
-static void raise_floor(sf_misra_gries *sketch, uint64_t rise) {
-    sketch->floor += rise;
-    sf_tally_keep_above(&sketch->tally, sketch->floor);
-}
-
 /* Leaves fewer than `rank` counters. At least `rank` of them lose the whole rise, which pays for it. */
 static void purge(sf_misra_gries *sketch, size_t rank) {
     sf_sieve_lift(&sketch->sieve, &sketch->tally);
-    raise_floor(sketch, excess_at_rank(sketch, rank));
+    sketch->floor += excess_at_rank(sketch, rank);
+    sf_tally_keep_above(&sketch->tally, sketch->floor);
 }
 
 static size_t cells_wanted(const sf_misra_gries *sketch) {
@@ -127,8 +123,9 @@ static size_t cells_wanted(const sf_misra_gries *sketch) {
 static bool set_sieve(sf_misra_gries *sketch, bool counts) {
     const uint64_t slack = sketch->total - (uint64_t)total_excess(sketch) - sketch->shares * sketch->floor;
     const uint64_t allowance = sf_min(slack / sketch->shares, sf_sieve_limit(counts));
-    if (allowance)
-        raise_floor(sketch, allowance);
+    // A value dropped here may lose the allowance too, so it must lie below the floor as it was.
+    sf_tally_keep_above(&sketch->tally, sketch->floor);
+    sketch->floor += allowance;
     sketch->passed = 0;
     return sf_sieve_set(&sketch->sieve, &sketch->tally, cells_wanted(sketch), allowance, counts, sketch->total);
 }
