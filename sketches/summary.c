@@ -119,7 +119,7 @@ sf_status sf_summary_tally(sf_summary *summary, uint64_t rows, uint64_t missing,
     return SF_OK;
 }
 
-static sf_status check_alike(const sf_summary *a, const sf_summary *b, sf_error *error) {
+sf_status sf_summary_check_alike(const sf_summary *a, const sf_summary *b, sf_error *error) {
     for (sf_family family = 0; family < SF_FAMILY_COUNT; family++) {
         const sf_sketch *ours = a->sketches[family], *theirs = b->sketches[family];
         if (ours && theirs)
@@ -152,7 +152,7 @@ sf_status sf_summary_merge(sf_summary *summary, sf_summary *other, sf_error *err
     if (summary == other)
         return sf_misuse(error, "a summary cannot be merged with itself");
     if (sf_type_is_number(summary->type) == sf_type_is_number(other->type))
-        SF_TRY(check_alike(summary, other, error));
+        SF_TRY(sf_summary_check_alike(summary, other, error));
     SF_TRY(sf_summary_unify(summary, other, error));
     SF_TRY(merge_totals(summary, other, error));
     for (sf_family family = 0; family < SF_FAMILY_COUNT && !is_empty(other); family++)

@@ -51,6 +51,8 @@ sf_status sf_summary_decode(sf_cursor *in, sf_summary **summary, sf_error *error
 sf_status sf_summary_cover(sf_summary *summary, sf_value min, sf_value max, sf_error *error);
 /* Adds to the totals, refusing an overflow. */
 sf_status sf_summary_tally(sf_summary *summary, uint64_t rows, uint64_t missing, uint64_t weight, sf_error *error);
+/* Refuses, with the reason, summaries whose sketches cannot merge. */
+sf_status sf_summary_check_alike(const sf_summary *a, const sf_summary *b, sf_error *error);
 /* Gives both summaries the narrowest type that holds all their values. */
 sf_status sf_summary_unify(sf_summary *a, sf_summary *b, sf_error *error);
 
