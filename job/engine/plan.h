@@ -18,6 +18,7 @@ typedef struct {
     sf_strings where;
     const char *group_by, *weight;
     bool per_file;
+    uint64_t group_memory; /* the bytes that a rank's groups may take, or 0 for half of its share of the host's */
 
     bool needs_row_numbers; /* for sf_rows_number */
 } sf_request;

@@ -1,0 +1,128 @@
+#include "job/cli/commands.h"
+
+#include "job/cli/questions.h"
+#include "job/cli/request_options.h"
+#include "job/engine/checkpoint.h"
+#include "job/engine/job.h"
+
+static const char about[] =
+    "Sketch columns of HDF5, .npy or raw files. Several inputs are one table. With no question, it gives the distinct "
+    "count, the top 10 and, for numbers, the usual quantiles.\v"
+    "Examples:\n"
+    "  sketchfold scan data.h5\n"
+    "  mpirun -n 4 sketchfold scan 'day*.h5' -c /events:user --distinct -o days.sk\n"
+    "  sketchfold scan run.h5 -c /energy --group-by /detector \\\n"
+    "      --where '/quality = 0' --quantiles 0.5,0.99\n"
+    "  sketchfold scan ids.bin --dtype uint64 --top 100 --exact";
+
+typedef struct {
+    sf_request request;
+    sf_questions questions;
+    sf_recipe recipe;
+    sf_checkpoint checkpoint;
+    const char *output;
+
+    sf_plan *plan;
+    sf_result result;
+    sf_job job;
+} scan;
+
+enum { CHECKPOINT = SF_LONG_OPTION, CHECKPOINT_EVERY, MEMORY };
+enum { DEFAULT_CHECKPOINT_SECONDS = 300 };
+
+static sf_status take_option(void *state, int key, const char *argument, sf_error *error) {
+    scan *work = state;
+    switch (key) {
+    case 'o':
+        work->output = argument;
+        return SF_OK;
+    case CHECKPOINT:
+        sf_passes_catch_signals();
+        work->checkpoint.folder = argument;
+        return *argument ? SF_OK : sf_misuse(error, "--checkpoint needs the name of a folder");
+    case CHECKPOINT_EVERY:
+        return sf_parse_real("--checkpoint-every", argument, 0.001, 1e7, &work->checkpoint.every, error);
+    default:
+        return sf_parse_count("--memory", argument, 1000000, UINT64_MAX, &work->request.group_memory, error);
+    }
+}
+
+static sf_status parse(sf_call *call, scan *work, sf_error *error) {
+    static const struct argp_option options[] = {
+        {"output", 'o', "OUT.sk", 0, "Save the sketches, for show, merge and set", 0},
+        {"checkpoint", CHECKPOINT, "DIR", 0,
+         "Save progress there, and on SIGUSR1 or SIGTERM stop with status 75; the same command resumes", 0},
+        {"checkpoint-every", CHECKPOINT_EVERY, "SECONDS", 0, "The time between checkpoints (300)", 0},
+        {"memory", MEMORY, "BYTES", 0, "The most that a rank's groups may take, such as 2G (half of what is free)", 0},
+        {0}};
+    const sf_option_group groups[] = {
+        sf_input_options(&work->request),
+        sf_question_options(&work->questions),
+        sf_sizing_options(&work->questions),
+        sf_grouping_options(&work->request),
+        sf_source_option_group(&work->request.source),
+        sf_hashing_options(&work->recipe.hashing),
+        {"Saving and long runs:", options, take_option, work},
+        sf_format_options(call),
+    };
+    SF_TRY(sf_call_parse(call, "INPUT...", about, groups, SF_COUNT_OF(groups), error));
+    SF_TRY(sf_request_finish(&work->request, call, error));
+    SF_TRY(sf_questions_recipe(&work->questions, &work->recipe, error));
+    if (work->checkpoint.every > 0 && !work->checkpoint.folder)
+        return sf_misuse(error, "--checkpoint-every needs --checkpoint DIR");
+    if (work->checkpoint.every == 0)
+        work->checkpoint.every = DEFAULT_CHECKPOINT_SECONDS;
+    work->checkpoint.saves_when_done = work->questions.exact;
+    work->recipe.isa = call->isa;
+    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
+        work->recipe.specs[family].parts = (uint64_t)sf_team_size(call->team);
+    return SF_OK;
+}
+
+/* Finds before the scan what would fail after it. */
+static sf_status check(const sf_call *call, const scan *work, sf_error *error) {
+    const size_t count = sf_plan_column_count(work->plan);
+    const bool named = work->request.selectors.count || work->request.keys.count;
+    size_t suited = 0;
+    for (size_t i = count; i--;) {
+        sf_status status = sf_questions_check_column(&work->questions, sf_plan_column_name(work->plan, i),
+                                                     sf_plan_column_type(work->plan, i), error);
+        suited += status == SF_OK;
+        // Of all the columns of a file, each answers what it can.
+        if (status != SF_OK && (named || (!i && !suited)))
+            return status;
+    }
+    return work->output && sf_call_leads(call) ? sf_result_check_output(work->output, sf_plan_paths(work->plan), error)
+                                               : SF_OK;
+}
+
+static sf_status deliver(const sf_call *call, scan *work, sf_error *error) {
+    if (work->output)
+        SF_TRY(sf_result_save(&work->result, work->output, error));
+    SF_TRY(sf_answers_print(&work->result, &work->questions, NULL, &work->job, call->format, error));
+    if (fflush(stdout) == 0)
+        sf_checkpoint_remove(&work->checkpoint);
+    return SF_OK;
+}
+
+static sf_status run_all(sf_call *call, scan *work, sf_error *error) {
+    sf_team *team = call->team;
+    SF_TRY(sf_agree_all(team, parse(call, work, error), error));
+    SF_TRY(sf_plan_all(team, &work->request, &work->plan, error));
+    SF_TRY(sf_agree_all(team, check(call, work, error), error));
+    work->job.plan_seconds = sf_team_seconds(team);
+    SF_TRY(sf_summarize_resumably_all(team, work->plan, &work->recipe, &work->checkpoint, &work->result, &work->job,
+                                      error));
+    sf_job_finish_all(team, &work->job);
+    return sf_agree_all(team, sf_call_leads(call) ? deliver(call, work, error) : SF_OK, error);
+}
+
+sf_status sf_command_scan(sf_call *call, sf_error *error) {
+    scan work = {0};
+    sf_status status = run_all(call, &work, error);
+    sf_result_free(&work.result);
+    sf_plan_free(work.plan);
+    sf_questions_free(&work.questions);
+    sf_request_free(&work.request);
+    return status;
+}

@@ -1,0 +1,189 @@
+#include "job/engine/condition.h"
+
+#include "io/saved/files.h"
+#include "io/saved/result.h"
+#include "sketches/base/numbers.h"
+#include "sketchfold/filter.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+static const char *const symbols[] = {"=", "!=", "<", "<=", ">", ">=", "in"};
+
+static char *trimmed_copy(const char *start, const char *end) {
+    while (start < end && isspace((unsigned char)*start))
+        start++;
+    while (start < end && isspace((unsigned char)end[-1]))
+        end--;
+    return strndup(start, (size_t)(end - start));
+}
+
+/* The first symbol that no backslash escapes, and its length; the end of the text if there is none. */
+static const char *find_symbol(const char *at, sf_relation *relation, size_t *length) {
+    for (*length = 0; *at; at += at[0] == '\\' && at[1] ? 2 : 1) {
+        for (sf_relation candidate = SF_EQUAL; candidate < SF_IN_FILTER; candidate++) {
+            size_t width = strlen(symbols[candidate]);
+            if (width > *length && strncmp(at, symbols[candidate], width) == 0) {
+                *relation = candidate;
+                *length = width;
+            }
+        }
+        if (*length) {
+            *length += strncmp(at, "==", 2) == 0;
+            break;
+        }
+    }
+    return at;
+}
+
+/* The word "in" may as well be part of a column's name, so a file that exists after it decides. */
+static const char *find_in(const char *text, const char *symbol) {
+    const char *first = strstr(text, " in ");
+    for (const char *at = first; at && at < symbol; at = strstr(at + 1, " in "))
+        if (access(at + 3 + strspn(at + 3, " "), F_OK) == 0)
+            return at;
+    return *symbol ? NULL : first;
+}
+
+static sf_status hash_file(const char *path, uint64_t *hash, sf_error *error) {
+    sf_buffer bytes = {0};
+    sf_status status = sf_file_read(path, &bytes, error);
+    *hash = XXH3_64bits(bytes.bytes, bytes.length);
+    sf_buffer_free(&bytes);
+    return status;
+}
+
+static sf_status load_filter(sf_condition *condition, sf_error *error) {
+    SF_TRY(hash_file(condition->operand, &condition->filter_hash, error));
+    sf_result saved = {0};
+    sf_status status = sf_result_load(condition->operand, &saved, error);
+    if (status == SF_OK && saved.column_count == 1 && !saved.group_by)
+        status = sf_result_take_summary(&saved, 0, &condition->filter, error);
+    if (status == SF_OK && (!condition->filter || !condition->filter->sketches[SF_FILTER]))
+        status = sf_fail(error, "%s holds no filter; make one with 'sketchfold filter build'", condition->operand);
+    sf_result_free(&saved);
+    return status;
+}
+
+sf_status sf_condition_parse(const char *text, sf_condition *condition, sf_error *error) {
+    *condition = (sf_condition){0};
+    size_t length;
+    const char *at = find_symbol(text, &condition->relation, &length), *in = find_in(text, at);
+    if (in) {
+        at = in;
+        length = strlen(" in ");
+        condition->relation = SF_IN_FILTER;
+    }
+    if (!length)
+        return sf_misuse(error,
+                         "--where takes 'COLUMN OP VALUE', with one of = != < <= > >=, or 'COLUMN in FILTER.sk', "
+                         "not '%s'; quote it, so that the shell leaves < and > alone",
+                         text);
+    condition->column = trimmed_copy(text, at);
+    condition->operand = trimmed_copy(at + length, text + strlen(text));
+    if (!condition->column || !condition->operand)
+        return sf_out_of_memory(error);
+    if (!*condition->column)
+        return sf_misuse(error, "--where '%s' names no column", text);
+    return in ? load_filter(condition, error) : SF_OK;
+}
+
+void sf_condition_free(sf_condition *condition) {
+    free(condition->column);
+    free(condition->operand);
+    sf_summary_destroy(condition->filter);
+}
+
+sf_status sf_condition_spell(const sf_condition *condition, const char *selector, sf_type type, sf_strings *list,
+                             sf_error *error) {
+    if (condition->filter)
+        return sf_strings_addf(list, error, "%s in filter %016" PRIx64, selector, condition->filter_hash);
+    const char *symbol = symbols[condition->relation];
+    sf_value number, whole;
+    if (!sf_type_is_number(type) || !sf_number_parse(condition->operand, &number))
+        return sf_strings_addf(list, error, "%s %s %s", selector, symbol, condition->operand);
+    if (sf_value_convert(number, SF_INT64, &whole) || sf_value_convert(number, SF_UINT64, &whole))
+        number = whole;
+    return sf_strings_addf(list, error, "%s %s %s", selector, symbol, sf_number_format(number).text);
+}
+
+/* The first key from `low` to `high` whose value compares with `number` as at least `order`; past `high` if none. */
+static sf_uint128 first_key(sf_type type, sf_uint128 low, uint64_t high, sf_value number, int order) {
+    for (sf_uint128 end = (sf_uint128)high + 1; low < end;) {
+        sf_uint128 middle = (low + end) / 2;
+        if (sf_value_compare(sf_value_of_key(type, (uint64_t)middle), number) >= order)
+            end = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+/* Searching the column's own keys makes the comparison exact, whatever the type of the number. */
+static sf_key_range keys_that_pass(sf_type type, sf_relation relation, sf_value number) {
+    uint64_t least = 0, greatest = UINT64_MAX;
+    if (type == SF_FLOAT64) {
+        least = sf_key_of(type, (sf_value){.float64 = -INFINITY}.uint64);
+        greatest = sf_key_of(type, (sf_value){.float64 = INFINITY}.uint64);
+    }
+    sf_uint128 equal = first_key(type, least, greatest, number, 0), above = first_key(type, least, greatest, number, 1);
+    sf_uint128 start = relation == SF_BELOW || relation == SF_AT_MOST ? least : relation == SF_ABOVE ? above : equal;
+    sf_uint128 end = relation == SF_ABOVE || relation == SF_AT_LEAST ? (sf_uint128)greatest + 1
+                     : relation == SF_BELOW                          ? equal
+                                                                     : above;
+    return start < end ? (sf_key_range){(uint64_t)start, (uint64_t)(end - 1), relation == SF_UNEQUAL}
+                       : (sf_key_range){0, UINT64_MAX, relation != SF_UNEQUAL};
+}
+
+sf_status sf_test_prepare(const sf_condition *condition, sf_type type, sf_isa isa, sf_test *test, sf_error *error) {
+    *test = (sf_test){.condition = condition, .isa = isa};
+    if (condition->filter) {
+        sf_type held = condition->filter->type;
+        if (held == type || (sf_type_is_number(held) && sf_type_is_number(type)))
+            return SF_OK;
+        return sf_fail(error, "%s holds %s values, but the filter %s holds %s values", condition->column,
+                       sf_type_name(type), condition->operand, sf_type_name(held));
+    }
+    if (!sf_type_is_number(type))
+        return SF_OK;
+    sf_value number;
+    if (!sf_number_parse(condition->operand, &number))
+        return sf_fail(error, "%s holds numbers, and --where compares it with '%s', which is not one",
+                       condition->column, condition->operand);
+    test->keys = keys_that_pass(type, condition->relation, number);
+    return SF_OK;
+}
+
+static void match_texts(const sf_condition *condition, const sf_text *texts, size_t count, uint8_t *passed) {
+    // For each relation, bits 0, 1 and 2 say whether below, equal and above pass.
+    static const unsigned passing[] = {2, 5, 1, 3, 4, 6};
+    const sf_text operand = sf_text_of(condition->operand);
+    const unsigned orders = passing[condition->relation];
+    for (size_t i = 0; i < count; i++) {
+        int order =
+            condition->relation <= SF_UNEQUAL ? !sf_text_equal(texts[i], operand) : sf_text_compare(texts[i], operand);
+        passed[i] = orders >> (SF_COMPARE(order, 0) + 1) & 1;
+    }
+}
+
+sf_status sf_test_apply(const sf_test *test, const sf_slice *slice, sf_row_set *kept, sf_error *error) {
+    const sf_slice_kernels *kernels = SF_KERNELS(sf_slice_kernels, test->isa);
+    sf_slice_drop_missing(slice, test->isa, kept);
+    if (sf_type_is_number(slice->type) && !test->condition->filter) {
+        kernels->keep_in_range(slice->type, slice->values, slice->count, test->keys, kept);
+        return SF_OK;
+    }
+    sf_slice_room room;
+    sf_array all = {.type = slice->type, .count = slice->count, .values = sf_slice_readable(slice, &room)};
+    uint8_t passed[SF_BATCH_ROWS];
+    if (test->condition->filter)
+        SF_TRY(sf_summary_probe(test->condition->filter, &all, passed, error));
+    else
+        match_texts(test->condition, all.values, all.count, passed);
+    kernels->keep_flagged(passed, slice->count, true, kept);
+    return SF_OK;
+}

@@ -1,0 +1,40 @@
+/* One --where: 'COLUMN OP VALUE' or 'COLUMN in FILTER.sk'. */
+#ifndef SF_ENGINE_CONDITION_H
+#define SF_ENGINE_CONDITION_H
+
+#include "job/engine/slice.h"
+#include "sketches/base/strings.h"
+#include "sketches/summary.h"
+
+typedef enum { SF_EQUAL, SF_UNEQUAL, SF_BELOW, SF_AT_MOST, SF_ABOVE, SF_AT_LEAST, SF_IN_FILTER } sf_relation;
+
+typedef struct {
+    char *column;
+    sf_relation relation;
+    char *operand; /* the value as typed, or the filter's path */
+    sf_summary *filter;
+    uint64_t filter_hash; /* of its file's bytes: a filter is known by what it holds */
+} sf_condition;
+
+/* A condition applied to a column of one type. */
+typedef struct {
+    const sf_condition *condition;
+    sf_key_range keys; /* for numbers */
+    sf_isa isa;
+} sf_test;
+
+/* Loads the filter too, if there is one. */
+sf_status sf_condition_parse(const char *text, sf_condition *condition, sf_error *error);
+void sf_condition_free(sf_condition *condition);
+
+/* Adds the one spelling that equal conditions on this column share. */
+sf_status sf_condition_spell(const sf_condition *condition, const char *selector, sf_type type, sf_strings *list,
+                             sf_error *error);
+
+/* Refuses to compare numbers with text. */
+sf_status sf_test_prepare(const sf_condition *condition, sf_type type, sf_isa isa, sf_test *test, sf_error *error);
+
+/* Clears the rows that fail from `kept`. */
+sf_status sf_test_apply(const sf_test *test, const sf_slice *slice, sf_row_set *kept, sf_error *error);
+
+#endif

@@ -1,0 +1,13 @@
+/* Small things that one rank or all ranks know, and that all need. */
+#ifndef SF_ENGINE_GATHER_H
+#define SF_ENGINE_GATHER_H
+
+#include "job/parallel/team.h"
+
+/* Replaces each rank's bytes by those of all ranks, end to end. `status` is that of making them. */
+sf_status sf_gather_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_error *error);
+
+/* Gives every rank rank 0's bytes. `status` is that of making them. */
+sf_status sf_share_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_error *error);
+
+#endif

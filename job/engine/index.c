@@ -1,0 +1,222 @@
+#include "job/engine/index.h"
+
+#include "sketches/base/array.h"
+#include "sketches/base/random.h"
+#include "sketches/base/tuple.h"
+#include "sketches/hash.h"
+
+enum { DIRECT_VALUES = 1 << 21, LOOK_AHEAD = 16 };
+
+/* A number has the first type of uint64, int64 and float64 that holds it. */
+enum { KIND_MISSING = SF_TUPLE + 1 };
+
+/* In `slots`, `word` is a number's bits or a text's hash, and `tag` the value's number + 1, or 0 for a free slot. In
+ * `values`, a text has its place in `texts` as `word` and its length as `tag`. */
+typedef struct sf_index_entry {
+    uint64_t word;
+    uint32_t tag, kind;
+} entry;
+
+static const sf_hashing text_hashing = {SF_HASH_XXH3, 0};
+
+void sf_index_free(sf_index *index) {
+    free(index->values);
+    free(index->slots);
+    free(index->direct);
+    sf_buffer_free(&index->texts);
+    *index = (sf_index){0};
+}
+
+size_t sf_index_memory(const sf_index *index) {
+    return (index->count + index->slot_count) * sizeof(entry) + index->count * sizeof(uint32_t) + index->texts.length;
+}
+
+static sf_text text_of(const sf_index *index, entry value) {
+    return (sf_text){(const char *)index->texts.bytes + value.word, value.tag};
+}
+
+static size_t home_of(const sf_index *index, uint64_t word) {
+    return sf_scale((word ^ word >> 32) * 0x9e3779b97f4a7c15, index->slot_count);
+}
+
+static bool make_room(sf_index *index, size_t more) {
+    if (!index->direct && !(index->direct = calloc(DIRECT_VALUES, sizeof *index->direct)))
+        return false;
+    if (2 * (index->count + more) <= index->slot_count)
+        return true;
+    entry *old = index->slots;
+    size_t old_count = index->slot_count, count = 64;
+    while (count < 2 * (index->count + more))
+        count *= 2;
+    entry *slots = count <= UINT32_MAX ? calloc(count, sizeof *slots) : NULL;
+    if (!slots)
+        return false;
+    index->slots = slots;
+    index->slot_count = count;
+    for (size_t i = 0; i < old_count; i++) {
+        size_t at = home_of(index, old[i].word);
+        while (old[i].tag && slots[at].tag)
+            at = (at + 1) & (count - 1);
+        if (old[i].tag)
+            slots[at] = old[i];
+    }
+    free(old);
+    return true;
+}
+
+/* Gives a new value its number + 1, or 0 when memory runs out. */
+static uint32_t enter(sf_index *index, entry key, sf_text text) {
+    if (key.kind == SF_TEXT) {
+        key = (entry){.word = index->texts.length, .tag = (uint32_t)text.length, .kind = SF_TEXT};
+        sf_put_bytes(&index->texts, text.bytes, text.length);
+    }
+    entry *value = index->texts.failed ? NULL : SF_APPEND(index->values, index->count);
+    if (!value)
+        return 0;
+    *value = key;
+    return (uint32_t)index->count;
+}
+
+/* The value's number + 1, or 0 when memory runs out. There must be room for it. */
+static inline uint32_t find(sf_index *index, entry key, sf_text text) {
+    if (key.kind == SF_UINT64 && key.word < DIRECT_VALUES) {
+        uint32_t *tag = &index->direct[key.word];
+        return *tag ? *tag : (*tag = enter(index, key, text));
+    }
+    for (size_t at = home_of(index, key.word);; at = (at + 1) & (index->slot_count - 1)) {
+        entry *slot = &index->slots[at];
+        if (!slot->tag) {
+            *slot = (entry){key.word, enter(index, key, text), key.kind};
+            return slot->tag;
+        }
+        if (slot->word == key.word && slot->kind == key.kind &&
+            (key.kind != SF_TEXT || sf_text_equal(text_of(index, index->values[slot->tag - 1]), text)))
+            return slot->tag;
+    }
+}
+
+static inline entry key_of_number(sf_type type, uint64_t bits) {
+    if (type == SF_FLOAT64) {
+        double number = sf_number(type, bits).float64;
+        if (number >= 0x1p63 && number < 0x1p64)
+            return (entry){.word = (uint64_t)number, .kind = SF_UINT64};
+        if (!(number >= -0x1p63 && number < 0x1p63) || (double)(int64_t)number != number)
+            return (entry){.word = bits, .kind = SF_FLOAT64};
+        bits = (uint64_t)(int64_t)number;
+    }
+    return (entry){.word = bits, .kind = type != SF_UINT64 && bits >> 63 ? SF_INT64 : SF_UINT64};
+}
+
+sf_status sf_index_add(sf_index *index, const sf_value *value, uint64_t *number, sf_error *error) {
+    entry key = {.kind = KIND_MISSING};
+    sf_text text = {0};
+    if (value && sf_type_is_number(value->type)) {
+        key = key_of_number(value->type, value->uint64);
+    } else if (value) {
+        text = value->text;
+        key = (entry){.word = sf_hash_value(text_hashing, *value), .kind = SF_TEXT};
+    }
+    uint32_t tag = make_room(index, 1) ? find(index, key, text) : 0;
+    *number = tag - 1;
+    return tag ? SF_OK : sf_out_of_memory(error);
+}
+
+/* The usual case, without a branch: all are small integers that have been seen before. */
+static bool find_all_direct(const sf_index *index, const sf_slice *slice, uint64_t *restrict numbers) {
+    const sf_bits *values = slice->values;
+    const uint32_t *direct = index->direct;
+    if (slice->type >= SF_FLOAT64 || values[0] >= DIRECT_VALUES)
+        return false;
+    uint64_t bits = 0, unseen = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0, count = slice->count; i < count; i++) {
+        bits |= values[i];
+        unseen |= numbers[i] = (uint64_t)direct[values[i] % DIRECT_VALUES] - 1;
+    }
+    return bits < DIRECT_VALUES && !(unseen >> 63);
+}
+
+static bool find_listed(sf_index *index, const sf_slice *slice, const uint16_t *list, size_t count, sf_isa isa,
+                        uint64_t *numbers) {
+    entry keys[SF_BATCH_ROWS];
+    const sf_text *texts = sf_type_is_number(slice->type) ? NULL : slice->values;
+    if (texts) {
+        sf_slice_room room;
+        uint64_t hashes[SF_BATCH_ROOM];
+        sf_hash_values(text_hashing, isa, SF_TEXT, sf_slice_readable(slice, &room), slice->count, hashes);
+        for (size_t i = 0; i < count; i++)
+            keys[i] = (entry){.word = hashes[list[i]], .kind = SF_TEXT};
+    } else {
+        for (size_t i = 0; i < count; i++)
+            keys[i] = key_of_number(slice->type, ((const sf_bits *)slice->values)[list[i]]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t ahead = keys[sf_min(i + LOOK_AHEAD, count - 1)].word;
+        __builtin_prefetch(ahead < DIRECT_VALUES ? (void *)&index->direct[ahead]
+                                                 : &index->slots[home_of(index, ahead)]);
+        uint32_t tag = find(index, keys[i], texts ? texts[list[i]] : (sf_text){0});
+        if (!tag)
+            return false;
+        numbers[list[i]] = tag - 1;
+    }
+    return true;
+}
+
+sf_status sf_index_add_rows(sf_index *index, const sf_slice *slice, const sf_row_set *rows, sf_isa isa,
+                            uint64_t *numbers, sf_error *error) {
+    if (!make_room(index, slice->count))
+        return sf_out_of_memory(error);
+    sf_row_set present = *rows, absent;
+    sf_slice_drop_missing(slice, isa, &present);
+    uint16_t list[SF_BATCH_ROWS];
+    if (!find_all_direct(index, slice, numbers) &&
+        !find_listed(index, slice, list, sf_row_set_list(&present, list), isa, numbers))
+        return sf_out_of_memory(error);
+    absent = sf_row_set_without(rows, &present);
+    size_t count = sf_row_set_list(&absent, list);
+    uint64_t missing = 0;
+    if (count)
+        SF_TRY(sf_index_add(index, NULL, &missing, error));
+    for (size_t i = 0; i < count; i++)
+        numbers[list[i]] = missing;
+    return SF_OK;
+}
+
+static sf_value value_of(const sf_index *index, entry value) {
+    if (value.kind == SF_TEXT)
+        return (sf_value){.type = SF_TEXT, .text = text_of(index, value)};
+    return sf_number((sf_type)value.kind, value.word);
+}
+
+void sf_index_put_part(const sf_index *index, size_t number, sf_buffer *tuple) {
+    sf_value value = value_of(index, index->values[number]);
+    sf_tuple_put(tuple, index->values[number].kind == KIND_MISSING ? NULL : &value);
+}
+
+typedef struct {
+    entry value;
+    uint32_t number;
+} numbered;
+
+static int compare_numbered(const void *left, const void *right, void *index) {
+    entry a = ((const numbered *)left)->value, b = ((const numbered *)right)->value;
+    if (a.kind == SF_UINT64 && b.kind == SF_UINT64)
+        return SF_COMPARE(a.word, b.word);
+    if (a.kind == KIND_MISSING || b.kind == KIND_MISSING)
+        return SF_COMPARE(a.kind, b.kind);
+    return sf_value_compare(value_of(index, a), value_of(index, b));
+}
+
+uint32_t *sf_index_sorted(const sf_index *index) {
+    numbered *items = calloc(index->count + 1, sizeof *items);
+    uint32_t *order = items ? calloc(index->count + 1, sizeof *order) : NULL;
+    if (order) {
+        for (size_t i = 0; i < index->count; i++)
+            items[i] = (numbered){index->values[i], (uint32_t)i};
+        qsort_r(items, index->count, sizeof *items, compare_numbered, (void *)index);
+        for (size_t i = 0; i < index->count; i++)
+            order[i] = items[i].number;
+    }
+    free(items);
+    return order;
+}

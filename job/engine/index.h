@@ -1,0 +1,33 @@
+/* Numbers the different values that it is shown 0, 1, 2 and so on, by meaning: 1 and 1.0 are one value. */
+#ifndef SF_ENGINE_INDEX_H
+#define SF_ENGINE_INDEX_H
+
+#include "job/engine/slice.h"
+
+/* All zero is empty. */
+typedef struct {
+    struct sf_index_entry *values; /* by number */
+    size_t count;
+    struct sf_index_entry *slots; /* open addressing, at most half full */
+    size_t slot_count;
+    uint32_t *direct; /* for small whole values: their number + 1, or 0 */
+    sf_buffer texts;
+} sf_index;
+
+void sf_index_free(sf_index *index);
+size_t sf_index_memory(const sf_index *index);
+
+/* `value` is NULL for the missing value, which has a number too. */
+sf_status sf_index_add(sf_index *index, const sf_value *value, uint64_t *number, sf_error *error);
+
+/* The same for these rows of a slice; the other `numbers` mean nothing. */
+sf_status sf_index_add_rows(sf_index *index, const sf_slice *slice, const sf_row_set *rows, sf_isa isa,
+                            uint64_t *numbers, sf_error *error);
+
+/* Appends that value to a tuple. */
+void sf_index_put_part(const sf_index *index, size_t number, sf_buffer *tuple);
+
+/* All the numbers, in the order of their tuples. The caller frees them; NULL when memory runs out. */
+uint32_t *sf_index_sorted(const sf_index *index);
+
+#endif

@@ -1,0 +1,190 @@
+#include "job/engine/sketching.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    sf_summary *summary; /* NULL until its bin has filled once */
+    size_t memory;
+} group_summary;
+
+typedef struct sf_sketched_column {
+    sf_bins bins;
+    sf_buffer summaries; /* a group_summary for each group, up to the last that has one */
+} sketched_column;
+
+static size_t summary_count(const sketched_column *column) {
+    return column->summaries.length / sizeof(group_summary);
+}
+
+static group_summary *summaries_of(const sketched_column *column) {
+    return (group_summary *)(void *)column->summaries.bytes;
+}
+
+void sf_sketching_clear(sf_sketching *sketching) {
+    for (size_t i = 0; sketching->columns && i < sketching->plan->column_count; i++) {
+        sketched_column *column = &sketching->columns[i];
+        for (size_t group = 0; group < summary_count(column); group++)
+            sf_summary_destroy(summaries_of(column)[group].summary);
+        sf_buffer_free(&column->summaries);
+        sf_bins_free(&column->bins);
+    }
+    free(sketching->columns);
+    sf_index_free(&sketching->groups);
+    *sketching = (sf_sketching){.plan = sketching->plan, .recipe = sketching->recipe, .budget = sketching->budget};
+}
+
+static sf_status check_budget(const sf_sketching *sketching, size_t more, sf_error *error) {
+    const sf_request *request = sketching->plan->request;
+    if (!request->group_by && !request->per_file)
+        return SF_OK;
+    size_t memory = more + sketching->summary_memory + sf_index_memory(&sketching->groups);
+    for (size_t i = 0; i < sketching->plan->column_count && request->group_by; i++)
+        memory += sketching->columns[i].bins.memory + sketching->columns[i].summaries.length;
+    if (memory <= sketching->budget)
+        return SF_OK;
+    return sf_fail(error,
+                   "%zu groups have filled the %.4g MB that a rank may use for them; raise --memory, or ask fewer "
+                   "questions, with a larger --error or for fewer groups",
+                   sketching->groups.count, (double)sketching->budget / 1e6);
+}
+
+static sf_status new_summary(const sf_sketching *sketching, size_t column, sf_summary **summary, sf_error *error) {
+    return sf_summary_from_recipe(sketching->recipe, sketching->plan->columns[column].type, summary, error);
+}
+
+static sf_status add_to_group(void *context, size_t group, const sf_rows *rows, sf_error *error) {
+    sf_sketching *sketching = context;
+    sketched_column *column = &sketching->columns[rows->column];
+    if (group >= summary_count(column)) {
+        size_t bytes = (group + 1 - summary_count(column)) * sizeof(group_summary);
+        void *added = sf_put_space(&column->summaries, bytes);
+        if (!added)
+            return sf_out_of_memory(error);
+        memset(added, 0, bytes);
+    }
+    group_summary *kept = &summaries_of(column)[group];
+    if (!kept->summary)
+        SF_TRY(new_summary(sketching, rows->column, &kept->summary, error));
+    SF_TRY(sf_summary_add_rows(kept->summary, rows, error));
+    sketching->summary_memory -= kept->memory;
+    kept->memory = sf_summary_memory(kept->summary);
+    sketching->summary_memory += kept->memory;
+    return SF_OK;
+}
+
+sf_status sf_group_of_file(const sf_plan *plan, sf_index *groups, size_t file, uint64_t *group, sf_error *error) {
+    *group = 0;
+    if (!plan->request->per_file)
+        return groups->count ? SF_OK : sf_index_add(groups, NULL, group, error);
+    return sf_index_add(groups, &(sf_value){.type = SF_TEXT, .text = sf_text_of(plan->paths.items[file])}, group,
+                        error);
+}
+
+static sf_status add_rows(void *context, const sf_rows *rows, sf_error *error) {
+    sf_sketching *sketching = context;
+    if (sketching->plan->request->group_by) {
+        SF_TRY(sf_bins_add(&sketching->columns[rows->column].bins, rows, sketching->groups.count, error));
+    } else {
+        uint64_t group;
+        SF_TRY(sf_group_of_file(sketching->plan, &sketching->groups, rows->file, &group, error));
+        SF_TRY(add_to_group(sketching, group, rows, error));
+    }
+    return check_budget(sketching, 0, error);
+}
+
+sf_status sf_sketching_start(sf_sketching *sketching, sf_sink *sink, sf_error *error) {
+    sketching->columns = calloc(sketching->plan->column_count, sizeof *sketching->columns);
+    if (!sketching->columns)
+        return sf_out_of_memory(error);
+    for (size_t i = 0; i < sketching->plan->column_count; i++)
+        sketching->columns[i].bins = (sf_bins){.visit = add_to_group, .context = sketching};
+    *sink = (sf_sink){add_rows, sketching, &sketching->groups};
+    return SF_OK;
+}
+
+sf_status sf_sketching_add_empties(sf_sketching *sketching, sf_error *error) {
+    const sf_plan *plan = sketching->plan;
+    for (const sf_task *task = plan->tasks; task < plan->tasks + plan->task_count && !plan->request->group_by; task++)
+        for (size_t i = 0; i < task->feed_count; i++)
+            if (!plan->request->per_file || !plan->files->items[task->file].problem)
+                SF_TRY(add_rows(sketching, &(sf_rows){.column = task->feeds[i].column, .file = task->file}, error));
+    return SF_OK;
+}
+
+static sf_status copy_summary(sf_summary *summary, sf_summary **copy, sf_error *error) {
+    sf_buffer bytes = {0};
+    sf_status status = sf_summary_encode(summary, &bytes, error);
+    sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
+    if (status == SF_OK)
+        status = sf_summary_decode(&in, copy, error);
+    sf_buffer_free(&bytes);
+    return status;
+}
+
+typedef struct {
+    sf_sketching *sketching;
+    bool keep;
+    sf_result *result;
+    sf_buffer key;
+    sf_summary *summary; /* of the group at hand */
+} exporting;
+
+static sf_status add_binned(void *context, size_t group, const sf_rows *rows, sf_error *error) {
+    (void)group;
+    exporting *work = context;
+    if (!work->summary)
+        SF_TRY(new_summary(work->sketching, rows->column, &work->summary, error));
+    return sf_summary_add_rows(work->summary, rows, error);
+}
+
+/* Leaves the group's whole summary, if it has any rows in this column, in `work->summary`. */
+static sf_status complete_group(exporting *work, sketched_column *column, size_t group, sf_error *error) {
+    group_summary *kept = group < summary_count(column) ? &summaries_of(column)[group] : &(group_summary){0};
+    if (kept->summary && work->keep) {
+        SF_TRY(copy_summary(kept->summary, &work->summary, error));
+    } else {
+        work->summary = kept->summary;
+        work->sketching->summary_memory -= kept->memory;
+        *kept = (group_summary){0};
+    }
+    SF_TRY(sf_bins_show(&column->bins, group, add_binned, work, error));
+    if (!work->keep)
+        sf_bins_discard(&column->bins, group);
+    return SF_OK;
+}
+
+static sf_status export_group(exporting *work, size_t group, sf_error *error) {
+    sf_sketching *sketching = work->sketching;
+    work->key.length = 0;
+    if (work->result->group_by)
+        sf_index_put_part(&sketching->groups, group, &work->key);
+    SF_TRY(sf_buffer_status(&work->key, error));
+    for (size_t i = 0; i < sketching->plan->column_count; i++) {
+        SF_TRY(sf_within(complete_group(work, &sketching->columns[i], group, error), error, "%s",
+                         sketching->plan->columns[i].name));
+        sf_summary *summary = work->summary;
+        work->summary = NULL;
+        if (summary)
+            SF_TRY(sf_result_add_entry(work->result, i, (sf_text){(const char *)work->key.bytes, work->key.length},
+                                       summary, error));
+    }
+    return SF_OK;
+}
+
+sf_status sf_sketching_export(sf_sketching *sketching, bool keep, sf_result *result, sf_error *error) {
+    uint32_t *order = sf_index_sorted(&sketching->groups);
+    exporting work = {.sketching = sketching, .keep = keep, .result = result};
+    sf_status status = order ? SF_OK : sf_out_of_memory(error);
+    // Weighing the result walks all of it, so that is done only a few times.
+    const size_t count = sketching->groups.count, stride = count / 8 + 4096;
+    for (size_t i = 0; i < count && status == SF_OK; i++) {
+        status = export_group(&work, order[i], error);
+        if (status == SF_OK && (i + 1) % stride == 0)
+            status = check_budget(sketching, sf_result_memory(result), error);
+    }
+    sf_summary_destroy(work.summary);
+    sf_buffer_free(&work.key);
+    free(order);
+    return status;
+}

@@ -1,0 +1,33 @@
+/* What one rank has seen so far: a summary for each column and group. */
+#ifndef SF_ENGINE_SKETCHING_H
+#define SF_ENGINE_SKETCHING_H
+
+#include "job/engine/bins.h"
+#include "job/engine/walker.h"
+
+/* Set the first three; the rest starts as zero. */
+typedef struct {
+    const sf_plan *plan;
+    const sf_recipe *recipe;
+    uint64_t budget; /* bytes, for groups */
+
+    sf_index groups;
+    struct sf_sketched_column *columns;
+    size_t summary_memory;
+} sf_sketching;
+
+/* Forgets all rows, and can then start again. */
+void sf_sketching_clear(sf_sketching *sketching);
+
+sf_status sf_sketching_start(sf_sketching *sketching, sf_sink *sink, sf_error *error);
+
+/* Makes sure of the summaries that a result has even without rows. */
+sf_status sf_sketching_add_empties(sf_sketching *sketching, sf_error *error);
+
+/* Adds the entries to a result that has the plan's columns. With `keep`, they are copies and the work can go on. */
+sf_status sf_sketching_export(sf_sketching *sketching, bool keep, sf_result *result, sf_error *error);
+
+/* The number of the group that all rows of a file are in, for a plan without --group-by. */
+sf_status sf_group_of_file(const sf_plan *plan, sf_index *groups, size_t file, uint64_t *group, sf_error *error);
+
+#endif
