@@ -1,5 +1,6 @@
 #include "sketches/hash.h"
 
+#include <murmurhash.h>
 #include <xxhash.h>
 
 uint64_t sf_hash_value(sf_hashing hashing, sf_value value) {
@@ -24,4 +25,20 @@ const uint64_t *sf_batch_hashes(sf_batch *batch) {
         sf_hash_values(batch->hashing, batch->isa, batch->type, batch->values, batch->count, batch->hashes);
     batch->hashed = true;
     return batch->hashes;
+}
+
+size_t sf_batch_hashes_below(sf_batch *batch, uint64_t ceiling, uint64_t *kept) {
+    const uint64_t *hashes = sf_batch_hashes(batch);
+    size_t count = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        kept[count] = hashes[i];
+        count += hashes[i] < ceiling;
+    }
+    return count;
+}
+
+sf_hash_pair sf_murmur3(uint64_t seed, sf_text bytes) {
+    uint64_t halves[2];
+    lmmh_x64_128(bytes.length ? bytes.bytes : "", (unsigned)bytes.length, (uint32_t)(seed ^ seed >> 32), halves);
+    return (sf_hash_pair){halves[0], halves[1]};
 }

@@ -1,4 +1,7 @@
-/* Hashing by meaning: 1 and 1.0 hash alike, in every type that holds them. */
+/* Hashing by meaning: 1 and 1.0 hash alike, in every type that holds them.
+ *
+ * Text is hashed as its bytes. A number is hashed as 8 bytes: a whole one as a uint64 or, if negative, an int64, and
+ * any other as a float64. The last two change the seed, so that equal bytes of different meanings stay apart. */
 #ifndef SF_HASH_H
 #define SF_HASH_H
 
@@ -9,5 +12,16 @@ uint64_t sf_hash_value(sf_hashing hashing, sf_value value);
 
 /* One hash for each value of the batch. The first sketch that asks pays for all of them. */
 const uint64_t *sf_batch_hashes(sf_batch *batch);
+
+/* Writes those of the batch's hashes that lie below `ceiling` to `kept`, which has SF_BATCH_ROOM words, and returns
+ * their number. Under a low ceiling this costs less than hashing them all. */
+size_t sf_batch_hashes_below(sf_batch *batch, uint64_t ceiling, uint64_t *kept);
+
+typedef struct {
+    uint64_t first, second;
+} sf_hash_pair;
+
+/* MurmurHash3 x64 128. It equals Apache DataSketches' for seeds below 2^32; the halves of a greater one are XORed. */
+sf_hash_pair sf_murmur3(uint64_t seed, sf_text bytes);
 
 #endif

@@ -1,0 +1,221 @@
+#include "sketches/distinct/sets.h"
+
+#include "sketches/base/numbers.h"
+#include "sketches/distinct/sampling.h"
+#include "sketches/distinct/theta.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The value of a part of the expression. */
+typedef struct {
+    sf_theta_sample sample;
+    sf_estimate size;
+} term;
+
+static sf_sketch *sketch_of(const sf_summary *operand) {
+    return operand->sketches[SF_DISTINCT];
+}
+
+static sf_status check_comparable(const sf_summary *a, const sf_summary *b, sf_error *error) {
+    if (a->type != b->type && !(sf_type_is_number(a->type) && sf_type_is_number(b->type)))
+        return sf_fail(error, "%s and %s values cannot be compared", sf_type_name(a->type), sf_type_name(b->type));
+    return sf_sketch_check_alike(sketch_of(a), sketch_of(b), error);
+}
+
+static sf_status check_operands(const sf_expression *expression, sf_summary *const *operands, sf_error *error) {
+    char *const *names = expression->names.items;
+    bool is_union = sf_expression_is_union(expression);
+    for (size_t i = 0; i < expression->names.count; i++) {
+        const sf_sketch *sketch = sketch_of(operands[i]);
+        if (!sketch || (!is_union && sketch->algorithm != &sf_theta))
+            return sf_fail(error,
+                           "%s has %s%s; & and - need Theta sketches, which this makes: "
+                           "sketchfold scan INPUT -c COLUMN --sketch theta -o OUT.sk",
+                           names[i], sketch ? "a sketch that answers only unions, " : "no distinct sketch",
+                           sketch ? sketch->algorithm->name : "");
+        SF_TRY(sf_within(check_comparable(operands[0], operands[i], error), error, "%s and %s", names[0], names[i]));
+    }
+    return SF_OK;
+}
+
+/* The least and the most that an operation can give, by the operands' bounds and by their estimates. */
+typedef struct {
+    double least, most;
+} reach;
+
+static reach reach_of(sf_set_operation operation, reach a, reach b) {
+    if (operation == SF_SET_UNION)
+        return (reach){fmax(a.least, b.least), a.most + b.most};
+    if (operation == SF_SET_INTERSECTION)
+        return (reach){0, fmin(a.most, b.most)};
+    return (reach){fmax(a.least - b.most, 0), a.most};
+}
+
+static double clamp(double value, reach within) {
+    return fmin(fmax(value, within.least), within.most);
+}
+
+/* What the operands alone say of a result. */
+typedef struct {
+    reach bounds, estimate;
+} allowance;
+
+static allowance allowance_of(sf_estimate size) {
+    return (allowance){{size.lower, size.upper}, {size.estimate, size.estimate}};
+}
+
+static allowance allowance_after(sf_set_operation operation, allowance a, allowance b) {
+    return (allowance){reach_of(operation, a.bounds, b.bounds), reach_of(operation, a.estimate, b.estimate)};
+}
+
+static sf_estimate limited(sf_estimate size, allowance allowed) {
+    size.estimate = clamp(round(size.estimate), allowed.estimate);
+    size.lower = fmin(clamp(floor(size.lower), allowed.bounds), size.estimate);
+    size.upper = fmax(clamp(ceil(size.upper), allowed.bounds), size.estimate);
+    size.exact |= allowed.bounds.most == 0;
+    return size;
+}
+
+/* The sketches hold only hashes, so their types do not matter. */
+static sf_status unite(sf_summary *const *operands, size_t count, double confidence, sf_sketch *united,
+                       sf_estimate *size, sf_error *error) {
+    allowance allowed = {0};
+    for (size_t i = 0; i < count; i++) {
+        SF_TRY(united->algorithm->merge(united, sketch_of(operands[i]), error));
+        SF_TRY(sf_summary_distinct(operands[i], confidence, size, error));
+        allowed = allowance_after(SF_SET_UNION, allowed, allowance_of(*size));
+    }
+    *size = limited(united->algorithm->distinct->estimate(united, confidence), allowed);
+    return SF_OK;
+}
+
+static sf_status evaluate_by_merging(sf_summary *const *operands, size_t count, double confidence, sf_estimate *size,
+                                     sf_error *error) {
+    const sf_sketch *first = sketch_of(operands[0]);
+    sf_sketch *united;
+    SF_TRY(sf_sketch_create(&(sf_spec){.algorithm = first->algorithm}, first->type, first->hashing, &united, error));
+    sf_status status = unite(operands, count, confidence, united, size, error);
+    sf_sketch_destroy(united);
+    return status;
+}
+
+static sf_status combine(sf_set_operation operation, const sf_theta_sample *a, const sf_theta_sample *b,
+                         sf_theta_sample *result, sf_error *error) {
+    // Whether an entry stays, by bit 1 for being in `a` alone, 2 for `b` alone and 3 for both.
+    static const unsigned stays[] = {[SF_SET_UNION] = 0xe, [SF_SET_INTERSECTION] = 0x8, [SF_SET_DIFFERENCE] = 0x2};
+    const sf_hash_list left = a->entries, right = b->entries;
+    uint64_t theta = sf_min(a->theta, b->theta), *kept = malloc((left.count + right.count + 1) * sizeof *kept);
+    if (!kept)
+        return sf_out_of_memory(error);
+    size_t count = 0;
+    for (size_t i = 0, j = 0;;) {
+        uint64_t ours = i < left.count ? left.hashes[i] : theta, theirs = j < right.count ? right.hashes[j] : theta;
+        kept[count] = sf_min(ours, theirs);
+        if (kept[count] >= theta)
+            break;
+        unsigned in_left = ours <= theirs, in_right = theirs <= ours;
+        count += stays[operation] >> (in_left | in_right << 1) & 1;
+        i += in_left;
+        j += in_right;
+    }
+    *result = (sf_theta_sample){theta, {kept, count}};
+    return SF_OK;
+}
+
+static void release(term *value) {
+    free(value->sample.entries.hashes);
+    *value = (term){0};
+}
+
+static sf_status load(sf_summary *operand, double confidence, term *value, sf_error *error) {
+    SF_TRY(sf_summary_distinct(operand, confidence, &value->size, error));
+    return sf_theta_get_sample(sketch_of(operand), &value->sample, error);
+}
+
+/* Leaves the result in `a`, and releases `b`. */
+static sf_status apply(sf_set_operation operation, double confidence, term *a, term *b, sf_error *error) {
+    term result;
+    SF_TRY(combine(operation, &a->sample, &b->sample, &result.sample, error));
+    result.size = limited(sf_theta_estimate(result.sample.entries.count, result.sample.theta, confidence),
+                          allowance_after(operation, allowance_of(a->size), allowance_of(b->size)));
+    if (result.size.exact)
+        result.sample.theta = SF_THETA_EXACT;
+    release(a);
+    release(b);
+    *a = result;
+    return SF_OK;
+}
+
+static sf_status run_steps(const sf_expression *expression, sf_summary *const *operands, double confidence, term *stack,
+                           sf_error *error) {
+    for (size_t i = 0, depth = 0; i < expression->step_count; i++) {
+        const sf_set_step step = expression->steps[i];
+        if (step.operation == SF_SET_OPERAND) {
+            SF_TRY(load(operands[step.operand], confidence, &stack[depth++], error));
+        } else {
+            depth--;
+            SF_TRY(apply(step.operation, confidence, &stack[depth - 1], &stack[depth], error));
+        }
+    }
+    return SF_OK;
+}
+
+static size_t count_below(const sf_theta_sample *sample, uint64_t theta) {
+    size_t count = sample->entries.count;
+    while (count && sample->entries.hashes[count - 1] >= theta)
+        count--;
+    return count;
+}
+
+/* `terms` has room for three. */
+static sf_status find_jaccard(sf_summary *const *operands, double confidence, term *terms, sf_set_answer *answer,
+                              sf_error *error) {
+    const sf_theta_sample *a = &terms[0].sample, *b = &terms[1].sample, *both = &terms[2].sample;
+    SF_TRY(load(operands[0], confidence, &terms[0], error));
+    SF_TRY(load(operands[1], confidence, &terms[1], error));
+    SF_TRY(combine(SF_SET_INTERSECTION, a, b, &terms[2].sample, error));
+    double shared = (double)both->entries.count;
+    double either = (double)(count_below(a, both->theta) + count_below(b, both->theta)) - shared;
+    answer->has_jaccard = either > 0;
+    if (!answer->has_jaccard)
+        return SF_OK;
+    const sf_estimate first = terms[0].size, second = terms[1].size;
+    if (both->theta == SF_THETA_EXACT || first.upper == 0 || second.upper == 0) {
+        answer->jaccard = sf_estimate_exactly(shared / either);
+        return SF_OK;
+    }
+    // The similarity is at most the smaller set over the larger.
+    answer->jaccard = sf_sample_share(shared, either, confidence);
+    double most = fmin(first.upper, second.upper) / fmax(first.lower, second.lower);
+    answer->jaccard.estimate = fmin(answer->jaccard.estimate, most);
+    answer->jaccard.lower = fmin(answer->jaccard.lower, most);
+    answer->jaccard.upper = fmin(answer->jaccard.upper, most);
+    return SF_OK;
+}
+
+static sf_status evaluate_by_sample(const sf_expression *expression, sf_summary *const *operands, double confidence,
+                                    sf_set_answer *answer, sf_error *error) {
+    size_t room = expression->step_count + 3;
+    term *stack = calloc(room, sizeof *stack);
+    if (!stack)
+        return sf_out_of_memory(error);
+    sf_status status = run_steps(expression, operands, confidence, stack, error);
+    answer->size = stack->size;
+    answer->resolved = answer->size.exact || stack->sample.entries.count >= SF_SET_RESOLVING_SAMPLE;
+    if (status == SF_OK && expression->names.count == 2)
+        status = find_jaccard(operands, confidence, stack + 1, answer, error);
+    for (size_t i = 0; i < room; i++)
+        release(&stack[i]);
+    free(stack);
+    return status;
+}
+
+sf_status sf_set_evaluate(const sf_expression *expression, sf_summary *const *operands, double confidence,
+                          sf_set_answer *answer, sf_error *error) {
+    *answer = (sf_set_answer){.resolved = true};
+    SF_TRY(check_operands(expression, operands, error));
+    if (sketch_of(operands[0])->algorithm == &sf_theta)
+        return evaluate_by_sample(expression, operands, confidence, answer, error);
+    return evaluate_by_merging(operands, expression->names.count, confidence, &answer->size, error);
+}

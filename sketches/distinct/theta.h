@@ -1,0 +1,13 @@
+/* What set expressions need of Theta sketches, beyond their samples. */
+#ifndef SF_DISTINCT_THETA_H
+#define SF_DISTINCT_THETA_H
+
+#include "sketches/distinct/exchange.h"
+
+/* How many entries a sketch of this error keeps. */
+size_t sf_theta_size_for(double error);
+
+/* The number of values of which `count` have entries below `theta`. */
+sf_estimate sf_theta_estimate(size_t count, uint64_t theta, double confidence);
+
+#endif
