@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { ROWS_PER_EXACT_HASH = 16, ROWS_PER_BYTE = 64 };
+enum { ROWS_PER_EXACT_HASH = 32, ROWS_PER_BYTE = 64 };
 
 static const sf_grid_kind *kind_of(const sf_grid_sketch *self) {
     return (const sf_grid_kind *)self->base.algorithm->distinct;

@@ -1,7 +1,7 @@
 /* CPC, HLL and LogLog all throw hashes at a grid: the low bits pick a row, and the leading zeros a column. They differ
  * in what a row remembers and in how that is read.
  *
- * Each keeps the hashes themselves, and so is exact, while they number at most 256 or a sixteenth of the rows.
+ * Each keeps the hashes themselves, and so is exact, while they number at most 256, or one for every 32 rows.
  * Sizes merge at the coarser one, to the very state that one pass at that size gives.
  *
  *   varint  2 x rows, plus 1 once the grid is in use
