@@ -12,11 +12,14 @@ sf_option_group sf_question_options(sf_questions *questions);
 /* --sketch, --error and --exact. */
 sf_option_group sf_sizing_options(sf_questions *questions);
 
-/* After parsing: adds the default and implied questions, refuses wrong combinations, and fills `recipe->specs`
- * except for `parts`. */
+/* After parsing: adds the default and implied questions, and refuses wrong combinations. */
+sf_status sf_questions_finish(sf_questions *questions, sf_error *error);
+/* The same, for a scan: it also fills `recipe->specs`, except for `parts` and a filter's `items`. */
 sf_status sf_questions_recipe(sf_questions *questions, sf_recipe *recipe, sf_error *error);
 
 /* Refuses a question that was spelled out and that this column cannot answer. */
 sf_status sf_questions_check_column(const sf_questions *questions, const char *name, sf_type type, sf_error *error);
+/* Refuses questions that no column of a saved result can answer. */
+sf_status sf_questions_check_result(const sf_questions *questions, const sf_result *result, sf_error *error);
 
 #endif

@@ -1,0 +1,19 @@
+/* The small tables that list the answers to one question. Where there are groups, the first column names them. */
+#ifndef SF_RENDER_SECTIONS_H
+#define SF_RENDER_SECTIONS_H
+
+#include "io/render/reply.h"
+#include "io/render/table.h"
+
+/* Adds a reply's rows for any question but distinct and filter; to a zeroed table, also the headings. */
+void sf_section_add_rows(sf_table *table, const sf_reply *reply, sf_ask ask);
+
+/* These each add one cell. */
+void sf_table_add_group(sf_table *table, const sf_reply *reply);
+void sf_table_add_bounds(sf_table *table, const sf_line *line);
+void sf_table_add_bounds_heading(sf_table *table, const sf_reply *reply);
+
+/* A value of the reply's column, in the fewest digits that identify it in the column's own type. */
+sf_cell sf_reply_shown(const sf_reply *reply, sf_cell value);
+
+#endif
