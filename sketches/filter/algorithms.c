@@ -1,3 +1,5 @@
 #include "sketches/registry.h"
 
-const sf_algorithm *const sf_filter_algorithms[] = {NULL};
+extern const sf_algorithm sf_blocked_bloom, sf_bloom;
+
+const sf_algorithm *const sf_filter_algorithms[] = {&sf_blocked_bloom, &sf_bloom, NULL};
