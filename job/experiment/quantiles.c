@@ -1,0 +1,90 @@
+#include "job/experiment/experiments.h"
+#include "job/experiment/trial.h"
+#include "sketchfold/quantile.h"
+
+#include <math.h>
+
+enum { BYTES, WORST_ERROR, HELD, MEDIAN_ERROR, P999_ERROR, TAIL_ERROR, UPDATE_NS };
+
+/* Every thousandth, and then ranks that reach further into both tails. */
+static const double far_ranks[] = {1e-5, 2e-5, 5e-5, 1e-4, 2e-4, 5e-4};
+enum { STEPS = 1000, MEDIAN = STEPS / 2 - 1, P999 = STEPS - 2, RANKS = STEPS - 1 + 2 * SF_COUNT_OF(far_ranks) };
+#define TAIL 0.0101
+
+static void list_ranks(double *ranks) {
+    for (int step = 1; step < STEPS; step++)
+        *ranks++ = (double)step / STEPS;
+    for (size_t i = 0; i < SF_COUNT_OF(far_ranks); i++) {
+        *ranks++ = far_ranks[i];
+        *ranks++ = 1 - far_ranks[i];
+    }
+}
+
+/* How far `rank` lies from the ranks that `value` occupies. Without a census, the data is 0 to rows - 1. */
+static double rank_error(const sf_census *census, double rows, double rank, sf_value value) {
+    double below = census ? (double)sf_census_rank(census, value, false) : ceil(sf_value_to_double(value));
+    double up_to = census ? (double)sf_census_rank(census, value, true) : floor(sf_value_to_double(value)) + 1;
+    return fmax(0, fmax(below / rows - rank, rank - up_to / rows));
+}
+
+static sf_status score(sf_summary *summary, const sf_census *census, double rows, double *measured, sf_error *error) {
+    double ranks[RANKS];
+    sf_quantile answers[RANKS];
+    list_ranks(ranks);
+    SF_TRY(sf_summary_quantiles(summary, ranks, RANKS, SF_TRIAL_CONFIDENCE, answers, error));
+    measured[WORST_ERROR] = measured[TAIL_ERROR] = 0;
+    for (size_t i = 0; i < RANKS; i++) {
+        double miss = rank_error(census, rows, ranks[i], answers[i].value), tail = fmin(ranks[i], 1 - ranks[i]);
+        measured[WORST_ERROR] = fmax(measured[WORST_ERROR], miss);
+        if (tail < TAIL)
+            measured[TAIL_ERROR] = fmax(measured[TAIL_ERROR], miss / tail);
+        if (i == MEDIAN || i == P999)
+            measured[i == MEDIAN ? MEDIAN_ERROR : P999_ERROR] = miss;
+    }
+    return SF_OK;
+}
+
+static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
+    const sf_point *point = trial->point;
+    sf_data data;
+    const sf_census *census = NULL;
+    sf_summary *summary;
+    sf_distribution shuffled = {.shape = SF_PERMUTATION, .rows = point->rows, .keys = point->rows};
+    SF_TRY(sf_trial_data(trial, shuffled, &data, error));
+    SF_TRY(sf_trial_sketch(trial, &point->spec, data, &summary, error));
+    if (data.values)
+        SF_TRY(sf_trial_census(trial, data, &census, error));
+    SF_TRY(score(summary, census, (double)data.rows, measured, error));
+    measured[BYTES] = sf_trial_bytes(trial, summary);
+    measured[HELD] = measured[WORST_ERROR] <= point->spec.error;
+    measured[UPDATE_NS] = 1e9 * trial->update_seconds / (double)data.rows;
+    return SF_OK;
+}
+
+static const sf_study study = {
+    .about = "Rank error against encoded size, on shuffled whole numbers or on a column.\v"
+             "The worst error is the largest at 1,011 ranks, averaged over the trials, and held is how often it was "
+             "within the error asked for. The tail error is the largest in the outer 1% of both tails, as a "
+             "multiple of the distance to the end.\n\n"
+             "Examples:\n"
+             "  sketchfold experiment quantiles --sketch kll --error 0.01 --parts 64\n"
+             "  sketchfold experiment quantiles data.h5 -c /energy",
+    .families = 1 << SF_QUANTILES,
+    .grid = {.errors = {{0.05, 0.02, 0.01, 0.005, 0.002}, 5}, .rows = {{1e6}, 1}},
+    .parts = 4,
+    .row_budget = 20000000,
+    .least_trials = 4,
+    .most_trials = 100,
+    .measures = {[BYTES] = {"bytes", SF_MEAN, SF_CELL_BYTES, SF_TABLE_VALUE},
+                 [WORST_ERROR] = {"worst_error", SF_MEAN, SF_CELL_SHARE, SF_TABLE_INTERVAL},
+                 [HELD] = {"held", SF_SUCCESS_RATE, SF_CELL_SHARE, SF_TABLE_VALUE},
+                 [MEDIAN_ERROR] = {"median_error", SF_ROOT_MEAN_SQUARE, SF_CELL_SHARE, SF_TABLE_NEVER},
+                 [P999_ERROR] = {"p999_error", SF_ROOT_MEAN_SQUARE, SF_CELL_SHARE, SF_TABLE_VALUE},
+                 [TAIL_ERROR] = {"tail_error", SF_MEAN, SF_CELL_REAL, SF_TABLE_NEVER},
+                 [UPDATE_NS] = {"update_ns", SF_MEAN, SF_CELL_REAL, SF_TABLE_NEVER}},
+    .run = run,
+};
+
+sf_status sf_experiment_quantiles(sf_call *call, sf_error *error) {
+    return sf_lab_run_all(&study, call, error);
+}
