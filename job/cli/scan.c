@@ -4,6 +4,7 @@
 #include "job/cli/request_options.h"
 #include "job/engine/checkpoint.h"
 #include "job/engine/job.h"
+#include "job/engine/recount.h"
 
 static const char about[] =
     "Sketch columns of HDF5, .npy or raw files. Several inputs are one table. With no question, it gives the distinct "
@@ -113,6 +114,8 @@ static sf_status run_all(sf_call *call, scan *work, sf_error *error) {
     work->job.plan_seconds = sf_team_seconds(team);
     SF_TRY(sf_summarize_resumably_all(team, work->plan, &work->recipe, &work->checkpoint, &work->result, &work->job,
                                       error));
+    if (work->questions.exact)
+        SF_TRY(sf_recount_all(team, work->plan, &work->result, &work->job, error));
     sf_job_finish_all(team, &work->job);
     return sf_agree_all(team, sf_call_leads(call) ? deliver(call, work, error) : SF_OK, error);
 }

@@ -37,7 +37,7 @@ static sf_status add_conditions(const sf_plan *plan, sf_result *result, sf_error
 static sf_status add_steering(const sf_plan *plan, sf_result *result, sf_error *error) {
     const sf_request *request = plan->request;
     const char *group_by = request->group_by ? steering_name(plan, request->where.count) : NULL;
-    if ((group_by || request->per_file) && !(result->group_by = strdup(group_by ? group_by : "file")))
+    if (sf_request_has_groups(request) && !(result->group_by = strdup(group_by ? group_by : "file")))
         return sf_out_of_memory(error);
     if (request->weight && !(result->weight = strdup(steering_name(plan, sf_steering_count(request) - 1))))
         return sf_out_of_memory(error);

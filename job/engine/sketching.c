@@ -1,6 +1,5 @@
 #include "job/engine/sketching.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -8,45 +7,31 @@ typedef struct {
     size_t memory;
 } group_summary;
 
-typedef struct sf_sketched_column {
-    sf_bins bins;
-    sf_buffer summaries; /* a group_summary for each group, up to the last that has one */
-} sketched_column;
-
-static size_t summary_count(const sketched_column *column) {
-    return column->summaries.length / sizeof(group_summary);
-}
-
-static group_summary *summaries_of(const sketched_column *column) {
-    return (group_summary *)(void *)column->summaries.bytes;
+/* NULL if neither this group nor a later one has a summary in this column. */
+static group_summary *summary_at(const sf_sketching *sketching, size_t column, size_t group) {
+    const sf_buffer *array = &sketching->summaries[column];
+    return group < array->length / sizeof(group_summary) ? (group_summary *)(void *)array->bytes + group : NULL;
 }
 
 void sf_sketching_clear(sf_sketching *sketching) {
-    for (size_t i = 0; sketching->columns && i < sketching->plan->column_count; i++) {
-        sketched_column *column = &sketching->columns[i];
-        for (size_t group = 0; group < summary_count(column); group++)
-            sf_summary_destroy(summaries_of(column)[group].summary);
-        sf_buffer_free(&column->summaries);
-        sf_bins_free(&column->bins);
+    for (size_t column = 0; sketching->summaries && column < sketching->plan->column_count; column++) {
+        for (size_t group = 0; summary_at(sketching, column, group); group++)
+            sf_summary_destroy(summary_at(sketching, column, group)->summary);
+        sf_buffer_free(&sketching->summaries[column]);
     }
-    free(sketching->columns);
-    sf_index_free(&sketching->groups);
+    free(sketching->summaries);
+    sf_grouper_free(&sketching->grouper);
     *sketching = (sf_sketching){.plan = sketching->plan, .recipe = sketching->recipe, .budget = sketching->budget};
 }
 
 static sf_status check_budget(const sf_sketching *sketching, size_t more, sf_error *error) {
-    const sf_request *request = sketching->plan->request;
-    if (!request->group_by && !request->per_file)
-        return SF_OK;
-    size_t memory = more + sketching->summary_memory + sf_index_memory(&sketching->groups);
-    for (size_t i = 0; i < sketching->plan->column_count && request->group_by; i++)
-        memory += sketching->columns[i].bins.memory + sketching->columns[i].summaries.length;
-    if (memory <= sketching->budget)
+    if (!sf_request_has_groups(sketching->plan->request) ||
+        more + sketching->summary_memory + sf_grouper_memory(&sketching->grouper) <= sketching->budget)
         return SF_OK;
     return sf_fail(error,
                    "%zu groups have filled the %.4g MB that a rank may use for them; raise --memory, or ask fewer "
                    "questions, with a larger --error or for fewer groups",
-                   sketching->groups.count, (double)sketching->budget / 1e6);
+                   sketching->grouper.groups.count, (double)sketching->budget / 1e6);
 }
 
 static sf_status new_summary(const sf_sketching *sketching, size_t column, sf_summary **summary, sf_error *error) {
@@ -55,15 +40,16 @@ static sf_status new_summary(const sf_sketching *sketching, size_t column, sf_su
 
 static sf_status add_to_group(void *context, size_t group, const sf_rows *rows, sf_error *error) {
     sf_sketching *sketching = context;
-    sketched_column *column = &sketching->columns[rows->column];
-    if (group >= summary_count(column)) {
-        size_t bytes = (group + 1 - summary_count(column)) * sizeof(group_summary);
-        void *added = sf_put_space(&column->summaries, bytes);
+    if (!summary_at(sketching, rows->column, group)) {
+        sf_buffer *array = &sketching->summaries[rows->column];
+        size_t bytes = (group + 1) * sizeof(group_summary) - array->length;
+        void *added = sf_put_space(array, bytes);
         if (!added)
             return sf_out_of_memory(error);
         memset(added, 0, bytes);
+        sketching->summary_memory += bytes;
     }
-    group_summary *kept = &summaries_of(column)[group];
+    group_summary *kept = summary_at(sketching, rows->column, group);
     if (!kept->summary)
         SF_TRY(new_summary(sketching, rows->column, &kept->summary, error));
     SF_TRY(sf_summary_add_rows(kept->summary, rows, error));
@@ -73,34 +59,18 @@ static sf_status add_to_group(void *context, size_t group, const sf_rows *rows, 
     return SF_OK;
 }
 
-sf_status sf_group_of_file(const sf_plan *plan, sf_index *groups, size_t file, uint64_t *group, sf_error *error) {
-    *group = 0;
-    if (!plan->request->per_file)
-        return groups->count ? SF_OK : sf_index_add(groups, NULL, group, error);
-    return sf_index_add(groups, &(sf_value){.type = SF_TEXT, .text = sf_text_of(plan->paths.items[file])}, group,
-                        error);
-}
-
 static sf_status add_rows(void *context, const sf_rows *rows, sf_error *error) {
     sf_sketching *sketching = context;
-    if (sketching->plan->request->group_by) {
-        SF_TRY(sf_bins_add(&sketching->columns[rows->column].bins, rows, sketching->groups.count, error));
-    } else {
-        uint64_t group;
-        SF_TRY(sf_group_of_file(sketching->plan, &sketching->groups, rows->file, &group, error));
-        SF_TRY(add_to_group(sketching, group, rows, error));
-    }
+    SF_TRY(sf_grouper_add(&sketching->grouper, rows, error));
     return check_budget(sketching, 0, error);
 }
 
 sf_status sf_sketching_start(sf_sketching *sketching, sf_sink *sink, sf_error *error) {
-    sketching->columns = calloc(sketching->plan->column_count, sizeof *sketching->columns);
-    if (!sketching->columns)
+    *sink = (sf_sink){add_rows, sketching, &sketching->grouper.groups};
+    sketching->summaries = calloc(sketching->plan->column_count, sizeof *sketching->summaries);
+    if (!sketching->summaries)
         return sf_out_of_memory(error);
-    for (size_t i = 0; i < sketching->plan->column_count; i++)
-        sketching->columns[i].bins = (sf_bins){.visit = add_to_group, .context = sketching};
-    *sink = (sf_sink){add_rows, sketching, &sketching->groups};
-    return SF_OK;
+    return sf_grouper_start(&sketching->grouper, sketching->plan, add_to_group, sketching, error);
 }
 
 sf_status sf_sketching_add_empties(sf_sketching *sketching, sf_error *error) {
@@ -139,18 +109,19 @@ static sf_status add_binned(void *context, size_t group, const sf_rows *rows, sf
 }
 
 /* Leaves the group's whole summary, if it has any rows in this column, in `work->summary`. */
-static sf_status complete_group(exporting *work, sketched_column *column, size_t group, sf_error *error) {
-    group_summary *kept = group < summary_count(column) ? &summaries_of(column)[group] : &(group_summary){0};
-    if (kept->summary && work->keep) {
+static sf_status complete_group(exporting *work, size_t column, size_t group, sf_error *error) {
+    group_summary *kept = summary_at(work->sketching, column, group);
+    if (kept && kept->summary && work->keep) {
         SF_TRY(copy_summary(kept->summary, &work->summary, error));
-    } else {
+    } else if (kept) {
         work->summary = kept->summary;
         work->sketching->summary_memory -= kept->memory;
         *kept = (group_summary){0};
     }
-    SF_TRY(sf_bins_show(&column->bins, group, add_binned, work, error));
+    sf_bins *bins = &work->sketching->grouper.bins[column];
+    SF_TRY(sf_bins_show(bins, group, add_binned, work, error));
     if (!work->keep)
-        sf_bins_discard(&column->bins, group);
+        sf_bins_discard(bins, group);
     return SF_OK;
 }
 
@@ -158,11 +129,10 @@ static sf_status export_group(exporting *work, size_t group, sf_error *error) {
     sf_sketching *sketching = work->sketching;
     work->key.length = 0;
     if (work->result->group_by)
-        sf_index_put_part(&sketching->groups, group, &work->key);
+        sf_index_put_part(&sketching->grouper.groups, group, &work->key);
     SF_TRY(sf_buffer_status(&work->key, error));
     for (size_t i = 0; i < sketching->plan->column_count; i++) {
-        SF_TRY(sf_within(complete_group(work, &sketching->columns[i], group, error), error, "%s",
-                         sketching->plan->columns[i].name));
+        SF_TRY(sf_within(complete_group(work, i, group, error), error, "%s", sketching->plan->columns[i].name));
         sf_summary *summary = work->summary;
         work->summary = NULL;
         if (summary)
@@ -173,11 +143,11 @@ static sf_status export_group(exporting *work, size_t group, sf_error *error) {
 }
 
 sf_status sf_sketching_export(sf_sketching *sketching, bool keep, sf_result *result, sf_error *error) {
-    uint32_t *order = sf_index_sorted(&sketching->groups);
+    uint32_t *order = sf_index_sorted(&sketching->grouper.groups);
     exporting work = {.sketching = sketching, .keep = keep, .result = result};
     sf_status status = order ? SF_OK : sf_out_of_memory(error);
     // Weighing the result walks all of it, so that is done only a few times.
-    const size_t count = sketching->groups.count, stride = count / 8 + 4096;
+    const size_t count = sketching->grouper.groups.count, stride = count / 8 + 4096;
     for (size_t i = 0; i < count && status == SF_OK; i++) {
         status = export_group(&work, order[i], error);
         if (status == SF_OK && (i + 1) % stride == 0)

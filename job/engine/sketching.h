@@ -2,7 +2,7 @@
 #ifndef SF_ENGINE_SKETCHING_H
 #define SF_ENGINE_SKETCHING_H
 
-#include "job/engine/bins.h"
+#include "job/engine/grouper.h"
 #include "job/engine/walker.h"
 
 /* Set the first three; the rest starts as zero. */
@@ -11,8 +11,8 @@ typedef struct {
     const sf_recipe *recipe;
     uint64_t budget; /* bytes, for groups */
 
-    sf_index groups;
-    struct sf_sketched_column *columns;
+    sf_grouper grouper;
+    sf_buffer *summaries; /* for each column, an array by group */
     size_t summary_memory;
 } sf_sketching;
 
@@ -26,8 +26,5 @@ sf_status sf_sketching_add_empties(sf_sketching *sketching, sf_error *error);
 
 /* Adds the entries to a result that has the plan's columns. With `keep`, they are copies and the work can go on. */
 sf_status sf_sketching_export(sf_sketching *sketching, bool keep, sf_result *result, sf_error *error);
-
-/* The number of the group that all rows of a file are in, for a plan without --group-by. */
-sf_status sf_group_of_file(const sf_plan *plan, sf_index *groups, size_t file, uint64_t *group, sf_error *error);
 
 #endif

@@ -79,7 +79,7 @@ static sf_status read_all(summarizing *work, sf_error *error) {
 
 /* Half of what is free: the merge holds a second rank's groups beside a rank's own. */
 static uint64_t budget_all(sf_team *team, const sf_request *request) {
-    if (request->group_memory || (!request->group_by && !request->per_file))
+    if (request->group_memory || !sf_request_has_groups(request))
         return request->group_memory;
     return sf_memory_per_rank_all(team) / 2;
 }

@@ -68,6 +68,10 @@ static inline size_t sf_steering_count(const sf_request *request) {
     return request->where.count + (request->group_by != NULL) + (request->weight != NULL);
 }
 
+static inline bool sf_request_has_groups(const sf_request *request) {
+    return request->group_by || request->per_file;
+}
+
 /* The selector of a steering field as the user typed it. */
 const char *sf_steering_typed(const sf_plan *plan, size_t index);
 
