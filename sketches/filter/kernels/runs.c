@@ -1,0 +1,277 @@
+#include "sketches/filter/kernels/runs.h"
+
+#include "sketches/kernels/lanes.h"
+
+enum { OCCUPIED = 0, ENDS = 8, OFFSET = 16, MOST_OFFSET = UINT8_MAX };
+
+typedef struct {
+    uint8_t *heads, *remainders;
+    uint64_t cells;
+    unsigned width;
+} runs;
+
+SF_INLINE runs runs_of(const sf_filter_table *table) {
+    uint8_t *remainders = table->bytes + sf_runs_blocks(table->shape) * SF_RUNS_HEAD_BYTES;
+    return (runs){table->bytes, remainders, table->shape.cells, table->shape.width};
+}
+
+SF_INLINE uint8_t *head(const runs *table, uint64_t block, int part) {
+    return table->heads + block * SF_RUNS_HEAD_BYTES + part;
+}
+
+SF_INLINE uint64_t word_of(const runs *table, int part, uint64_t block) {
+    return sf_load_word(head(table, block, part));
+}
+
+SF_INLINE bool bit_of(const runs *table, int part, uint64_t index) {
+    return word_of(table, part, index / 64) >> index % 64 & 1;
+}
+
+SF_INLINE void set_bit(const runs *table, int part, uint64_t index, bool bit) {
+    uint64_t others = word_of(table, part, index / 64) & ~(UINT64_C(1) << index % 64);
+    sf_store_word(head(table, index / 64, part), others | (uint64_t)bit << index % 64);
+}
+
+SF_INLINE uint64_t remainder_at(const runs *table, uint64_t slot) {
+    return sf_field_get(table->remainders, table->width, slot);
+}
+
+/* The first set bit from `index` on, or `limit` if there is none below that. */
+SF_INLINE uint64_t next_bit(const runs *table, int part, uint64_t index, uint64_t limit) {
+    for (; index < limit; index = (index | 63) + 1) {
+        uint64_t rest = word_of(table, part, index / 64) >> index % 64;
+        if (rest)
+            return sf_min(limit, index + (uint64_t)__builtin_ctzll(rest));
+    }
+    return limit;
+}
+
+/* The place of the set bit that has `before` others below it. */
+SF_INLINE unsigned select_bit(uint64_t word, unsigned before) {
+#ifdef __BMI2__
+    return (unsigned)__builtin_ctzll(_pdep_u64(UINT64_C(1) << before, word));
+#else
+    const uint64_t bytes = 0x0101010101010101;
+    uint64_t counts = word - (word >> 1 & 0x55 * bytes);
+    counts = (counts & 0x33 * bytes) + (counts >> 2 & 0x33 * bytes);
+    counts = ((counts + (counts >> 4)) & 0x0f * bytes) * bytes; // Each byte counts the bits up to its end.
+    unsigned shift = (unsigned)__builtin_ctzll((counts + (127 - before) * bytes) & 0x80 * bytes) - 7;
+    word >>= shift;
+    for (before -= (counts << 8 >> shift) & 0xff; before; before--)
+        word &= word - 1;
+    return shift + (unsigned)__builtin_ctzll(word);
+#endif
+}
+
+SF_INLINE uint64_t ends_from(const runs *table, uint64_t slot) {
+    return word_of(table, ENDS, slot / 64) >> slot % 64 | word_of(table, ENDS, slot / 64 + 1) << 1 << (63 - slot % 64);
+}
+
+/* The slot after the runs of all quotients up to this one, or the start of its block if that is later. */
+SF_INLINE uint64_t end_of_runs(const runs *table, uint64_t quotient) {
+    unsigned count = (unsigned)__builtin_popcountll(word_of(table, OCCUPIED, quotient / 64) << (63 - quotient % 64));
+    uint64_t slot = (quotient & ~UINT64_C(63)) + *head(table, quotient / 64, OFFSET);
+    if (!count)
+        return slot;
+    for (;; slot += 64) {
+        uint64_t ends = ends_from(table, slot);
+        unsigned here = (unsigned)__builtin_popcountll(ends);
+        if (count <= here)
+            return slot + select_bit(ends, count - 1) + 1;
+        count -= here;
+    }
+}
+
+/* In the run that ends before `end`, the slot after the remainders up to this one, and whether it is among them. */
+SF_INLINE uint64_t search(const runs *table, uint64_t quotient, uint64_t remainder, uint64_t end, bool *found) {
+    uint64_t slot = end, held;
+    while ((held = remainder_at(table, slot - 1)) > remainder)
+        if (--slot == quotient || bit_of(table, ENDS, slot - 1))
+            break;
+    *found = held == remainder;
+    return slot;
+}
+
+SF_INLINE void fetch(const runs *table, uint64_t fingerprint) {
+    const uint64_t quotient = fingerprint >> table->width;
+    __builtin_prefetch(head(table, quotient / 64, 0));
+    __builtin_prefetch(head(table, quotient / 64 + 1, OFFSET));
+    __builtin_prefetch(table->remainders + quotient * table->width / 8);
+    __builtin_prefetch(table->remainders + (quotient + 16) * table->width / 8);
+}
+
+static void find(const sf_filter_table *whole, const uint64_t *fingerprints, size_t count, uint8_t *passed) {
+    const runs table = runs_of(whole);
+    for (size_t i = 0; i < count; i++) {
+        if (i + SF_FILTER_AHEAD < count)
+            fetch(&table, fingerprints[i + SF_FILTER_AHEAD]);
+        const uint64_t quotient = fingerprints[i] >> table.width;
+        bool found = false;
+        if (bit_of(&table, OCCUPIED, quotient))
+            search(&table, quotient, fingerprints[i] & sf_low_bits(table.width), end_of_runs(&table, quotient), &found);
+        passed[i] |= found;
+    }
+}
+
+/* Moves the bits from `first` up to `end` higher by 1 to 63 places, in words that lie `stride` bytes apart. */
+SF_INLINE void shift_up(uint8_t *words, size_t stride, uint64_t first, uint64_t end, unsigned by) {
+    uint64_t at = (end + by - 1) / 64, kept = ~UINT64_C(1) << (end + by - 1) % 64;
+    for (; at > first / 64; at--, kept = 0) {
+        uint64_t old = sf_load_word(words + at * stride);
+        uint64_t moved = old << by | sf_load_word(words + (at - 1) * stride) >> (64 - by);
+        sf_store_word(words + at * stride, (moved & ~kept) | (old & kept));
+    }
+    uint64_t old = sf_load_word(words + at * stride);
+    kept |= sf_low_bits(first % 64);
+    sf_store_word(words + at * stride, (old << by & ~kept) | (old & kept));
+}
+
+SF_INLINE uint64_t first_free(const runs *table, uint64_t slot) {
+    for (uint64_t end; (end = end_of_runs(table, slot)) > slot;)
+        slot = end;
+    return slot;
+}
+
+/* Counts one more slot in the offsets of the blocks that start after `quotient` and up to `last`. */
+SF_INLINE bool push_blocks(const runs *table, uint64_t quotient, uint64_t last) {
+    for (uint64_t block = quotient / 64 + 1; block <= last / 64; block++)
+        if (*head(table, block, OFFSET) == MOST_OFFSET)
+            return false;
+    for (uint64_t block = quotient / 64 + 1; block <= last / 64; block++)
+        ++*head(table, block, OFFSET);
+    return true;
+}
+
+SF_INLINE bool insert_one(const runs *table, uint64_t fingerprint, uint64_t *count) {
+    const uint64_t quotient = fingerprint >> table->width, remainder = fingerprint & sf_low_bits(table->width);
+    const uint64_t end = sf_max(quotient, end_of_runs(table, quotient));
+    const bool has_run = bit_of(table, OCCUPIED, quotient);
+    bool found = false;
+    const uint64_t slot = has_run ? search(table, quotient, remainder, end, &found) : end;
+    if (found)
+        return true;
+    const uint64_t gap = first_free(table, end);
+    if (!push_blocks(table, quotient, gap))
+        return false;
+    if (table->width)
+        shift_up(table->remainders, sizeof(uint64_t), slot * table->width, gap * table->width, table->width);
+    sf_field_set(table->remainders, table->width, slot, remainder);
+    // A run that exists keeps its end bit, which moves up with the rest.
+    shift_up(head(table, 0, ENDS), SF_RUNS_HEAD_BYTES, end - has_run, gap, 1);
+    set_bit(table, ENDS, end - has_run, !has_run);
+    set_bit(table, OCCUPIED, quotient, true);
+    ++*count;
+    return true;
+}
+
+static size_t insert(sf_filter_table *whole, const uint64_t *fingerprints, size_t count) {
+    const runs table = runs_of(whole);
+    uint64_t held = whole->count;
+    size_t done = 0;
+    for (; done < count; done++) {
+        if (done + SF_FILTER_AHEAD < count)
+            fetch(&table, fingerprints[done + SF_FILTER_AHEAD]);
+        if (!insert_one(&table, fingerprints[done], &held))
+            break;
+    }
+    whole->count = held;
+    return done;
+}
+
+/* Moves the slots after `hole` down by one, up to the end of the run that `end` follows. Returns the new hole. */
+static uint64_t pull_run(const runs *table, uint64_t hole, uint64_t end) {
+    for (; hole + 1 < end; hole++) {
+        sf_field_set(table->remainders, table->width, hole, remainder_at(table, hole + 1));
+        set_bit(table, ENDS, hole, bit_of(table, ENDS, hole + 1));
+    }
+    sf_field_set(table->remainders, table->width, hole, 0);
+    set_bit(table, ENDS, hole, false);
+    return hole;
+}
+
+static bool remove_one(sf_filter_table *whole, uint64_t fingerprint) {
+    const runs table = runs_of(whole);
+    const uint64_t quotient = fingerprint >> table.width, end = end_of_runs(&table, quotient);
+    bool found = bit_of(&table, OCCUPIED, quotient);
+    uint64_t hole = found ? search(&table, quotient, fingerprint & sf_low_bits(table.width), end, &found) - 1 : 0;
+    if (!found)
+        return false;
+    if (hole + 1 == end) {
+        bool alone = hole == quotient || bit_of(&table, ENDS, hole - 1);
+        set_bit(&table, alone ? OCCUPIED : ENDS, alone ? quotient : hole - 1, !alone);
+    }
+    hole = pull_run(&table, hole, end);
+    for (uint64_t next = quotient; (next = next_bit(&table, OCCUPIED, next + 1, hole + 1)) <= hole;)
+        hole = pull_run(&table, hole, next_bit(&table, ENDS, hole + 1, UINT64_MAX) + 1);
+    for (uint64_t block = quotient / 64 + 1; block <= hole / 64; block++)
+        --*head(&table, block, OFFSET);
+    whole->count--;
+    return true;
+}
+
+static sf_runs_cursor seek(const sf_filter_table *whole, uint64_t quotient) {
+    const runs table = runs_of(whole);
+    return (sf_runs_cursor){quotient, quotient ? end_of_runs(&table, quotient - 1) : 0};
+}
+
+static size_t read_next(const sf_filter_table *whole, sf_runs_cursor *cursor, uint64_t *fingerprints, size_t most) {
+    const runs table = runs_of(whole);
+    uint64_t quotient = cursor->quotient, slot = cursor->slot;
+    size_t count = 0;
+    for (; count < most && (quotient = next_bit(&table, OCCUPIED, quotient, table.cells)) < table.cells; slot++) {
+        slot = sf_max(slot, quotient);
+        fingerprints[count++] = quotient << table.width | remainder_at(&table, slot);
+        quotient += bit_of(&table, ENDS, slot);
+    }
+    *cursor = (sf_runs_cursor){quotient, slot};
+    return count;
+}
+
+/* Here the cursor's quotient is one more than that of the last run. */
+static bool append(sf_filter_table *whole, sf_runs_cursor *cursor, const uint64_t *fingerprints, size_t count) {
+    const runs table = runs_of(whole);
+    sf_runs_cursor at = *cursor;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t quotient = fingerprints[i] >> table.width, slot = sf_max(at.slot, quotient);
+        if (!push_blocks(&table, quotient, slot))
+            return false;
+        set_bit(&table, ENDS, slot - (quotient < at.quotient), false);
+        set_bit(&table, ENDS, slot, true);
+        set_bit(&table, OCCUPIED, quotient, true);
+        sf_field_set(table.remainders, table.width, slot, fingerprints[i] & sf_low_bits(table.width));
+        at = (sf_runs_cursor){quotient + 1, slot + 1};
+    }
+    *cursor = at;
+    whole->count += count;
+    return true;
+}
+
+/* Walks the runs of one block's quotients from `*slot`, and counts their slots. */
+static bool check_block(const runs *table, uint64_t block, uint64_t slots, uint64_t *slot, uint64_t *count) {
+    if (*head(table, block, OFFSET) != sf_max(*slot, 64 * block) - 64 * block)
+        return false;
+    for (uint64_t occupied = word_of(table, OCCUPIED, block); occupied; occupied &= occupied - 1) {
+        const uint64_t quotient = 64 * block + (uint64_t)__builtin_ctzll(occupied);
+        const uint64_t first = sf_max(*slot, quotient), last = next_bit(table, ENDS, *slot, slots);
+        if (quotient >= table->cells || last == slots || last < first)
+            return false;
+        for (uint64_t at = first; at < last; at++)
+            if (remainder_at(table, at) >= remainder_at(table, at + 1))
+                return false;
+        *slot = last + 1;
+        *count += *slot - first;
+    }
+    return true;
+}
+
+static bool check(const sf_filter_table *whole) {
+    const runs table = runs_of(whole);
+    const uint64_t blocks = sf_runs_blocks(whole->shape);
+    uint64_t slot = 0, count = 0;
+    for (uint64_t block = 0; block < blocks; block++)
+        if (!check_block(&table, block, 64 * blocks, &slot, &count))
+            return false;
+    return count == whole->count && next_bit(&table, ENDS, slot, 64 * blocks) == 64 * blocks;
+}
+
+SF_DEFINE_KERNELS(sf_runs_kernels) = {insert, find, remove_one, seek, read_next, append, check};
