@@ -160,31 +160,26 @@ static void add_reply(void *context, const sf_reply *reply) {
     }
 }
 
-typedef struct {
-    const sf_entry *entry;
-    size_t index;
-} choice;
-
 static int larger_first(const void *a, const void *b) {
-    const choice *ours = a, *theirs = b;
-    int order = SF_COMPARE(theirs->entry->rows, ours->entry->rows);
-    return order ? order : SF_COMPARE(ours->index, theirs->index);
+    const sf_entry *ours = *(const sf_entry *const *)a, *theirs = *(const sf_entry *const *)b;
+    int order = SF_COMPARE(theirs->rows, ours->rows);
+    return order ? order : sf_text_compare(sf_entry_key(ours), sf_entry_key(theirs));
 }
 
 /* All the entries in the order of their keys or, if that is too many, the largest first. */
 static sf_status ask_entries(page *sheet, sf_reply *reply, size_t column, size_t shown, sf_error *error) {
     const sf_entries *entries = &reply->result->columns[column].entries;
-    choice *choices = calloc(entries->count + 1, sizeof *choices);
+    const sf_entry **choices = calloc(entries->count + 1, sizeof(const sf_entry *));
     if (!choices)
         return sf_out_of_memory(error);
     size_t count = 0;
     for (const sf_entry *entry = entries->first; entry; entry = entry->next, count++)
-        choices[count] = (choice){entry, count};
+        choices[count] = entry;
     if (shown < count)
-        qsort(choices, count, sizeof *choices, larger_first);
+        qsort(choices, count, sizeof(const sf_entry *), larger_first);
     sf_status status = SF_OK;
     for (size_t i = 0; i < sf_min(shown, count) && status == SF_OK; i++)
-        status = sf_reply_ask(reply, column, choices[i].entry, choices[i].index, add_reply, sheet, error);
+        status = sf_reply_ask(reply, column, choices[i], add_reply, sheet, error);
     free(choices);
     return status;
 }

@@ -75,13 +75,10 @@ static sf_status ask_distinct(sf_reply *reply, sf_summary *summary, sf_error *er
     return SF_OK;
 }
 
-static sf_status ask_top(sf_reply *reply, sf_summary *summary, size_t index, sf_error *error) {
+static sf_status ask_top(sf_reply *reply, sf_summary *summary, sf_error *error) {
     sf_section *section = &reply->sections[SF_ASK_TOP];
-    const sf_recount *recount = reply->recount;
-    size_t column = (size_t)(reply->column - reply->result->columns);
     sf_top top;
-    SF_TRY(recount ? recount->top(recount->context, column, index, &top, error)
-                   : sf_summary_top(summary, reply->questions->top, &top, error));
+    SF_TRY(sf_summary_top(summary, reply->questions->top, &top, error));
     sf_status status = start_section(section, summary, SF_TOP, top.count, error);
     for (size_t i = 0; i < top.count && status == SF_OK; i++)
         section->lines[i] = counted_line(top.items[i].value, top.items[i]);
@@ -252,7 +249,7 @@ static sf_status ask_filter(sf_reply *reply, sf_summary *summary, sf_error *erro
     return SF_OK;
 }
 
-static sf_status ask_all(sf_reply *reply, sf_summary *summary, size_t index, sf_error *error) {
+static sf_status ask_all(sf_reply *reply, sf_summary *summary, sf_error *error) {
     const sf_questions *asked = reply->questions;
     sf_sketch *const *has = summary->sketches;
     for (sf_ask ask = 0; ask < SF_ASK_COUNT; ask++)
@@ -260,7 +257,7 @@ static sf_status ask_all(sf_reply *reply, sf_summary *summary, size_t index, sf_
     if (asked->distinct && has[SF_DISTINCT])
         SF_TRY(ask_distinct(reply, summary, error));
     if (asked->top && has[SF_TOP])
-        SF_TRY(ask_top(reply, summary, index, error));
+        SF_TRY(ask_top(reply, summary, error));
     // These two kinds have no usual question, so they show whenever they were asked for by name.
     bool counts_named = asked->usual || asked->specs[SF_COUNTS].algorithm;
     if (asked->counts.count ? has[SF_COUNTS] || has[SF_TOP] : has[SF_COUNTS] && counts_named)
@@ -301,7 +298,6 @@ static void describe(sf_reply *reply, sf_text key, const sf_summary *summary) {
 
 typedef struct {
     sf_reply *reply;
-    size_t index;
     sf_reply_user *use;
     void *context;
 } asking;
@@ -309,14 +305,14 @@ typedef struct {
 static sf_status ask_entry(void *context, sf_text key, sf_summary *summary, sf_error *error) {
     const asking *call = context;
     describe(call->reply, key, summary);
-    SF_TRY(ask_all(call->reply, summary, call->index, error));
+    SF_TRY(ask_all(call->reply, summary, error));
     call->use(call->context, call->reply);
     return SF_OK;
 }
 
-sf_status sf_reply_ask(sf_reply *reply, size_t column, const sf_entry *entry, size_t index, sf_reply_user *use,
-                       void *context, sf_error *error) {
+sf_status sf_reply_ask(sf_reply *reply, size_t column, const sf_entry *entry, sf_reply_user *use, void *context,
+                       sf_error *error) {
     reply->column = &reply->result->columns[column];
-    asking call = {reply, index, use, context};
+    asking call = {reply, use, context};
     return sf_within(sf_entry_visit(entry, ask_entry, &call, error), error, "column '%s'", reply->column->name);
 }

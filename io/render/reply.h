@@ -28,12 +28,6 @@ typedef struct {
     bool lists_inputs; /* say what the result was made from */
 } sf_questions;
 
-/* Stands in for sf_summary_top after an exact pass. */
-typedef struct {
-    void *context;
-    sf_status (*top)(void *context, size_t column, size_t entry, sf_top *answer, sf_error *error);
-} sf_recount;
-
 typedef enum {
     SF_ASK_DISTINCT,
     SF_ASK_TOP,
@@ -63,11 +57,10 @@ typedef struct {
     size_t count, capacity;
 } sf_section;
 
-/* Starts with the first three set. The rest describe the entry that was last asked, while its summary lives. */
+/* Starts with the first two set. The rest describe the entry that was last asked, while its summary lives. */
 typedef struct {
     sf_result *result;
     const sf_questions *questions;
-    const sf_recount *recount;
 
     const sf_result_column *column;
     const sf_summary *summary;
@@ -83,10 +76,10 @@ typedef struct {
 
 void sf_reply_free(sf_reply *reply);
 
-/* Asks the `index`th entry of a column, and calls `use` to read the reply. */
+/* Asks an entry of a column, and calls `use` to read the reply. */
 typedef void sf_reply_user(void *context, const sf_reply *reply);
-sf_status sf_reply_ask(sf_reply *reply, size_t column, const sf_entry *entry, size_t index, sf_reply_user *use,
-                       void *context, sf_error *error);
+sf_status sf_reply_ask(sf_reply *reply, size_t column, const sf_entry *entry, sf_reply_user *use, void *context,
+                       sf_error *error);
 
 static inline bool sf_reply_is_float32(const sf_reply *reply) {
     return strcmp(reply->type, "float32") == 0;

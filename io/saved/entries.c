@@ -184,13 +184,8 @@ static sf_status push_merged(sf_entries *entries, sf_entry *ours, sf_entry *thei
 
 static sf_status check_second(void *first, sf_text key, sf_summary *second, sf_error *error) {
     (void)key;
-    sf_summary *ours = first, hollow = *second;
-    if (sf_type_is_number(ours->type) != sf_type_is_number(second->type))
-        return SF_OK;
-    hollow.type = ours->type;
-    hollow.has_unroundable = false;
-    hollow.totals = (sf_totals){.knows_rows = true, .knows_range = true};
-    return sf_summary_merge(ours, &hollow, error);
+    bool comparable = sf_type_is_number(((sf_summary *)first)->type) == sf_type_is_number(second->type);
+    return comparable ? sf_summary_check_alike(first, second, error) : SF_OK; // If not, their types are refused later.
 }
 
 static sf_status check_first(void *second, sf_text key, sf_summary *first, sf_error *error) {

@@ -3,9 +3,7 @@
 #include "sketches/base/numbers.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 _Static_assert(__LDBL_MANT_DIG__ >= 64, "long double must hold every int64, uint64 and double");
@@ -80,22 +78,6 @@ bool sf_number_parse(const char *string, sf_value *number) {
         return true;
     *number = (sf_value){.type = SF_FLOAT64, .float64 = strtod(string, &end)};
     return ends_cleanly(string, end) && !isnan(number->float64);
-}
-
-sf_digits sf_number_format(sf_value number) {
-    sf_digits digits;
-    if (number.type == SF_INT64) {
-        snprintf(digits.text, sizeof digits.text, "%" PRId64, number.int64);
-    } else if (number.type == SF_UINT64) {
-        snprintf(digits.text, sizeof digits.text, "%" PRIu64, number.uint64);
-    } else {
-        for (int precision = 15; precision <= 17; precision++) {
-            snprintf(digits.text, sizeof digits.text, "%.*g", precision, number.float64);
-            if (strtod(digits.text, NULL) == number.float64)
-                break;
-        }
-    }
-    return digits;
 }
 
 void sf_put_value(sf_buffer *buffer, sf_value value) {

@@ -1,0 +1,31 @@
+/* The library's view of a .sk file: one summary. */
+#include "sketchfold/file.h"
+
+#include "io/saved/result.h"
+
+sf_status sf_summary_save(sf_summary *summary, const char *column, const char *path, sf_error *error) {
+    // The result borrows all that it holds, so it is never freed.
+    sf_entry entry = {.live = summary, .rows = summary->totals.rows};
+    sf_result_column only = {.name = (char *)(column ? column : ""),
+                             .nameless = !column,
+                             .entries = {.first = &entry, .last = &entry, .count = 1}};
+    return sf_result_save(&(sf_result){.columns = &only, .column_count = 1}, path, error);
+}
+
+static sf_status take_column(sf_result *result, const char *name, sf_summary **summary, sf_error *error) {
+    size_t column = 0;
+    if (name)
+        SF_TRY(sf_result_find_column(result, name, &column, error));
+    else if (result->column_count != 1)
+        return sf_fail(error, "there are %zu columns, so one must be named", result->column_count);
+    return sf_result_take_summary(result, column, summary, error);
+}
+
+sf_status sf_summary_load(const char *path, const char *column, sf_summary **summary, sf_error *error) {
+    sf_result result;
+    *summary = NULL;
+    SF_TRY(sf_result_load(path, &result, error));
+    sf_status status = sf_within(take_column(&result, column, summary, error), error, "%s", path);
+    sf_result_free(&result);
+    return status;
+}

@@ -1,0 +1,220 @@
+#include "io/paths.h"
+#include "io/render/report.h"
+#include "job/cli/commands.h"
+#include "job/engine/job.h"
+#include "job/parallel/progress.h"
+
+#include <stdlib.h>
+
+static const char about[] =
+    "Combine saved sketches into one, as if their data had been scanned together. Under mpirun, the files are "
+    "spread over the ranks.\v"
+    "Examples:\n"
+    "  sketchfold merge monday.sk tuesday.sk -o week.sk\n"
+    "  sketchfold merge total.sk today.sk -o total.sk\n"
+    "  mpirun -n 8 sketchfold merge 'days/*.sk' -o year.sk";
+
+enum { FILES_FROM = SF_LONG_OPTION, AS };
+
+typedef struct {
+    const char *output, *name;
+    sf_strings lists, columns, paths;
+} merge_call;
+
+/* The merger of some of the files. */
+typedef struct {
+    const sf_strings *paths;
+    size_t first, count;
+    uint64_t bytes; /* read by this rank */
+    sf_result result;
+} pile;
+
+static sf_status take(void *state, int key, const char *argument, sf_error *error) {
+    merge_call *merge = state;
+    if (key == 'c' || key == FILES_FROM)
+        return sf_strings_add(key == 'c' ? &merge->columns : &merge->lists, argument, error);
+    *(key == 'o' ? &merge->output : &merge->name) = argument;
+    return SF_OK;
+}
+
+static sf_status parse(sf_call *call, merge_call *merge, sf_error *error) {
+    static const struct argp_option list[] = {
+        {"output", 'o', "OUT.sk", 0, "Where to save the result; it may be one of the inputs", 0},
+        {"files-from", FILES_FROM, "LIST", 0, "Read more inputs from a file, one path a line", 0},
+        {"column", 'c', "COLUMN", 0, "Keep only this column", 0},
+        {"as", AS, "NAME", 0, "Pool files of one column each, whatever they call it, under this name", 0},
+        {0}};
+    const sf_option_group groups[] = {{"Files and columns:", list, take, merge}, sf_format_options(call)};
+    SF_TRY(sf_call_parse(call, "SAVED.sk... -o OUT.sk", about, groups, SF_COUNT_OF(groups), error));
+    if (!call->operands.count && !merge->lists.count)
+        return sf_misuse(error, "name the saved sketches to merge; '%s --help' has examples", call->argv[0]);
+    return merge->output ? SF_OK : sf_misuse(error, "say where to save the merged sketch, with -o OUT.sk");
+}
+
+static sf_status find_paths(const sf_call *call, merge_call *merge, sf_buffer *listed, sf_error *error) {
+    SF_TRY(sf_paths_expand(&call->operands, &merge->lists, &merge->paths, error));
+    SF_TRY(sf_result_check_output(merge->output, &merge->lists, error));
+    sf_put_strings(listed, &merge->paths);
+    return sf_buffer_status(listed, error);
+}
+
+static sf_status find_paths_all(const sf_call *call, merge_call *merge, sf_error *error) {
+    sf_buffer listed = {0};
+    sf_status status = sf_call_leads(call) ? find_paths(call, merge, &listed, error) : SF_OK;
+    status = sf_agree_all(call->team, status, error);
+    if (status == SF_OK)
+        status = sf_broadcast_all(call->team, &listed, error);
+    sf_cursor in = sf_cursor_over(listed.bytes, listed.length);
+    if (status == SF_OK && !sf_call_leads(call))
+        sf_get_strings(&in, &merge->paths);
+    sf_buffer_free(&listed);
+    SF_TRY(status);
+    return sf_agree_all(call->team, in.failed ? sf_out_of_memory(error) : SF_OK, error);
+}
+
+static sf_status shape(const merge_call *merge, sf_result *result, sf_error *error) {
+    if (merge->columns.count)
+        SF_TRY(sf_result_keep_columns(result, &merge->columns, error));
+    if (!merge->name)
+        return SF_OK;
+    if (result->column_count != 1)
+        return sf_fail(error, "--as needs one column, and there are %zu; choose it with -c", result->column_count);
+    char *name = strdup(merge->name);
+    if (!name)
+        return sf_out_of_memory(error);
+    free(result->columns->name);
+    result->columns->name = name;
+    result->columns->nameless = false;
+    return SF_OK;
+}
+
+/* A sketch that came from no file, such as a simulation's, is its own input. */
+static sf_status fill_origins(sf_result *result, const sf_file_stamp *own_file, sf_error *error) {
+    for (size_t i = 0; i < result->column_count; i++)
+        if (!result->columns[i].origins.count)
+            SF_TRY(sf_result_add_origin(result, i, own_file, result->columns[i].name, error));
+    return SF_OK;
+}
+
+static sf_status load(const merge_call *merge, size_t index, pile *loaded, sf_error *error) {
+    const char *path = merge->paths.items[index];
+    *loaded = (pile){.paths = &merge->paths, .first = index, .count = 1};
+    SF_TRY(sf_result_load(path, &loaded->result, error));
+    sf_file_stamp stamp;
+    SF_TRY(sf_file_stamp_of(path, &stamp, error));
+    loaded->bytes = stamp.size;
+    sf_status status = fill_origins(&loaded->result, &stamp, error);
+    free(stamp.path);
+    SF_TRY(status);
+    return sf_within(shape(merge, &loaded->result, error), error, "%s", path);
+}
+
+/* Frees `other`. */
+static sf_status pile_up(pile *ours, pile *other, sf_error *error) {
+    sf_status status = sf_result_merge(&ours->result, &other->result, error);
+    if (status != SF_OK)
+        sf_error_prefix(error, "cannot merge %s%s with %s%s", ours->paths->items[ours->first],
+                        ours->count > 1 ? " and others" : "", ours->paths->items[other->first],
+                        other->count > 1 ? " and others" : "");
+    ours->first = ours->count ? ours->first : other->first;
+    ours->count += other->count;
+    ours->bytes += other->bytes;
+    sf_result_free(&other->result);
+    return status;
+}
+
+static size_t entries_in(const pile *some) {
+    size_t entries = 0;
+    for (size_t i = 0; i < some->result.column_count; i++)
+        entries += sf_result_entry_count(&some->result, i);
+    return entries;
+}
+
+/* A merge walks the groups of both sides. So a pile waits while it has over twice the groups of the next, and files
+ * that each bring new groups do not take quadratic time. */
+static sf_status merge_share(const merge_call *merge, size_t first, size_t end, sf_progress *progress, pile *merged,
+                             sf_error *error) {
+    pile stack[sizeof(size_t) * 8 + 2];
+    size_t depth = 0;
+    sf_status status = SF_OK;
+    for (size_t i = first; i < end && status == SF_OK; i++) {
+        status = load(merge, i, &stack[depth++], error);
+        for (; status == SF_OK && depth > 1 && entries_in(&stack[depth - 2]) <= 2 * entries_in(&stack[depth - 1]);
+             depth--)
+            status = pile_up(&stack[depth - 2], &stack[depth - 1], error);
+        if (sf_progress_advance(progress, 1, SF_HALT_NONE))
+            break;
+    }
+    for (; depth; depth--) {
+        if (status == SF_OK)
+            status = pile_up(depth > 1 ? &stack[depth - 2] : merged, &stack[depth - 1], error);
+        sf_result_free(&stack[depth - 1].result);
+    }
+    return status;
+}
+
+static sf_status encode_pile(void *state, sf_buffer *out, sf_error *error) {
+    pile *ours = state;
+    sf_put_varint(out, ours->first);
+    sf_put_varint(out, ours->count);
+    return sf_result_encode(&ours->result, out, error);
+}
+
+static sf_status absorb_pile(void *state, sf_cursor *in, sf_error *error) {
+    pile other = {.first = sf_get_varint(in)};
+    other.count = sf_get_varint(in);
+    sf_status status = sf_result_decode(in, &other.result, error);
+    if (status == SF_OK)
+        status = pile_up(state, &other, error);
+    sf_result_free(&other.result);
+    return status;
+}
+
+static sf_status report(const sf_call *call, const merge_call *merge, const pile *merged, const sf_job *job,
+                        sf_error *error) {
+    const sf_result *result = &merged->result;
+    const sf_field fields[] = {
+        {"saved", sf_cell_text(merge->output)},
+        {"sketch_files", sf_cell_count(merged->count)},
+        {"data_files", sf_cell_count(result->catalog.files.count)},
+        {"skipped_files", sf_cell_count(result->skipped_files.count / 2)},
+        {"columns", sf_cell_count(result->column_count)},
+        {"groups",
+         result->group_by && result->column_count ? sf_cell_count(sf_result_entry_count(result, 0)) : sf_cell_null()},
+    };
+    return sf_report_record(stdout, call->format, fields, SF_COUNT_OF(fields), job, error);
+}
+
+static sf_status merge_all(const sf_call *call, const merge_call *merge, pile *merged, sf_error *error) {
+    sf_team *team = call->team;
+    size_t count = merge->paths.count, rank = (size_t)sf_team_rank(team), ranks = (size_t)sf_team_size(team);
+    size_t first = count * rank / ranks, end = count * (rank + 1) / ranks;
+    sf_progress *progress;
+    SF_TRY(sf_progress_start_all(team, "merging", "files", 0, count, &progress, error));
+    sf_status status = merge_share(merge, first, end, progress, merged, error);
+    sf_progress_finish_all(progress, status == SF_OK ? SF_HALT_NONE : SF_HALT_FAILED);
+    SF_TRY(sf_agree_all(team, status, error));
+
+    sf_job job = {.bytes_read = merged->bytes};
+    sf_sum_all(team, &job.bytes_read, 1);
+    SF_TRY(sf_job_reduce_all(team, &(sf_foldable){merged, encode_pile, absorb_pile}, &job, error));
+    status = sf_call_leads(call) ? sf_result_save(&merged->result, merge->output, error) : SF_OK;
+    SF_TRY(sf_agree_all(team, status, error));
+    sf_job_finish_all(team, &job);
+    return sf_agree_all(team, sf_call_leads(call) ? report(call, merge, merged, &job, error) : SF_OK, error);
+}
+
+sf_status sf_command_merge(sf_call *call, sf_error *error) {
+    merge_call merge = {0};
+    pile merged = {.paths = &merge.paths};
+    sf_status status = parse(call, &merge, error);
+    if (status == SF_OK)
+        status = find_paths_all(call, &merge, error);
+    if (status == SF_OK)
+        status = merge_all(call, &merge, &merged, error);
+    sf_result_free(&merged.result);
+    sf_strings_free(&merge.lists);
+    sf_strings_free(&merge.columns);
+    sf_strings_free(&merge.paths);
+    return status;
+}
