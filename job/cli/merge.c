@@ -1,6 +1,7 @@
 #include "io/paths.h"
 #include "io/render/report.h"
 #include "job/cli/commands.h"
+#include "job/engine/gather.h"
 #include "job/engine/job.h"
 #include "job/parallel/progress.h"
 
@@ -61,9 +62,7 @@ static sf_status find_paths(const sf_call *call, merge_call *merge, sf_buffer *l
 static sf_status find_paths_all(const sf_call *call, merge_call *merge, sf_error *error) {
     sf_buffer listed = {0};
     sf_status status = sf_call_leads(call) ? find_paths(call, merge, &listed, error) : SF_OK;
-    status = sf_agree_all(call->team, status, error);
-    if (status == SF_OK)
-        status = sf_broadcast_all(call->team, &listed, error);
+    status = sf_share_all(call->team, status, &listed, error);
     sf_cursor in = sf_cursor_over(listed.bytes, listed.length);
     if (status == SF_OK && !sf_call_leads(call))
         sf_get_strings(&in, &merge->paths);
