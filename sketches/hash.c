@@ -1,44 +1,87 @@
 #include "sketches/hash.h"
 
+#include "sketches/kernels/xxh3.h"
+
 #include <murmurhash.h>
 #include <xxhash.h>
 
+sf_hash_pair sf_murmur3(uint64_t seed, sf_text bytes) {
+    uint64_t halves[2];
+    lmmh_x64_128(bytes.length ? bytes.bytes : "", (unsigned)bytes.length, (uint32_t)(seed ^ seed >> 32), halves);
+    return (sf_hash_pair){halves[0], halves[1]};
+}
+
+static uint64_t hash_bytes(sf_hash hash, uint64_t seed, sf_text bytes) {
+    if (hash == SF_HASH_MURMUR3)
+        return sf_murmur3(seed, bytes).first;
+    return XXH3_64bits_withSeed(bytes.bytes, bytes.length, seed);
+}
+
+static sf_value as_integer_if_whole(sf_value number) {
+    double real = number.float64;
+    if (real >= 0 && real < 0x1p64 && (double)(uint64_t)real == real)
+        return sf_number(SF_UINT64, (uint64_t)real);
+    if (real < 0 && real >= -0x1p63 && (double)(int64_t)real == real)
+        return (sf_value){.type = SF_INT64, .int64 = (int64_t)real};
+    return number;
+}
+
 uint64_t sf_hash_value(sf_hashing hashing, sf_value value) {
     if (!sf_type_is_number(value.type))
-        return XXH3_64bits_withSeed(value.text.bytes, value.text.length, hashing.seed);
-    sf_value same;
-    if (sf_value_convert(value, SF_UINT64, &same))
-        return XXH3_64bits_withSeed(&same.uint64, 8, hashing.seed);
-    if (sf_value_convert(value, SF_INT64, &same))
-        return XXH3_64bits_withSeed(&same.uint64, 8, hashing.seed ^ 0x9e3779b97f4a7c15);
-    return XXH3_64bits_withSeed(&value.uint64, 8, hashing.seed ^ 0xbf58476d1ce4e5b9);
+        return hash_bytes(hashing.hash, hashing.seed, value.text);
+    if (value.type == SF_FLOAT64)
+        value = as_integer_if_whole(value);
+    if (value.type == SF_FLOAT64)
+        hashing.seed ^= SF_SEED_OF_FRACTIONS;
+    else if (value.type == SF_INT64 && value.int64 < 0)
+        hashing.seed ^= SF_SEED_OF_NEGATIVES;
+    return hash_bytes(hashing.hash, hashing.seed, (sf_text){(const char *)&value.uint64, sizeof value.uint64});
+}
+
+static sf_number_form form_of_type(sf_type type) {
+    return type == SF_UINT64 ? SF_FORM_UNSIGNED : type == SF_INT64 ? SF_FORM_SIGNED : SF_FORM_FLOAT;
+}
+
+static sf_number_form form_of_batch(const sf_batch *batch) {
+    sf_value min = sf_value_of_key(batch->type, batch->min_key), max = sf_value_of_key(batch->type, batch->max_key);
+    if (batch->type == SF_INT64 && min.int64 >= 0)
+        return SF_FORM_UNSIGNED;
+    if (batch->type == SF_FLOAT64 && min.float64 > -SF_SMALL_FLOAT_LIMIT && max.float64 < SF_SMALL_FLOAT_LIMIT)
+        return SF_FORM_SMALL_FLOAT;
+    return form_of_type(batch->type);
 }
 
 void sf_hash_values(sf_hashing hashing, sf_isa isa, sf_type type, const void *values, size_t count, uint64_t *hashes) {
-    (void)isa;
-    for (size_t i = 0; i < count; i++)
-        hashes[i] = sf_hash_value(hashing, sf_value_at(type, values, i));
+    const sf_xxh3_kernels *kernels = SF_KERNELS(sf_xxh3_kernels, isa);
+    if (hashing.hash != SF_HASH_XXH3)
+        for (size_t i = 0; i < count; i++)
+            hashes[i] = sf_hash_value(hashing, sf_value_at(type, values, i));
+    else if (sf_type_is_number(type))
+        kernels->numbers(hashing.seed, form_of_type(type), values, count, hashes);
+    else
+        kernels->texts(hashing.seed, values, count, hashes);
+}
+
+static bool takes_lanes(const sf_batch *batch) {
+    return batch->hashing.hash == SF_HASH_XXH3 && sf_type_is_number(batch->type);
 }
 
 const uint64_t *sf_batch_hashes(sf_batch *batch) {
-    if (!batch->hashed)
+    if (batch->hashed)
+        return batch->hashes;
+    if (takes_lanes(batch))
+        SF_KERNELS(sf_xxh3_kernels, batch->isa)
+            ->numbers(batch->hashing.seed, form_of_batch(batch), batch->values, batch->count, batch->hashes);
+    else
         sf_hash_values(batch->hashing, batch->isa, batch->type, batch->values, batch->count, batch->hashes);
     batch->hashed = true;
     return batch->hashes;
 }
 
 size_t sf_batch_hashes_below(sf_batch *batch, uint64_t ceiling, uint64_t *kept) {
-    const uint64_t *hashes = sf_batch_hashes(batch);
-    size_t count = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        kept[count] = hashes[i];
-        count += hashes[i] < ceiling;
-    }
-    return count;
-}
-
-sf_hash_pair sf_murmur3(uint64_t seed, sf_text bytes) {
-    uint64_t halves[2];
-    lmmh_x64_128(bytes.length ? bytes.bytes : "", (unsigned)bytes.length, (uint32_t)(seed ^ seed >> 32), halves);
-    return (sf_hash_pair){halves[0], halves[1]};
+    const sf_xxh3_kernels *kernels = SF_KERNELS(sf_xxh3_kernels, batch->isa);
+    if (batch->hashed || !takes_lanes(batch))
+        return kernels->keep_below(sf_batch_hashes(batch), batch->count, ceiling, kept);
+    return kernels->numbers_below(batch->hashing.seed, form_of_batch(batch), batch->values, batch->count, ceiling,
+                                  kept);
 }

@@ -1,0 +1,132 @@
+#include "sketches/hash.h"
+
+#include "sketches/base/random.h"
+#include "sketches/kernels/range.h"
+#include "sketches/kernels/xxh3.h"
+#include "tests/support/test.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+static uint64_t bits_of(double number) {
+    return (sf_value){.type = SF_FLOAT64, .float64 = number}.uint64;
+}
+
+/* The rule of hash.h, by the library and by exact conversions. */
+static uint64_t expected_hash(uint64_t seed, sf_value number) {
+    sf_value same;
+    if (sf_value_convert(number, SF_UINT64, &same))
+        return XXH3_64bits_withSeed(&same.uint64, 8, seed);
+    if (sf_value_convert(number, SF_INT64, &same))
+        return XXH3_64bits_withSeed(&same.uint64, 8, seed ^ SF_SEED_OF_NEGATIVES);
+    return XXH3_64bits_withSeed(&number.uint64, 8, seed ^ SF_SEED_OF_FRACTIONS);
+}
+
+static uint64_t awkward_float(sf_random *random, bool small) {
+    static const double edges[] = {0,       0x1p-1074,    0.5,     1,      0x1p51 - 0.25, 0x1p51 - 1,    0x1p51,
+                                   0x1p52,  0x1p52 - 0.5, 0x1p53,  0x1p63, 0x1p63 + 2048, 0x1p64 - 2048, 0x1p64,
+                                   0x1p115, 1e300,        INFINITY};
+    double number = ldexp(sf_random_unit(random), (int)sf_random_below(random, small ? 55 : 75) - 4);
+    uint64_t choice = sf_random_next(random);
+    if (choice % 8 == 0)
+        number = edges[sf_random_below(random, small ? 6 : SF_COUNT_OF(edges))];
+    else if (choice % 8 < 4)
+        number = floor(number);
+    return bits_of(choice >> 63 ? -number : number);
+}
+
+static void check_batch(sf_batch batch, const uint64_t *expected, uint64_t ceiling) {
+    uint64_t hashes[SF_BATCH_ROOM], kept[SF_BATCH_ROOM];
+    batch.hashes = hashes;
+    for (int hashed = 0; hashed < 2; hashed++) {
+        size_t count = sf_batch_hashes_below(&batch, ceiling, kept), next = 0;
+        for (size_t i = 0; i < batch.count; i++)
+            if (expected[i] < ceiling && (next == count || kept[next++] != expected[i]))
+                SF_CHECK_THAT(false, "%s lost row %zu", sf_isa_name(batch.isa), i);
+        SF_CHECK(next == count);
+        SF_CHECK(memcmp(sf_batch_hashes(&batch), expected, 8 * batch.count) == 0);
+    }
+    sf_hash_values(batch.hashing, batch.isa, batch.type, batch.values, batch.count, kept);
+    SF_CHECK(memcmp(kept, expected, 8 * batch.count) == 0);
+}
+
+SF_TEST(every_path_for_numbers_equals_the_library) {
+    sf_random random = {1};
+    uint64_t values[SF_BATCH_ROWS], expected[SF_BATCH_ROWS];
+    for (int round = 0; round < 600; round++) {
+        sf_batch batch = {.type = (sf_type)(round % 3),
+                          .count = 1 + sf_random_below(&random, round % 5 ? SF_BATCH_ROWS : 20),
+                          .values = values,
+                          .hashing.seed = sf_random_next(&random) >> sf_random_below(&random, 64)};
+        uint64_t least = UINT64_MAX;
+        for (size_t i = 0; i < batch.count; i++) {
+            values[i] =
+                batch.type == SF_FLOAT64 ? awkward_float(&random, round % 2) : sf_random_next(&random) >> round % 2;
+            expected[i] = expected_hash(batch.hashing.seed, sf_number(batch.type, values[i]));
+            least = sf_min(least, expected[i]);
+            if (sf_hash_value(batch.hashing, sf_number(batch.type, values[i])) != expected[i])
+                SF_CHECK_THAT(false, "%s", sf_number_format(sf_number(batch.type, values[i])).text);
+        }
+        sf_range range = sf_range_kernels_baseline.measure(batch.type, values, batch.count);
+        batch.min_key = range.min_key;
+        batch.max_key = range.max_key;
+        for (batch.isa = 0; batch.isa <= sf_isa_best(); batch.isa++) {
+            check_batch(batch, expected, UINT64_MAX >> sf_random_below(&random, 10));
+            check_batch(batch, expected, least + round / 6 % 2); // Just too low for any, or just high enough for one.
+        }
+    }
+}
+
+/* Screening knows the top of a hash only roughly, and must not take a tiny one for a huge one. */
+SF_TEST(the_tiniest_hashes_are_kept) {
+    enum { COUNT = 64 };
+    uint64_t values[COUNT], expected[COUNT];
+    for (uint64_t value = 0, found = 0; found < COUNT; value++) {
+        values[found] = value;
+        expected[found] = XXH3_64bits_withSeed(&value, 8, 0);
+        found += expected[found] >> 47 == 0;
+    }
+    for (sf_isa isa = 0; isa <= sf_isa_best(); isa++)
+        for (size_t i = 0; i < COUNT; i++)
+            check_batch((sf_batch){.type = SF_UINT64, .count = COUNT, .values = values, .isa = isa}, expected,
+                        expected[i] + 1);
+}
+
+SF_TEST(texts_of_every_length_equal_the_library) {
+    sf_random random = {2};
+    sf_text texts[SF_BATCH_ROWS];
+    uint64_t expected[SF_BATCH_ROWS], words[200];
+    for (size_t i = 0; i < SF_COUNT_OF(words); i++)
+        words[i] = sf_random_next(&random);
+    for (size_t longest = 1; longest < sizeof words; longest *= 3) {
+        for (size_t i = 0; i < SF_BATCH_ROWS; i++) {
+            size_t length = sf_random_below(&random, longest);
+            texts[i] = (sf_text){(const char *)words + sizeof words - length, length};
+            expected[i] = XXH3_64bits_withSeed(texts[i].bytes, length, 7);
+        }
+        for (sf_isa isa = 0; isa <= sf_isa_best(); isa++)
+            check_batch(
+                (sf_batch){.type = SF_TEXT, .count = SF_BATCH_ROWS - 3, .values = texts, .isa = isa, .hashing.seed = 7},
+                expected, UINT64_MAX / 3);
+    }
+}
+
+SF_TEST(both_hashes_go_by_meaning) {
+    for (sf_hash hash = SF_HASH_XXH3; hash <= SF_HASH_MURMUR3; hash++) {
+        const sf_hashing hashing = {hash, SF_DEFAULT_SEED};
+        const uint64_t minus_one = sf_hash_value(hashing, sf_number(SF_INT64, UINT64_MAX));
+        SF_CHECK(minus_one == sf_hash_value(hashing, sf_number(SF_FLOAT64, bits_of(-1))));
+        SF_CHECK(minus_one != sf_hash_value(hashing, sf_number(SF_UINT64, UINT64_MAX)));
+        SF_CHECK(sf_hash_value(hashing, sf_number(SF_INT64, 0)) ==
+                 sf_hash_value(hashing, sf_number(SF_FLOAT64, bits_of(-0.0))));
+        SF_CHECK(sf_hash_value(hashing, sf_number(SF_UINT64, bits_of(0.5))) !=
+                 sf_hash_value(hashing, sf_number(SF_FLOAT64, bits_of(0.5))));
+    }
+}
+
+SF_TEST(murmur3_equals_datasketches) {
+    sf_hash_pair hash = sf_murmur3(9001, sf_text_of("abcdefghijklmnopqrstuvwxyz0"));
+    SF_CHECK(hash.first == 0xa13f7cde98db3a6f && hash.second == 0x3d15f51dd112e346);
+    SF_CHECK(sf_hash_value((sf_hashing){SF_HASH_MURMUR3, 9001}, sf_number(SF_INT64, 1)) == 0x0b430d7b96fbf22b);
+}
