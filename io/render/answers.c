@@ -192,9 +192,8 @@ static sf_status put_all(sf_reply *reply, const sf_notes *notes, const sf_job *j
     return SF_OK;
 }
 
-sf_status sf_answers_print(sf_result *result, const sf_questions *questions, const void *unused, const sf_job *job,
-                           sf_format format, sf_error *error) {
-    (void)unused;
+sf_status sf_answers_print(sf_result *result, const sf_questions *questions, const sf_job *job, sf_format format,
+                           sf_error *error) {
     for (size_t i = 0; i < result->column_count; i++) {
         sf_result_column *column = &result->columns[i];
         SF_TRY(sf_within(sf_entries_unify(&column->entries, error), error, "column '%s'", column->name));

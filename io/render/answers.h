@@ -8,7 +8,7 @@
 
 /* Prints to standard output. `job` may be NULL. A column without the sketch for a question
  * leaves that question out. */
-sf_status sf_answers_print(sf_result *result, const sf_questions *questions, const void *unused, const sf_job *job,
-                           sf_format format, sf_error *error);
+sf_status sf_answers_print(sf_result *result, const sf_questions *questions, const sf_job *job, sf_format format,
+                           sf_error *error);
 
 #endif

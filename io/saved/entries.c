@@ -1,5 +1,7 @@
 #include "io/saved/entries.h"
 
+#include "sketchfold/bytes.h"
+
 #include <stdlib.h>
 
 enum {
@@ -32,13 +34,7 @@ static sf_text encoded_part(const sf_entry *entry) {
 }
 
 static sf_status decode_summary(sf_text encoded, sf_summary **summary, sf_error *error) {
-    sf_cursor in = sf_cursor_over(encoded.bytes, encoded.length);
-    SF_TRY(sf_summary_decode(&in, summary, error));
-    if (!sf_cursor_require(&in, sf_cursor_left(&in) == 0)) {
-        sf_summary_destroy(*summary);
-        *summary = NULL;
-    }
-    return sf_cursor_status(&in, error);
+    return sf_summary_from_bytes(encoded.bytes, encoded.length, summary, error);
 }
 
 sf_status sf_entry_take(sf_entry *entry, sf_summary **summary, sf_error *error) {
@@ -91,16 +87,11 @@ size_t sf_entries_memory(const sf_entries *entries) {
 /* Takes `summary` over. */
 static sf_status push_summary(sf_entries *entries, sf_text key, sf_summary *summary, bool was_live, sf_error *error) {
     bool live = entries->count < FEW_ENTRIES || (was_live && sf_summary_memory(summary) >= LARGE_LIVE);
-    sf_buffer encoded = {0};
-    sf_status status = SF_OK;
-    if (!live) {
-        sf_buffer_reserve(&encoded, 512);
-        status = sf_summary_encode(summary, &encoded, error);
-    }
-    sf_entry *entry = NULL;
-    if (status == SF_OK)
-        entry = entry_create(key, summary->totals.rows, (sf_text){(const char *)encoded.bytes, encoded.length});
-    sf_buffer_free(&encoded);
+    void *bytes = NULL;
+    size_t length = 0;
+    sf_status status = live ? SF_OK : sf_summary_to_bytes(summary, &bytes, &length, error);
+    sf_entry *entry = status == SF_OK ? entry_create(key, summary->totals.rows, (sf_text){bytes, length}) : NULL;
+    free(bytes);
     if (entry && live)
         entry->live = summary;
     else

@@ -100,7 +100,7 @@ static sf_status check(const sf_call *call, const scan *work, sf_error *error) {
 static sf_status deliver(const sf_call *call, scan *work, sf_error *error) {
     if (work->output)
         SF_TRY(sf_result_save(&work->result, work->output, error));
-    SF_TRY(sf_answers_print(&work->result, &work->questions, NULL, &work->job, call->format, error));
+    SF_TRY(sf_answers_print(&work->result, &work->questions, &work->job, call->format, error));
     if (fflush(stdout) == 0)
         sf_checkpoint_remove(&work->checkpoint);
     return SF_OK;

@@ -16,7 +16,7 @@ static sf_status answer(const sf_call *call, sf_result *result, const sf_strings
     if (columns->count)
         SF_TRY(sf_result_keep_columns(result, columns, error));
     SF_TRY(sf_questions_check_result(questions, result, error));
-    return sf_answers_print(result, questions, NULL, NULL, call->format, error);
+    return sf_answers_print(result, questions, NULL, call->format, error);
 }
 
 static sf_status show(const sf_call *call, const sf_strings *columns, const sf_questions *questions, sf_error *error) {

@@ -2,6 +2,7 @@
 #ifndef SKETCHFOLD_H
 #define SKETCHFOLD_H
 
+#include "sketchfold/bytes.h"
 #include "sketchfold/core.h"
 #include "sketchfold/distinct.h"
 #include "sketchfold/file.h"
