@@ -88,7 +88,7 @@ sf_status sf_grid_merge(sf_sketch *sketch, sf_sketch *other, sf_error *error) {
     if (self->grid.cells ? rows < self->grid.rows : theirs->grid.cells != NULL)
         SF_TRY(regrid(self, rows, error));
     self->grid.rows = rows;
-    if (self->grid.cells)
+    if (self->grid.cells || theirs->grid.cells)
         return sf_grid_pour(theirs, &self->grid, error);
     sf_hash_list list;
     SF_TRY(sf_hash_set_list(&theirs->exact, UINT64_MAX, &list, error));
