@@ -1,4 +1,4 @@
-/* The library's collective call. */
+/* Summaries in the tree, and the library's collective call. */
 #include "sketchfold/mpi.h"
 
 #include "job/parallel/reduce.h"
@@ -17,6 +17,10 @@ static sf_status absorb_summary(void *summary, sf_cursor *in, sf_error *error) {
     return status;
 }
 
+sf_status sf_reduce_summary_all(sf_team *team, sf_summary *summary, sf_traffic *traffic, sf_error *error) {
+    return sf_reduce_all(team, &(sf_foldable){summary, encode_summary, absorb_summary}, traffic, error);
+}
+
 sf_status sf_summary_reduce(sf_summary *summary, MPI_Comm ranks, sf_error *error) {
     int joins_two_groups = 0;
     if (ranks == MPI_COMM_NULL || (MPI_Comm_test_inter(ranks, &joins_two_groups), joins_two_groups))
@@ -26,7 +30,7 @@ sf_status sf_summary_reduce(sf_summary *summary, MPI_Comm ranks, sf_error *error
     sf_status status =
         sf_agree_all(&team, summary ? SF_OK : sf_fail(error, "rank %d has no summary", team.rank), error);
     if (status == SF_OK)
-        status = sf_reduce_all(&team, &(sf_foldable){summary, encode_summary, absorb_summary}, NULL, error);
+        status = sf_reduce_summary_all(&team, summary, NULL, error);
     sf_team_leave_all(&team);
     return status;
 }

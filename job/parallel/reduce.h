@@ -20,4 +20,7 @@ typedef struct {
  * encodes at most once, after its last `absorb`. Fills `traffic`, which may be NULL, on every rank. */
 sf_status sf_reduce_all(sf_team *team, const sf_foldable *foldable, sf_traffic *traffic, sf_error *error);
 
+/* The same for summaries. */
+sf_status sf_reduce_summary_all(sf_team *team, sf_summary *summary, sf_traffic *traffic, sf_error *error);
+
 #endif
