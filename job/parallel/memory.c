@@ -97,8 +97,7 @@ static uint64_t left_under(int resource, const char *use) {
 
 uint64_t sf_memory_per_rank_all(sf_team *team) {
     uint64_t own = sf_min(left_under(RLIMIT_AS, "VmSize:"), left_under(RLIMIT_DATA, "VmData:"));
-    /* Below 2^63, because some MPI libraries compare unsigned numbers as signed. */
-    uint64_t lacking = less(INT64_MAX, sf_min(own, sf_memory_on_host("") / (uint64_t)sf_team_neighbours(team)));
+    uint64_t lacking = UNLIMITED - sf_min(own, sf_memory_on_host("") / (uint64_t)sf_team_neighbours(team));
     sf_max_all(team, &lacking, 1);
-    return INT64_MAX - lacking;
+    return UNLIMITED - lacking;
 }

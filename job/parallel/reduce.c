@@ -63,9 +63,10 @@ sf_status sf_reduce_all(sf_team *team, const sf_foldable *foldable, sf_traffic *
     sf_buffer_free(&self.bytes);
     SF_TRY(sf_agree_all(team, status, error));
 
-    if (team->size > 1)
-        MPI_Bcast(&self.own, sizeof self.own, MPI_BYTE, 0, team->ranks);
-    if (traffic)
-        *traffic = (sf_traffic){.bytes_sent = self.own.sent_below, .rounds = (int)self.own.rounds};
+    uint64_t totals[] = {self.own.sent_below, self.own.rounds}; /* the root's are the largest */
+    if (traffic) {
+        sf_max_all(team, totals, SF_COUNT_OF(totals));
+        *traffic = (sf_traffic){.bytes_sent = totals[0], .rounds = (int)totals[1]};
+    }
     return SF_OK;
 }

@@ -17,7 +17,7 @@ typedef struct {
 } sf_traffic;
 
 /* Folds every rank's state into rank 0's, in an order that depends only on the ranks and their hosts. A rank
- * encodes at most once, after its last `absorb`. Fills `traffic`, which may be NULL, on every rank. */
+ * encodes at most once, after its last `absorb`. `traffic` is filled on every rank, or is NULL on every rank. */
 sf_status sf_reduce_all(sf_team *team, const sf_foldable *foldable, sf_traffic *traffic, sf_error *error);
 
 /* The same for summaries. */

@@ -1,5 +1,9 @@
 #include "job/parallel/tree.h"
 
+#include "sketches/base/numbers.h"
+
+#define NUMBERS_AT_ONCE 4096
+
 int sf_team_rank(const sf_team *team) {
     return team->rank;
 }
@@ -16,36 +20,47 @@ int sf_team_neighbours(const sf_team *team) {
     return team->neighbours;
 }
 
-sf_status sf_agree_all(sf_team *team, sf_status status, sf_error *error) {
-    if (team->size == 1)
-        return status;
-    int failed = status == SF_OK ? team->size : team->rank;
-    sf_meet_all(team);
-    MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, team->ranks);
-    if (failed == team->size)
-        return SF_OK;
-    int code = (int)status;
-    MPI_Bcast(&code, 1, MPI_INT, failed, team->ranks);
-    MPI_Bcast(error->message, sizeof error->message, MPI_CHAR, failed, team->ranks);
-    return (sf_status)code;
+/* Up the tree and down again. MPI_Allreduce would spin while it waits, and cross between hosts far more often. */
+static void combine_piece_all(const sf_team *team, uint64_t *numbers, int count, bool add) {
+    int length = count * (int)sizeof *numbers;
+    for (int child = 0; child < team->child_count; child++) {
+        uint64_t heard[NUMBERS_AT_ONCE];
+        sf_team_await(team, team->children[child], SF_TAG_NUMBERS, heard, length);
+        for (int i = 0; i < count; i++)
+            numbers[i] = add ? numbers[i] + heard[i] : sf_max(numbers[i], heard[i]);
+    }
+    if (team->parent != SF_NO_PARENT) {
+        MPI_Send(numbers, length, MPI_BYTE, team->parent, SF_TAG_NUMBERS, team->ranks);
+        sf_team_await(team, team->parent, SF_TAG_NUMBERS, numbers, length);
+    }
+    for (int child = team->child_count; child-- > 0;)
+        MPI_Send(numbers, length, MPI_BYTE, team->children[child], SF_TAG_NUMBERS, team->ranks);
 }
 
-static void combine_all(sf_team *team, uint64_t *numbers, size_t count, MPI_Op operation) {
-    if (team->size == 1)
-        return;
-    sf_meet_all(team);
-    for (size_t done = 0, piece; done < count; done += piece) {
-        piece = (size_t)sf_team_piece(team, (count - done) * sizeof *numbers) / sizeof *numbers;
-        MPI_Allreduce(MPI_IN_PLACE, numbers + done, (int)piece, MPI_UINT64_T, operation, team->ranks);
-    }
+static void combine_all(const sf_team *team, uint64_t *numbers, size_t count, bool add) {
+    for (size_t done = 0; done < count; done += NUMBERS_AT_ONCE)
+        combine_piece_all(team, numbers + done, (int)sf_min(count - done, NUMBERS_AT_ONCE), add);
 }
 
 void sf_sum_all(sf_team *team, uint64_t *numbers, size_t count) {
-    combine_all(team, numbers, count, MPI_SUM);
+    combine_all(team, numbers, count, true);
 }
 
 void sf_max_all(sf_team *team, uint64_t *numbers, size_t count) {
-    combine_all(team, numbers, count, MPI_MAX);
+    combine_all(team, numbers, count, false);
+}
+
+sf_status sf_agree_all(sf_team *team, sf_status status, sf_error *error) {
+    if (team->size == 1)
+        return status;
+    uint64_t from_end = status == SF_OK ? 0 : (uint64_t)(team->size - team->rank);
+    sf_max_all(team, &from_end, 1);
+    if (from_end == 0)
+        return SF_OK;
+    int failed = team->size - (int)from_end, code = (int)status;
+    MPI_Bcast(&code, 1, MPI_INT, failed, team->ranks);
+    MPI_Bcast(error->message, sizeof error->message, MPI_CHAR, failed, team->ranks);
+    return (sf_status)code;
 }
 
 sf_status sf_broadcast_all(sf_team *team, sf_buffer *bytes, sf_error *error) {

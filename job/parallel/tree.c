@@ -93,17 +93,6 @@ void sf_team_await(const sf_team *team, int from, int tag, void *bytes, int leng
         sf_team_idle(team, since);
 }
 
-void sf_meet_all(const sf_team *team) {
-    for (int child = 0; child < team->child_count; child++)
-        sf_team_await(team, team->children[child], SF_TAG_MEET, NULL, 0);
-    if (team->parent != SF_NO_PARENT) {
-        MPI_Send(NULL, 0, MPI_BYTE, team->parent, SF_TAG_MEET, team->ranks);
-        sf_team_await(team, team->parent, SF_TAG_MEET, NULL, 0);
-    }
-    for (int child = team->child_count; child-- > 0;)
-        MPI_Send(NULL, 0, MPI_BYTE, team->children[child], SF_TAG_MEET, team->ranks);
-}
-
 bool sf_team_send(const sf_team *team, int to, const void *bytes, size_t length) {
     bool wanted = false;
     sf_team_await(team, to, SF_TAG_BYTES, &wanted, sizeof wanted);

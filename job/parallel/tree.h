@@ -12,7 +12,7 @@
 #define SF_MOST_CHILDREN 64
 #define SF_NO_PARENT (-1)
 
-enum { SF_TAG_MEET, SF_TAG_BYTES, SF_TAG_REPORT, SF_TAG_ORDER };
+enum { SF_TAG_NUMBERS, SF_TAG_BYTES, SF_TAG_REPORT, SF_TAG_ORDER };
 
 struct sf_team {
     MPI_Comm ranks; /* MPI_COMM_NULL in a team that runs without MPI */
@@ -33,8 +33,6 @@ void sf_team_leave_all(sf_team *team);
 void sf_team_idle(const sf_team *team, double since);
 /* MPI_Recv for a message that may be long in coming. */
 void sf_team_await(const sf_team *team, int from, int tag, void *bytes, int length);
-/* A barrier that leaves the processor to others. MPI's collectives spin, so they come after it. */
-void sf_meet_all(const sf_team *team);
 
 /* Bytes of any length, which the receiver already knows. They move only if it wants them and has made room, and both
  * calls return whether they did. */

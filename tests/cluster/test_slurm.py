@@ -62,7 +62,7 @@ class Slurm:
         return json.JSONDecoder().raw_decode(log, log.index("{"))[0]
 
     def await_checkpoint(self, pattern):
-        until(lambda: [path for path in self.folder.glob(pattern + "/*") if path.suffix == ".checkpoint"])
+        until(lambda: list(self.folder.glob(pattern + "/checkpoint")))
 
     def warn_and_restart(self, job):
         """Sends what Slurm sends before the time limit, then skips the two minutes that a requeued job waits."""
@@ -162,8 +162,8 @@ def test_scan_requeues_itself_and_resumes(slurm, slow, pmix):
     slurm.warn_and_restart(job)
     answers = slurm.answers(job)
     assert totals(answers) == (rows, distinct)
-    assert answers["job"]["ranks"] == 2 and 0 < answers["job"]["bytes_read"]
-    assert "requeuing" in slurm.log(job) and "resuming" in slurm.log(job)
+    assert answers["job"]["ranks"] == 2 and 0 < answers["job"]["bytes_read"] < path.stat().st_size
+    assert "requeuing" in slurm.log(job)
 
 
 def test_a_cancelled_scan_stays_cancelled_and_can_be_resumed(slurm, slow, sf):

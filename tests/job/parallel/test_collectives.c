@@ -143,17 +143,18 @@ SF_TEST(the_lowest_failed_rank_speaks_for_all) {
 
 SF_TEST(broadcasts_sums_and_maxima_go_in_pieces) {
     start();
-    uint64_t sums[10], maxima[10], size = (uint64_t)team->size;
+    enum { COUNT = 5000 };
+    uint64_t sums[COUNT], maxima[COUNT], size = (uint64_t)team->size;
     sf_buffer bytes = {0};
-    for (uint64_t i = 0; i < 10; i++) {
+    for (uint64_t i = 0; i < COUNT; i++) {
         sums[i] = maxima[i] = i + (uint64_t)team->rank;
         sf_put_u64(&bytes, sums[i]);
     }
-    sf_sum_all(team, sums, 10);
-    sf_max_all(team, maxima, 10);
+    sf_sum_all(team, sums, COUNT);
+    sf_max_all(team, maxima, COUNT);
     SF_CHECK_OK(sf_broadcast_all(team, &bytes, &error));
     sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
-    for (uint64_t i = 0; i < 10; i++)
+    for (uint64_t i = 0; i < COUNT; i++)
         SF_CHECK(sums[i] == size * i + size * (size - 1) / 2 && maxima[i] == i + size - 1 && sf_get_u64(&in) == i);
     SF_CHECK(sf_cursor_left(&in) == 0);
     sf_buffer_free(&bytes);
