@@ -157,7 +157,8 @@ static void judge_filter(trial *at) {
     }
     const sf_filter_rates rates = sf_filter_rates_of(sf_summary_filter(at->summary));
     const double strangers = (double)(data->ids - data->distinct);
-    promise(at, !dropped || rates.false_negatives > 0, "no false negative");
+    const bool drops_by_design = sf_filter_kind(sf_summary_filter(at->summary))->rounds > 0;
+    promise(at, !dropped || drops_by_design, "no false negative");
     claim(at, let_in <= most_events(sf_summary_false_positive_rate(at->summary), strangers) + 2);
     note_error(at, let_in / most_events(at->error, strangers));
     note(at, let_in + dropped);
