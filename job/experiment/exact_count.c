@@ -11,15 +11,17 @@
 #include "sketches/base/random.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define RECENT_KEYS ((size_t)1 << 14)
 #define KEYS_PER_PARTITION 8192
 #define MOST_PARTITIONS 1024
 #define FIRST_CAPACITY 2048
 #define LOOK_AHEAD 16
+#define HUGE_PAGE ((size_t)2 << 20)
 
 typedef struct {
-    uint64_t *keys;
+    uint64_t *keys, *allocated;
     size_t count, capacity;
     size_t most; /* the highest count before any shedding */
 } partition;
@@ -27,7 +29,8 @@ typedef struct {
 typedef struct {
     partition *partitions;
     size_t partition_count;
-    size_t share; /* of the rows, if each partition got as many, with some to spare */
+    uint64_t *arena; /* room for every row, in huge pages that cost nothing until they are written */
+    size_t share;    /* of the arena, for each partition */
     uint64_t *recent, *counts;
     sf_buffer table, outgoing, incoming;
     size_t largest_table;
@@ -61,20 +64,25 @@ static size_t shed_duplicates(counter *self, const uint64_t *keys, size_t count,
     return kept;
 }
 
-/* Where shedding found next to nothing, it is not tried again before the end. Room that is never written is free. */
+/* Where shedding finds next to nothing, the partition moves to its place in the arena and is left alone till the end.
+ */
 static bool make_room(counter *self, partition *part) {
     part->most = part->capacity;
     part->count = shed_duplicates(self, part->keys, part->count, part->keys);
     size_t capacity = sf_max(FIRST_CAPACITY, 4 * part->count);
-    if (part->count > part->capacity - part->capacity / 256)
-        capacity = sf_max(capacity, self->share);
+    bool to_arena = part->count > part->capacity - part->capacity / 256 && self->share > part->capacity;
     if (capacity <= part->capacity)
         return true;
-    uint64_t *keys = reallocarray(part->keys, capacity, sizeof *keys);
+    uint64_t *keys =
+        to_arena ? self->arena + self->share * (size_t)(part - self->partitions) : malloc(capacity * sizeof *keys);
     if (!keys)
         return false;
+    if (part->count)
+        memcpy(keys, part->keys, part->count * sizeof *keys);
+    free(part->allocated);
     part->keys = keys;
-    part->capacity = capacity;
+    part->allocated = to_arena ? NULL : keys;
+    part->capacity = to_arena ? self->share : capacity;
     return true;
 }
 
@@ -130,11 +138,15 @@ static sf_status start_all(sf_team *team, counter *self, size_t count, sf_error 
     uint64_t ranks = (uint64_t)sf_team_size(team), rows = count;
     sf_sum_all(team, &rows, 1);
     self->partition_count = ranks * sf_divide_up(sf_min(rows / KEYS_PER_PARTITION + 1, MOST_PARTITIONS), ranks);
-    self->share = count / self->partition_count / 8 * 9;
+    self->share = count / self->partition_count / 16 * 17;
+    size_t arena_bytes = (self->share * self->partition_count * sizeof *self->arena / HUGE_PAGE + 1) * HUGE_PAGE;
+    self->arena = aligned_alloc(HUGE_PAGE, arena_bytes);
+    if (self->arena)
+        madvise(self->arena, arena_bytes, MADV_HUGEPAGE);
     self->partitions = calloc(self->partition_count, sizeof *self->partitions);
     self->recent = calloc(RECENT_KEYS, sizeof *self->recent);
     self->counts = calloc(ranks, sizeof *self->counts);
-    return self->partitions && self->recent && self->counts ? SF_OK : sf_out_of_memory(error);
+    return self->arena && self->partitions && self->recent && self->counts ? SF_OK : sf_out_of_memory(error);
 }
 
 /* Returns how much memory was written to. */
@@ -143,9 +155,10 @@ static uint64_t release(counter *self) {
         RECENT_KEYS * sizeof(uint64_t) + self->largest_table + self->outgoing.length + self->incoming.length;
     for (size_t i = 0; self->partitions && i < self->partition_count; i++) {
         memory += sizeof(partition) + sizeof(uint64_t) * sf_max(self->partitions[i].most, self->partitions[i].count);
-        free(self->partitions[i].keys);
+        free(self->partitions[i].allocated);
     }
     free(self->partitions);
+    free(self->arena);
     free(self->recent);
     free(self->counts);
     sf_buffer_free(&self->table);

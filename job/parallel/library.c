@@ -3,15 +3,22 @@
 
 #include "job/parallel/reduce.h"
 #include "job/parallel/tree.h"
-#include "sketches/summary.h"
+#include "sketchfold/bytes.h"
+
+#include <stdlib.h>
 
 static sf_status encode_summary(void *summary, sf_buffer *out, sf_error *error) {
-    return sf_summary_encode(summary, out, error);
+    void *bytes;
+    size_t length;
+    SF_TRY(sf_summary_to_bytes(summary, &bytes, &length, error));
+    sf_put_bytes(out, bytes, length);
+    free(bytes);
+    return SF_OK;
 }
 
 static sf_status absorb_summary(void *summary, sf_cursor *in, sf_error *error) {
     sf_summary *other;
-    SF_TRY(sf_summary_decode(in, &other, error));
+    SF_TRY(sf_summary_from_bytes(in->at, sf_cursor_left(in), &other, error));
     sf_status status = sf_summary_merge(summary, other, error);
     sf_summary_destroy(other);
     return status;
