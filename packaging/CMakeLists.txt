@@ -1,0 +1,6 @@
+include(GNUInstallDirs)
+include(libraries.cmake)
+if(SKETCHFOLD_PROGRAM)
+  include(program.cmake)
+  include(deb.cmake)
+endif()
