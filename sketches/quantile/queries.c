@@ -1,6 +1,6 @@
 /* Quantiles, ranks and histograms of any quantile sketch, read from its staircase and the summary's exact range. */
 #include "sketches/base/numbers.h"
-#include "sketches/quantile/steps.h"
+#include "sketches/quantile/ranker.h"
 #include "sketches/summary.h"
 
 #include <math.h>
@@ -44,8 +44,8 @@ static sf_status open_distribution(sf_summary *summary, double confidence, distr
     SF_TRY(sf_summary_sketch(summary, SF_QUANTILES, &sketch, error));
     if (!(confidence > 0 && confidence < 1))
         return sf_misuse(error, "the confidence must be between 0 and 1, not %g", confidence);
-    *of = (distribution){.type = sketch->type, .certainty = sketch->algorithm->quantile->certainty(sketch)};
-    SF_TRY(sketch->algorithm->quantile->staircase(sketch, confidence, &of->stairs, error));
+    *of = (distribution){.type = sketch->type, .certainty = sf_ranker_certainty(sketch)};
+    SF_TRY(sf_ranker_staircase(sketch, confidence, &of->stairs, error));
     if (!of->stairs.count || !summary->totals.weight) {
         free(of->stairs.steps);
         return sf_fail(error, "there are no values to rank");
@@ -65,7 +65,7 @@ static sf_status open_distribution(sf_summary *summary, double confidence, distr
 
 sf_certainty sf_summary_certainty(sf_summary *summary) {
     const sf_sketch *sketch = summary->sketches[SF_QUANTILES];
-    return sketch ? sketch->algorithm->quantile->certainty(sketch) : SF_UNBOUNDED;
+    return sketch ? sf_ranker_certainty(sketch) : SF_UNBOUNDED;
 }
 
 /* The least weight that is a share q of the total. The double 0.8 is a little above 4/5, so q stands for the

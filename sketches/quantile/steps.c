@@ -1,10 +1,18 @@
 #include "sketches/quantile/steps.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 sf_status sf_staircase_reserve(sf_staircase *stairs, size_t count, sf_error *error) {
     *stairs = (sf_staircase){.steps = reallocarray(NULL, count + 1, sizeof(sf_step))};
     return stairs->steps ? SF_OK : sf_out_of_memory(error);
+}
+
+sf_status sf_staircase_of_rows(sf_staircase *stairs, const sf_pair *rows, size_t count, sf_error *error) {
+    SF_TRY(sf_staircase_reserve(stairs, count, error));
+    for (size_t i = 0; i < count; i++)
+        sf_staircase_climb(stairs, rows[i].key, rows[i].value);
+    return SF_OK;
 }
 
 void sf_step_widen(sf_step *step, double slack, uint64_t total) {
@@ -17,4 +25,8 @@ void sf_staircase_widen(sf_staircase *stairs, double slack) {
     stairs->most_before += sf_whole_weight(slack, total - stairs->most_before);
     for (size_t i = 0; i < stairs->count; i++)
         sf_step_widen(&stairs->steps[i], slack, total);
+}
+
+double sf_random_slack(double spread, double confidence) {
+    return sqrt(2 * spread * log(2 / (1 - confidence)));
 }

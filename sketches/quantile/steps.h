@@ -3,15 +3,15 @@
 #ifndef SF_QUANTILE_STEPS_H
 #define SF_QUANTILE_STEPS_H
 
-#include "sketches/sketch.h"
-#include "sketchfold/quantile.h"
+#include "sketches/base/error.h"
+#include "sketches/base/sort.h"
 
 /* For any number from `key` up to, but not including, the next step's: the weight at or below that number. */
 typedef struct {
     uint64_t key, rank, least, most;
 } sf_step;
 
-/* Keys never fall, nor do ranks; the last rank is the total weight. */
+/* Keys never fall, nor do ranks; the last rank is the total weight. The steps are the holder's to free. */
 typedef struct {
     sf_step *steps;
     size_t count;
@@ -19,29 +19,27 @@ typedef struct {
     bool sloped;          /* keys are of doubles, whatever the sketch's type, and ranks rise evenly between them */
 } sf_staircase;
 
-struct sf_quantile_queries {
-    sf_certainty (*certainty)(const sf_sketch *sketch);
-    /* The caller frees the steps, of which an empty sketch has none. */
-    sf_status (*staircase)(sf_sketch *sketch, double confidence, sf_staircase *stairs, sf_error *error);
-};
-
-/* Makes room for `count` steps. */
+/* Makes an empty staircase with room for `count` steps. */
 sf_status sf_staircase_reserve(sf_staircase *stairs, size_t count, sf_error *error);
 
-/* Appends an exact step, or raises the last if it has this key. */
+/* Appends an exact step that is `weight` above the last. */
 static inline void sf_staircase_climb(sf_staircase *stairs, uint64_t key, uint64_t weight) {
-    const sf_step *last = stairs->count ? &stairs->steps[stairs->count - 1] : NULL;
-    const uint64_t rank = (last ? last->rank : 0) + weight;
-    stairs->count += !last || last->key != key;
-    stairs->steps[stairs->count - 1] = (sf_step){key, rank, rank, rank};
+    const uint64_t rank = (stairs->count ? stairs->steps[stairs->count - 1].rank : 0) + weight;
+    stairs->steps[stairs->count++] = (sf_step){key, rank, rank, rank};
 }
+
+/* The exact staircase of rising keys with their weights. */
+sf_status sf_staircase_of_rows(sf_staircase *stairs, const sf_pair *rows, size_t count, sf_error *error);
 
 /* Moves a step's bounds apart by `slack` each, as far as there is weight. */
 void sf_step_widen(sf_step *step, double slack, uint64_t total);
 /* The same for every step, and for what lies before them. */
 void sf_staircase_widen(sf_staircase *stairs, double slack);
 
-/* The whole weight that is nearest to `weight` from below, and within [0, limit]. */
+/* Hoeffding's bound on a sum of errors of mean 0. One that lies in a range of width w adds w^2 / 4 to `spread`. */
+double sf_random_slack(double spread, double confidence);
+
+/* Rounds down, into [0, limit]. */
 static inline uint64_t sf_whole_weight(double weight, uint64_t limit) {
     return weight >= (double)limit ? limit : weight > 0 ? (uint64_t)weight : 0;
 }

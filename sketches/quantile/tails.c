@@ -1,147 +1,242 @@
-/* Weighted points, of which neighbours are joined at random, and less readily towards either end. */
-#include "sketches/base/random.h"
-#include "sketches/base/sort.h"
-#include "sketches/quantile/steps.h"
+/* tails: the default quantile sketch, whose rank error shrinks towards both ends.
+ *
+ * Guarantee: with probability 99%, every q from 0.00001 to 0.99999 is within min(error, r x min(q, 1 - q)) + 1/n,
+ * where r is 40 x error but at most 0.2, for any order, weights and merges. Two unbiased steps share that allowance:
+ * the sampler (intake.c) and the joining of points (points.h). The variance of each is kept below a fixed share of
+ * the allowance squared, so that together they leave it four standard deviations wide. Were the budget ever to bar
+ * joins, the sketch would grow and stay right.
+ *
+ * Merge: pool the points, add their variances, and join.
+ *
+ * The core's bytes are the keys (see keys.h), and then for each point:
+ *
+ *   u8      the weight's trailing zeros, + 64 if more than one bit is set
+ *   varint  if so, the bits above the lowest that is set
+ *   varint  its variance, in 2^-13 of the budget at its rank */
+#include "sketches/base/bounds.h"
+#include "sketches/quantile/points.h"
+#include "sketches/quantile/ranker.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-typedef struct {
-    sf_sketch base;
-    sf_pair *points;
-    size_t count;
-    uint64_t total;
-    bool lossy;
-    sf_random random;
-} tails;
+/* Standard deviations, as shares of the allowance. */
+#define JOIN_SHARE 0.18
+#define SAMPLE_SHARE 0.175
 
-static double allowed(uint64_t rank, uint64_t total) {
-    return fmin(0.005 * (double)total, 0.2 * fmax((double)sf_min(rank, total - rank), 1e-5 * (double)total));
+/* The allowance is relative down to about this share of the total, well past the least q of the guarantee. */
+#define LEAST_SHARE 1e-6
+
+enum { MORE_BITS = 64, VARIANCE_UNITS = 1 << 13 };
+
+static double relative_error(double error) {
+    return fmin(0.2, 40 * error);
 }
 
-static sf_status settle(tails *self, bool prune, sf_error *error) {
-    sf_pair *scratch = malloc((self->count + 1) * sizeof *scratch), *points = self->points;
-    if (!scratch)
+static double exact_keys(double error) {
+    return 7.5 / error;
+}
+
+/* A rank r gathers a variance of at most r^2 / (2 x guard) from sampling. */
+static double tail_guard(double error) {
+    const double deviation = SAMPLE_SHARE * relative_error(error);
+    return 1 / (2 * deviation * deviation);
+}
+
+/* Any rank gathers at most n^2 / (8 x size). The guarded tails must stay a small part of the whole. */
+static double sample_size(double error) {
+    const double deviation = SAMPLE_SHARE * error;
+    return fmax(1 / (8 * deviation * deviation), 64 * tail_guard(error));
+}
+
+static sf_budget budget_for(const sf_ranker *self, uint64_t total) {
+    const double slope = JOIN_SHARE * relative_error(self->error);
+    return (sf_budget){total, slope, slope * LEAST_SHARE * (double)total, JOIN_SHARE * self->error * (double)total};
+}
+
+static sf_zone inner_zone(const sf_ranker *self, uint64_t depth) {
+    const sf_points *core = self->core;
+    const sf_point *low = core->points, *high = low + core->count - 1;
+    for (uint64_t weight = low->weight; weight < depth && low < high; weight += low->weight)
+        low++;
+    for (uint64_t weight = high->weight; weight < depth && low < high; weight += high->weight)
+        high--;
+    return (sf_zone){low->key, high->key};
+}
+
+static bool is_short(const sf_ranker *self, size_t count) {
+    return (double)count <= exact_keys(self->error);
+}
+
+/* The rows are first made a sketch of their own, which leaves far fewer points to add. The budget of the whole grows
+ * by enough to let theirs be coarser in the middle. */
+static sf_status absorb(sf_ranker *self, sf_pair *rows, size_t count, uint64_t weight, sf_error *error) {
+    sf_points fresh = {reallocarray(NULL, count, sizeof(sf_point)), 0};
+    if (!fresh.points)
         return sf_out_of_memory(error);
-    sf_sort_pairs(points, self->count, scratch);
-    free(scratch);
-    size_t kept = 0;
-    for (uint64_t i = 0, rank = 0; prune && i < self->count; i++) {
-        sf_pair next = points[i];
-        uint64_t both = kept ? points[kept - 1].value + next.value : 0;
-        rank += next.value;
-        if (kept && (points[kept - 1].key == next.key || (double)both * 6 <= allowed(rank, self->total))) {
-            self->lossy |= points[kept - 1].key != next.key;
-            kept--;
-            next = (sf_pair){sf_random_below(&self->random, both) < next.value ? next.key : points[kept].key, both};
-        }
-        points[kept++] = next;
-    }
-    self->count = prune ? kept : self->count;
-    return SF_OK;
+    sf_budget budget = budget_for(self, weight);
+    budget.ceiling *= 0.5 * sqrt((double)self->folded / (double)weight);
+    if (is_short(self, count))
+        budget.ceiling = 0;
+    sf_points_of_rows(&fresh, rows, count, &budget, &self->random);
+    const sf_status status = sf_points_add(self->core, &fresh, error);
+    free(fresh.points);
+    return status;
 }
 
-static sf_status reserve(tails *self, size_t more, sf_error *error) {
-    sf_pair *points = reallocarray(self->points, self->count + more + 1, sizeof *points);
-    self->points = points ? points : self->points;
-    return points ? SF_OK : sf_out_of_memory(error);
+static sf_status combine(sf_ranker *self, const sf_ranker *other, sf_error *error) {
+    return sf_points_add(self->core, other->core, error);
 }
 
-static sf_status init(sf_sketch *sketch, const sf_spec *spec, sf_error *error) {
-    (void)sketch, (void)spec, (void)error;
-    return SF_OK;
-}
-
-static void release(sf_sketch *sketch) {
-    free(((tails *)sketch)->points);
-}
-
-static sf_status update(sf_sketch *sketch, sf_batch *batch, sf_error *error) {
-    tails *self = (tails *)sketch;
-    SF_TRY(reserve(self, batch->count, error));
-    for (size_t i = 0; i < batch->count; i++)
-        self->points[self->count++] = (sf_pair){sf_key_of(batch->type, ((const sf_bits *)batch->values)[i]),
-                                                batch->weights ? batch->weights[i] : 1};
-    self->total += batch->weight;
-    self->random.state ^= batch->salt;
-    return self->count > 4000 ? settle(self, true, error) : SF_OK;
-}
-
-static sf_status merge(sf_sketch *sketch, sf_sketch *other, sf_error *error) {
-    tails *self = (tails *)sketch, *from = (tails *)other;
-    SF_TRY(reserve(self, from->count, error));
-    for (size_t i = 0; i < from->count; i++)
-        self->points[self->count++] = from->points[i];
-    self->total += from->total;
-    self->lossy |= from->lossy;
-    return self->count > 4000 ? settle(self, true, error) : SF_OK;
-}
-
-static sf_status encode(sf_sketch *sketch, sf_buffer *out, sf_error *error) {
-    tails *self = (tails *)sketch;
-    sf_put_u8(out, self->lossy);
-    sf_put_varint(out, self->count);
-    sf_put_bytes(out, self->points, self->count * sizeof(sf_pair));
-    return sf_buffer_status(out, error);
-}
-
-static sf_status decode(sf_sketch *sketch, sf_cursor *in, sf_error *error) {
-    tails *self = (tails *)sketch;
-    self->lossy = sf_get_u8(in);
-    size_t count = sf_get_count(in, sizeof(sf_pair));
-    SF_TRY(reserve(self, count, error));
-    for (; self->count < count; self->count++) {
-        self->points[self->count].key = sf_get_u64(in);
-        self->total += self->points[self->count].value = sf_get_u64(in);
-    }
-    return SF_OK;
-}
-
-static sf_status retype(sf_sketch *sketch, sf_type type, sf_error *error) {
-    tails *self = (tails *)sketch;
+static sf_status shrink(sf_ranker *self, sf_error *error) {
     (void)error;
-    for (size_t i = 0; i < self->count; i++)
-        self->points[i].key = sf_key_convert(self->points[i].key, sketch->type, type);
+    sf_points *core = self->core;
+    const sf_budget budget = budget_for(self, self->folded);
+    if (!is_short(self, core->count))
+        sf_points_join(core, &budget, &self->random);
     return SF_OK;
 }
 
-static size_t memory(const sf_sketch *sketch) {
-    return ((const tails *)sketch)->count * sizeof(sf_pair);
+/* Rounds ranks at random to a power of two far below their budget, so that weights encode in a byte or two. */
+static void round_ranks(sf_points *core, const sf_budget *budget, uint64_t dither) {
+    sf_point *kept = core->points;
+    const sf_point last = core->points[core->count - 1];
+    uint64_t rank = 0, written = 0;
+    for (const sf_point *point = core->points; point < core->points + core->count - 1; point++) {
+        rank += point->weight;
+        const uint64_t unit = UINT64_C(1) << (63 - __builtin_clzll((uint64_t)(sf_budget_at(budget, rank) / 64) | 1));
+        const uint64_t down = rank & -unit, rise = rank - down > (dither & (unit - 1)) ? unit : 0;
+        const uint64_t rounded = down + sf_min(rise, budget->total - 1 - down);
+        const double variance = point->variance + (unit > 1 ? (double)unit * (double)unit / 4 : 0);
+        if (rounded > written || kept == core->points) {
+            *kept++ = (sf_point){point->key, sf_max(rounded - written, 1), variance};
+            written += kept[-1].weight;
+        } else {
+            kept[-1].variance = fmax(kept[-1].variance, variance);
+        }
+    }
+    *kept++ = (sf_point){last.key, budget->total - written, 0};
+    core->count = (size_t)(kept - core->points);
 }
 
-static sf_certainty certainty(const sf_sketch *sketch) {
-    return ((const tails *)sketch)->lossy ? SF_BOUNDED : SF_EXACT;
+static double variance_unit(const sf_budget *budget, uint64_t rank) {
+    const double deviation = sf_budget_at(budget, rank);
+    return deviation * deviation / VARIANCE_UNITS;
 }
 
-static sf_status staircase(sf_sketch *sketch, double confidence, sf_staircase *stairs, sf_error *error) {
-    tails *self = (tails *)sketch;
-    (void)confidence;
-    SF_TRY(settle(self, false, error));
-    SF_TRY(sf_staircase_reserve(stairs, self->count, error));
-    for (size_t i = 0; i < self->count; i++)
-        sf_staircase_climb(stairs, self->points[i].key, self->points[i].value);
-    for (size_t i = 0; i < stairs->count && self->lossy; i++)
-        sf_step_widen(&stairs->steps[i], allowed(stairs->steps[i].rank, self->total), self->total);
+/* Rounds up, but leaves a whole number of units as it is. */
+static uint64_t variance_code(double variance, double unit) {
+    return sf_whole_weight(variance / unit + 0.999, UINT32_MAX);
+}
+
+static sf_status round_off(sf_ranker *self, sf_error *error) {
+    (void)error;
+    sf_points *core = self->core;
+    const sf_budget budget = budget_for(self, self->folded);
+    if (!is_short(self, core->count))
+        round_ranks(core, &budget, sf_random_next(&self->random));
+    for (uint64_t i = 0, rank = 0; i < core->count; i++) {
+        const double unit = variance_unit(&budget, rank += core->points[i].weight);
+        core->points[i].variance = (double)variance_code(core->points[i].variance, unit) * unit;
+    }
     return SF_OK;
+}
+
+static void encode(const sf_ranker *self, sf_buffer *out) {
+    const sf_points *core = self->core;
+    const sf_budget budget = budget_for(self, self->folded);
+    sf_put_keys(out, self->base.type, core->points, sizeof(sf_point), core->count);
+    for (uint64_t i = 0, rank = 0; i < core->count; i++) {
+        const sf_point *point = &core->points[i];
+        const int zeros = __builtin_ctzll(point->weight);
+        const uint64_t high_bits = point->weight >> zeros >> 1;
+        sf_put_u8(out, (uint8_t)(zeros + (high_bits ? MORE_BITS : 0)));
+        if (high_bits)
+            sf_put_varint(out, high_bits);
+        sf_put_varint(out, variance_code(point->variance, variance_unit(&budget, rank += point->weight)));
+    }
+}
+
+static uint64_t get_weight(sf_cursor *in) {
+    const unsigned head = sf_get_u8(in), zeros = head % MORE_BITS;
+    const uint64_t high_bits = head >= MORE_BITS ? sf_get_varint(in) : 0;
+    sf_cursor_require(in, head < 2 * MORE_BITS && high_bits <= UINT64_MAX >> zeros >> 1);
+    return (high_bits << 1 | 1) << zeros;
+}
+
+static void decode(sf_ranker *self, sf_cursor *in) {
+    sf_points *core = self->core;
+    const sf_budget budget = budget_for(self, self->folded);
+    core->points = sf_get_keys(in, self->base.type, sizeof(sf_point), &core->count);
+    uint64_t unclaimed = self->folded;
+    for (size_t i = 0; i < core->count; i++) {
+        core->points[i].weight = sf_claim_weight(in, get_weight(in), &unclaimed);
+        const uint64_t code = sf_get_varint(in);
+        sf_cursor_require(in, code <= (unclaimed ? UINT32_MAX : 0));
+        core->points[i].variance = (double)code * variance_unit(&budget, self->folded - unclaimed);
+    }
+    sf_cursor_require(in, !unclaimed);
+}
+
+static void retype(sf_ranker *self, sf_type type) {
+    sf_points *core = self->core;
+    sf_retype_keys(core->points, sizeof(sf_point), core->count, self->base.type, type);
+}
+
+static double sampled_variance(const sf_ranker *self, uint64_t rank) {
+    const double guard = tail_guard(self->error), depth = (double)sf_min(rank, self->folded - rank);
+    return fmin(self->sampled_spread, fmax(0, depth * depth - guard * guard) / (2 * guard));
+}
+
+/* Normal bounds, and a term for the skew of a light point joined to a heavy one. */
+static sf_status staircase(const sf_ranker *self, double confidence, sf_staircase *stairs, sf_error *error) {
+    const sf_points *core = self->core;
+    const sf_budget budget = budget_for(self, self->folded);
+    const double z = sf_normal_deviations(confidence);
+    SF_TRY(sf_staircase_reserve(stairs, core->count, error));
+    for (size_t i = 0; i < core->count; i++)
+        sf_staircase_climb(stairs, core->points[i].key, core->points[i].weight);
+    for (size_t i = 0; i < core->count; i++) {
+        sf_step *step = &stairs->steps[i];
+        const double variance = core->points[i].variance + sampled_variance(self, step->rank);
+        const double jump = fmin(variance, SF_HEAVIEST_JOIN * sf_budget_at(&budget, step->rank));
+        sf_step_widen(step, ceil(z * sqrt(variance) + z * z / 6 * jump), self->folded);
+    }
+    return SF_OK;
+}
+
+static size_t memory(const void *core) {
+    return ((const sf_points *)core)->count * sizeof(sf_point);
+}
+
+static void release(void *core) {
+    free(((sf_points *)core)->points);
 }
 
 const sf_algorithm sf_tails = {
+    SF_RANKER_MEMBERS,
     .name = "tails",
-    .description = "quantiles, with an error that shrinks towards both ends",
+    .description = "quantiles whose error shrinks towards both ends, so that p99.99 is right",
     .id = 32,
     .version = 1,
-    .family = SF_QUANTILES,
     .default_error = 0.005,
-    .min_error = 0.0001,
-    .max_error = 0.1,
-    .size = sizeof(tails),
-    .init = init,
-    .release = release,
-    .update = update,
-    .merge = merge,
-    .encode = encode,
-    .decode = decode,
-    .retype = retype,
-    .memory = memory,
-    .quantile = &(const struct sf_quantile_queries){certainty, staircase},
+    .min_error = 1e-5,
+    .quantile =
+        &(const sf_ranker_kind){
+            .core_size = sizeof(sf_points),
+            .exact_keys = exact_keys,
+            .sample_size = sample_size,
+            .tail_guard = tail_guard,
+            .inner_zone = inner_zone,
+            .absorb = absorb,
+            .combine = combine,
+            .shrink = shrink,
+            .round_off = round_off,
+            .encode = encode,
+            .decode = decode,
+            .retype = retype,
+            .staircase = staircase,
+            .memory = memory,
+            .release = release,
+        },
 };

@@ -1,0 +1,48 @@
+#include "sketches/quantile/kernels/outside.h"
+
+#include "sketches/batch.h"
+#include "sketches/kernels/lanes.h"
+
+enum { STEP = 16, WAYS = STEP / SF_LANES, LINE = 8 };
+
+/* Keys with their top bits flipped, so that they compare as signed numbers. */
+SF_INLINE sf_u64x signed_keys(sf_type type, sf_u64x bits) {
+    if (type == SF_FLOAT64)
+        return sf_lanes_select((sf_i64x)bits < 0, SF_SIGN_BIT - bits, bits);
+    return type == SF_INT64 ? bits : bits ^ SF_SIGN_BIT;
+}
+
+SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t count, sf_zone zone, uint64_t *keys) {
+    const sf_i64x span = (sf_i64x)sf_lanes_all((zone.high - zone.low) ^ SF_SIGN_BIT);
+    size_t i = 0, found = 0;
+    for (; i + STEP <= count; i += STEP) {
+        sf_u64x lanes[WAYS];
+        sf_i64x beyond[WAYS], any = {0};
+        // The next batch arrives from memory while this one is sifted.
+        for (size_t line = 0; line < STEP; line += LINE)
+            sf_prefetch_past(values + i + line, SF_BATCH_ROWS * sizeof *values);
+        for (size_t way = 0; way < WAYS; way++) {
+            lanes[way] = signed_keys(type, sf_lanes_load(values + i + way * SF_LANES));
+            beyond[way] = (sf_i64x)(lanes[way] - zone.low) > span;
+            any |= beyond[way];
+        }
+        if (!sf_lanes_mask(any))
+            continue;
+        for (size_t way = 0; way < WAYS; way++)
+            found += sf_lanes_compress(keys + found, lanes[way] ^ SF_SIGN_BIT, sf_lanes_mask(beyond[way]));
+    }
+    for (; i < count; i++) {
+        keys[found] = sf_key_of(type, values[i]);
+        found += !sf_zone_holds(zone, keys[found]);
+    }
+    return found;
+}
+
+static size_t outside(sf_type type, const void *values, size_t count, sf_zone zone, uint64_t *keys) {
+    if (type == SF_FLOAT64)
+        return outside_of_type(SF_FLOAT64, values, count, zone, keys);
+    return type == SF_INT64 ? outside_of_type(SF_INT64, values, count, zone, keys)
+                            : outside_of_type(SF_UINT64, values, count, zone, keys);
+}
+
+SF_DEFINE_KERNELS(sf_zone_kernels) = {.outside = outside};
