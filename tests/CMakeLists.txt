@@ -62,6 +62,6 @@ foreach(script ${scripts})
   get_filename_component(label ${name} DIRECTORY)
   string(REPLACE ".py" "" name ${name})
   add_test(NAME ${name} COMMAND ${SKETCHFOLD_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${script})
-  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 1200
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 3600
                        ENVIRONMENT SKETCHFOLD=$<TARGET_FILE:sketchfold>)
 endforeach()

@@ -11,8 +11,8 @@ sf_array sf_data_take(sf_data *data, uint64_t room[SF_DATA_BLOCK]) {
         block.values = (const char *)data->values + data->first * sf_type_size(data->type);
     else
         sf_sampler_fill(data->sampler, data->seed, data->first, block.count, room);
-    for (size_t i = 0; !data->values && data->shift && i < block.count; i++)
-        room[i] += (uint64_t)data->shift;
+    if (data->reshape)
+        data->reshape(room, block.count, data->extent);
     *data = sf_data_part(*data, block.count, data->rows);
     return block;
 }

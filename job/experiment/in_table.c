@@ -1,10 +1,9 @@
 /* The reference IN query: a permutation of 0 to 25M, probed in a permutation of -5M to 10M. */
 #include "job/experiment/experiments.h"
 #include "job/experiment/trial.h"
+#include "sketches/base/pages.h"
 #include "sketches/base/random.h"
 #include "sketches/registry.h"
-
-#include <stdlib.h>
 
 enum { BYTES, PASSED, FALSE_POSITIVES, TOTAL_NS, TIME_SAVED };
 enum { SET_ROWS = 15000000, PREFETCH_DISTANCE = 16 };
@@ -14,8 +13,8 @@ static const struct {
     int hashes;
 } reference_filters[] = {{3e6, 1}, {5e6, 2}, {10e6, 3}, {13e6, 3}, {15e6, 3}, {15e6, 4}};
 
-/* The baseline is given every advantage: it knows its size, prefetches, and is never merged. Slots hold mixed keys,
- * and 0 when empty; no key here mixes to 0. */
+/* The baseline is given every advantage: it knows its size, lies on huge pages, prefetches, and is never merged. Slots
+ * hold mixed keys, and 0 when empty; no key here mixes to 0. */
 typedef struct {
     uint64_t *slots, size;
 } exact_set;
@@ -49,13 +48,13 @@ static uint64_t look_up(exact_set set, sf_data data, bool insert, double *second
 
 static sf_status join_exactly(sf_trial *trial, sf_data keys, sf_data probes, uint64_t *passed, double *bytes,
                               sf_error *error) {
-    exact_set set = {calloc(2 * keys.rows, sizeof *set.slots), 2 * keys.rows};
+    exact_set set = {sf_pages_allocate(2 * keys.rows * sizeof *set.slots), 2 * keys.rows};
     if (!set.slots)
         return sf_out_of_memory(error);
     look_up(set, keys, true, &trial->update_seconds);
     *passed = look_up(set, probes, false, &trial->probe_seconds);
     *bytes = (double)(set.size * sizeof *set.slots);
-    free(set.slots);
+    sf_pages_free(set.slots, set.size * sizeof *set.slots);
     return SF_OK;
 }
 
@@ -67,10 +66,17 @@ static sf_status join_by_filter(sf_trial *trial, sf_data keys, sf_data probes, u
     return sf_trial_probe(trial, filter, probes, passed, error);
 }
 
-static sf_status permutation(sf_trial *trial, int64_t first, uint64_t rows, sf_data *data, sf_error *error) {
+static void lower_by(uint64_t *keys, size_t count, uint64_t amount) {
+    for (size_t i = 0; i < count; i++)
+        keys[i] -= amount;
+}
+
+/* Of `rows` consecutive integers, the first `negative` of them below 0. */
+static sf_status permutation(sf_trial *trial, uint64_t negative, uint64_t rows, sf_data *data, sf_error *error) {
     SF_TRY(sf_trial_data(trial, (sf_distribution){.shape = SF_PERMUTATION, .rows = rows, .keys = rows}, data, error));
     data->type = SF_INT64;
-    data->shift = first;
+    data->reshape = lower_by;
+    data->extent = negative;
     return SF_OK;
 }
 
@@ -78,7 +84,7 @@ static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
     const uint64_t rows = trial->point->rows, negative = rows / 3, common = rows - negative;
     sf_data keys, probes;
     uint64_t passed = 0;
-    SF_TRY(permutation(trial, -(int64_t)negative, rows, &keys, error));
+    SF_TRY(permutation(trial, negative, rows, &keys, error));
     SF_TRY(permutation(trial, 0, common + rows, &probes, error));
     SF_TRY((trial->point->spec.algorithm ? join_by_filter : join_exactly)(trial, keys, probes, &passed,
                                                                           &measured[BYTES], error));

@@ -20,10 +20,18 @@ static void list_ranks(double *ranks) {
     }
 }
 
-/* How far `rank` lies from the ranks that `value` occupies. Without a census, the data is 0 to rows - 1. */
+/* The generated values are the quantiles of a Pareto distribution, shuffled: they have a long tail and use every bit
+ * of a double, so they flatter no sketch, and their ranks are known without holding them. */
+static void make_pareto(uint64_t *keys, size_t count, uint64_t rows) {
+    for (size_t i = 0; i < count; i++)
+        keys[i] = (sf_value){.float64 = (double)rows / ((double)(int64_t)(rows - keys[i]) - 0.5)}.uint64;
+}
+
+/* How far `rank` lies from the ranks that `value` occupies. Only generated values have no census. */
 static double rank_error(const sf_census *census, double rows, double rank, sf_value value) {
-    double below = census ? (double)sf_census_rank(census, value, false) : ceil(sf_value_to_double(value));
-    double up_to = census ? (double)sf_census_rank(census, value, true) : floor(sf_value_to_double(value)) + 1;
+    const double key = rows - 0.5 - rows / sf_value_to_double(value), rounding = 1e-3;
+    double below = census ? (double)sf_census_rank(census, value, false) : ceil(key - rounding);
+    double up_to = census ? (double)sf_census_rank(census, value, true) : floor(key + rounding) + 1;
     return fmax(0, fmax(below / rows - rank, rank - up_to / rows));
 }
 
@@ -51,9 +59,14 @@ static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
     sf_summary *summary;
     sf_distribution shuffled = {.shape = SF_PERMUTATION, .rows = point->rows, .keys = point->rows};
     SF_TRY(sf_trial_data(trial, shuffled, &data, error));
-    SF_TRY(sf_trial_sketch(trial, &point->spec, data, &summary, error));
-    if (data.values)
+    if (data.values) {
         SF_TRY(sf_trial_census(trial, data, &census, error));
+    } else {
+        data.type = SF_FLOAT64;
+        data.reshape = make_pareto;
+        data.extent = data.rows;
+    }
+    SF_TRY(sf_trial_sketch(trial, &point->spec, data, &summary, error));
     SF_TRY(score(summary, census, (double)data.rows, measured, error));
     measured[BYTES] = sf_trial_bytes(trial, summary);
     measured[HELD] = measured[WORST_ERROR] <= point->spec.error;
@@ -62,7 +75,7 @@ static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
 }
 
 static const sf_study study = {
-    .about = "Rank error against encoded size, on shuffled whole numbers or on a column.\v"
+    .about = "Rank error against encoded size, on shuffled Pareto values or on a column.\v"
              "The worst error is the largest at 1,011 ranks, averaged over the trials, and held is how often it was "
              "within the error asked for. The tail error is the largest in the outer 1% of both tails, as a "
              "multiple of the distance to the end.\n\n"

@@ -1,0 +1,169 @@
+"""One function for each figure."""
+from __future__ import annotations
+
+import math
+from typing import Any, Callable
+
+from measurements import DISTINCT_FLOOR, QUOTED_BLOOM, QUOTED_DISTINCT, Rows, Run
+from style import COLOURS, GREY, Axes, all_series, legend, panels, scale, series
+
+SIZE = "Encoded size after merging"
+RSE = "Relative standard error"
+# Sketches that share a panel. Any other joins the first.
+QUANTILE_PANELS = (("tails", "t-digest", "sample", "req"), ("kll", "kll-top", "kll-gk"),
+                   ("mrl", "low-discrepancy", "gk", "felber-ostrovsky"))
+
+
+def theory(axes: Axes, rows: Rows, x: str) -> None:
+    for look, name in enumerate(rows.names()):
+        points = sorted((row[x], row["theory_rse"]) for row in rows.where(name))
+        axes.plot(*zip(*points), color=COLOURS[look], linewidth=0.9, alpha=0.6, zorder=1.5)
+    axes.plot([], [], color=GREY, linewidth=0.9, label="theory")
+
+
+def distinct_size(run: Run) -> Any:
+    ours = run.distinct_sizes().required()
+    figure, (whole, near) = panels(1, 2, 4.4)
+    for axes in whole, near:
+        all_series(axes, ours, "bytes", "rse", ours.names(), line=False)
+        all_series(axes, run.rows("datasketches-distinct"), "bytes", "rse", ours.names(), line=False, peer=True)
+        theory(axes, ours, "bytes")
+        ends = (30, 1e8)
+        axes.plot(ends, [math.sqrt(DISTINCT_FLOOR / (8 * size)) for size in ends], ":", color="black", linewidth=1.1,
+                  label="floor for mergeable sketches")
+        for name, error, size in QUOTED_DISTINCT:
+            axes.plot(size, error, "x", color=COLOURS[ours.names().index(name)], markersize=10, zorder=4)
+        axes.plot([], [], "x", color=GREY, markersize=8, label="commonly quoted")
+    whole.set(title="Distinct counts: error against size", xlim=(30, 1e8), ylim=(3e-5, 0.2))
+    near.set(title="Close-up around 1%", xlim=(400, 1e5), ylim=(0.004, 0.03))
+    for axes in whole, near:
+        scale(axes, "x", SIZE, "B")
+        scale(axes, "y", RSE, "%")
+    whole.set_xticks([1e2, 1e4, 1e6, 1e8])
+    legend(whole, loc="lower left")
+    return figure
+
+
+def distinct_cardinality(run: Run) -> Any:
+    ours = run.rows("distinct-cardinality").required()
+    figure, (error, size) = panels(1, 2)
+    all_series(error, ours, "rows", "rse", ours.names(), zeros=True)
+    theory(error, ours, "rows")
+    all_series(size, ours, "rows", "bytes", ours.names())
+    for axes, title in (error, "Error of sketches sized for 1%"), (size, "Their size"):
+        axes.set_title(title)
+        scale(axes, "x", "Distinct values")
+    scale(error, "y", RSE, "%", log=False)
+    scale(size, "y", SIZE, "B")
+    legend(error)
+    return figure
+
+
+def sets(run: Run) -> Any:
+    ours, peer = run.rows("sets").required(), run.rows("datasketches-sets")
+    figure, axes = panels(1, 1, 4.2)
+    for look, name in enumerate(ours.names()):
+        rows = ours.where(name)
+        method = "evaluated on the sample" if rows[0]["coverage"] >= 0 else "by inclusion-exclusion"
+        series(axes, rows, "share", "rse", look, f"{name.split(':')[0]}, {rows[0]['bytes'] / 1e3:.3g} kB, {method}")
+    if peer:
+        series(axes, peer, "share", "rse", 0, f"DataSketches theta, {peer[0]['bytes'] / 1e3:.3g} kB", peer=True)
+    axes.axhline(1, color="black", linestyle=":", linewidth=1.1, label="error as large as the result")
+    axes.set_title("(A or B) and (C or D) without E")
+    scale(axes, "x", "Result, as a share of all keys (shrinking to the right)", "%")
+    scale(axes, "y", "Relative error (root mean square)", "%")
+    axes.invert_xaxis()
+    legend(axes)
+    return figure
+
+
+def frequency(run: Run) -> Any:
+    ours, peer = run.rows("frequency").required(), run.rows("datasketches-frequency")
+    skews = sorted(set(ours.column("skew")))
+    figure, grid = panels(3, len(skews), 7.6, sharex=True, sharey="row", squeeze=False)
+    for skew, (error, recall, speed) in zip(skews, grid.T):
+        rows = ours.where(skew=skew)
+        error.set_title(f"Zipf, skew {skew:g}")
+        all_series(error, rows, "bytes", "worst_error", ours.names())
+        all_series(error, peer.where(skew=skew), "bytes", "worst_error", ours.names(), peer=True)
+        all_series(recall, rows, "bytes", "recall", ours.names(), zeros=True)
+        all_series(speed, rows, "bytes", "update_ns", ours.names())
+    for axes in grid[2]:
+        scale(axes, "x", SIZE, "B")
+    scale(grid[0, 0], "y", "Worst error, share of all rows", "%")
+    scale(grid[1, 0], "y", "Recall of the top 100", "%", log=False)
+    grid[1, 0].set_ylim(-0.03, 1.05)
+    grid[2, 0].set(ylabel="Time for a row (ns)", ylim=(0, None))
+    legend(grid[0, 0], loc="lower left")
+    return figure
+
+
+def quantiles(run: Run) -> Any:
+    ours, peer = run.rows("quantiles").required(), run.rows("datasketches-quantiles")
+    others = tuple(name for name in ours.names() if not any(name in panel for panel in QUANTILE_PANELS))
+    figure, grid = panels(2, len(QUANTILE_PANELS), 7.2, sharex=True, sharey="row")
+    for names, column in zip((others + QUANTILE_PANELS[0], *QUANTILE_PANELS[1:]), grid.T):
+        for axes, measure in zip(column, ("worst_error", "p999_error")):
+            all_series(axes, ours, "bytes", measure, names)
+            all_series(axes, peer, "bytes", measure, names, peer=True)
+        legend(column[0], loc="lower center", bbox_to_anchor=(0.5, 1))
+    for axes in grid[1]:
+        scale(axes, "x", SIZE, "B")
+    scale(grid[0, 0], "y", "Worst rank error at any rank", "%")
+    scale(grid[1, 0], "y", "Rank error at p99.9 (root mean square)", "%")
+    return figure
+
+
+def filters(run: Run) -> Any:
+    ours, chaotic = run.rows("filters").required(), run.rows("filters-chaotic")
+    figure, ((positives, negatives), (build, probe)) = panels(2, 2, 7.2, sharex=True)
+    for axes, measure in (positives, "fp"), (build, "build_ns"), (probe, "probe_ns"):
+        all_series(axes, ours, "bits_per_key", measure, ours.names())
+    positives.plot((2, 11), (2**-2, 2**-11), ":", color="black", linewidth=1.1, label="floor")
+    for look, name in enumerate(ours.names()):
+        series(negatives, ours.where(name), "bits_per_key", "fn", look, f"{name}, after a merge")
+    for look, name in enumerate(chaotic.names()):
+        series(negatives, chaotic.where(name), "bits_per_key", "fn", look, f"{name}, in one part")
+    scale(positives, "y", "False positives", "%")
+    scale(negatives, "y", "False negatives (the others have none)", "%")
+    for axes, label in (build, "Time to add a key (ns)"), (probe, "Time to probe a key (ns)"):
+        axes.set(ylabel=label, ylim=(0, None))
+        scale(axes, "x", "Encoded bits per key")
+    legend(positives)
+    legend(negatives)
+    return figure
+
+
+def in_table(run: Run) -> Any:
+    rows = run.rows("in-table").required()[1:]
+    figure, (positives, saved) = panels(1, 2)
+    labels = [f"{size / 1e6:g} MB\nk = {hashes}" for size, hashes, _, _ in QUOTED_BLOOM] + ["default\nfilter"]
+    for axes, measure, at, title in (positives, "fp", 2, "False positives"), (saved, "time_saved", 3, "Time saved"):
+        axes.bar([place - 0.2 for place in range(len(QUOTED_BLOOM))], [quoted[at] for quoted in QUOTED_BLOOM], 0.4,
+                 color="white", edgecolor=COLOURS[1], hatch="////", label="quoted")
+        axes.bar([place + 0.2 for place in range(len(rows))], [row[measure] for row in rows], 0.4, color=COLOURS[0],
+                 yerr=[row.interval(measure)[1] - row[measure] for row in rows], label="measured")
+        axes.set_xticks(range(len(labels)), labels, fontsize=8.5)
+        axes.set_xlabel("Size of the Bloom filter, and its hashes")
+        scale(axes, "y", title if axes is positives else f"{title} over an exact hash set", "%", log=False)
+    legend(positives)
+    return figure
+
+
+def shuffle(run: Run) -> Any:
+    rows = run.rows("shuffle").required()
+    rows = rows.where(ranks=max(rows.column("ranks")))
+    figure, grid = panels(1, 3, 3.4)
+    measures = ("bytes_sent", "Sent between ranks", "B"), ("seconds", "Time", "s"), ("memory", "Memory of a rank", "B")
+    for axes, (measure, label, unit) in zip(grid, measures):
+        series(axes, rows.where("sketch"), "rows", measure, 0, "sketches in a tree")
+        series(axes, rows.where("exact"), "rows", measure, 1, "exact all-to-all")
+        scale(axes, "x", f"Rows, on {rows[0]['ranks']:.0f} ranks")
+        scale(axes, "y", label, unit)
+    legend(grid[0])
+    return figure
+
+
+FIGURES: dict[str, Callable[[Run], Any]] = {
+    plot.__name__.replace("_", "-"): plot
+    for plot in (distinct_size, distinct_cardinality, sets, frequency, quantiles, filters, in_table, shuffle)}
