@@ -149,10 +149,13 @@ sf_filter_keys sf_filter_hash(const sf_filter *filter, const sf_array *batch, sf
 
 /* The batch that starts at `first`. */
 sf_array sf_array_batch(const sf_array *array, size_t first);
+/* "numbers", "text" or "composite keys". */
+const char *sf_filter_kind_of_values(sf_type type);
 /* Refuses values of a kind that the summary's filter cannot hold, and a summary without one. */
 sf_status sf_filter_check_probe(sf_summary *summary, const sf_array *array, sf_error *error);
-/* sf_summary_probe for one batch that was checked. It leaves the hashes in `room`. */
-void sf_filter_probe_batch(const sf_filter *filter, const sf_array *batch, sf_filter_room *room, uint8_t *passed);
+/* sf_summary_probe for one batch that was checked. It leaves the hashes in `room`, and returns whether any
+ * value is NaN. */
+bool sf_filter_probe_batch(const sf_filter *filter, const sf_array *batch, sf_filter_room *room, uint8_t *passed);
 
 /* The encoding without the table's bytes, so that those need no copy. Reading it replaces all that the filter held
  * and leaves the table for the caller to fill; it refuses a table above `most_bytes`. */

@@ -2,10 +2,11 @@
 #include "sketches/base/numbers.h"
 #include "sketches/base/tuple.h"
 #include "sketches/filter/filter.h"
+#include "sketches/kernels/range.h"
 
 #include <math.h>
 
-static const char *kind_of_values(sf_type type) {
+const char *sf_filter_kind_of_values(sf_type type) {
     return sf_type_is_number(type) ? "numbers" : type == SF_TEXT ? "text" : "composite keys";
 }
 
@@ -30,7 +31,7 @@ sf_status sf_filter_check_probe(sf_summary *summary, const sf_array *array, sf_e
     sketch->isa = summary->isa;
     if (array->type > SF_TUPLE || (array->count && !array->values))
         return sf_misuse(error, "the array has no values, or no known type");
-    const char *held = kind_of_values(summary->type), *given = kind_of_values(array->type);
+    const char *held = sf_filter_kind_of_values(summary->type), *given = sf_filter_kind_of_values(array->type);
     if (strcmp(held, given) != 0)
         return sf_fail(error, "the filter holds %s, which %s can never match", held, given);
     const sf_totals *totals = &summary->totals;
@@ -48,17 +49,21 @@ sf_array sf_array_batch(const sf_array *array, size_t first) {
                       .weights = array->weights ? array->weights + first : NULL};
 }
 
-void sf_filter_probe_batch(const sf_filter *filter, const sf_array *batch, sf_filter_room *room, uint8_t *passed) {
+bool sf_filter_probe_batch(const sf_filter *filter, const sf_array *batch, sf_filter_room *room, uint8_t *passed) {
     sf_filter_keys keys = sf_filter_hash(filter, batch, room);
     if (filter->table.bytes)
         sf_filter_kind(filter)->probe(filter, keys, passed);
     else
         for (size_t i = 0; i < keys.count; i++)
             passed[i] = sf_word_map_get(&filter->map, keys.hashes[i]) != 0;
+    if (batch->type != SF_FLOAT64)
+        return false;
     const double *numbers = batch->values;
-    if (batch->type == SF_FLOAT64)
-        for (size_t i = 0; i < keys.count; i++)
-            passed[i] &= !isnan(numbers[i]);
+    const sf_range_kernels *kernels = SF_KERNELS(sf_range_kernels, filter->sketch.isa);
+    const bool has_nan = kernels->measure(SF_FLOAT64, numbers, keys.count).has_nan;
+    for (size_t i = 0; has_nan && i < keys.count; i++)
+        passed[i] &= !isnan(numbers[i]);
+    return has_nan;
 }
 
 sf_status sf_summary_probe(sf_summary *summary, const sf_array *array, uint8_t *passed, sf_error *error) {

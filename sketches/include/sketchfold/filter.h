@@ -31,6 +31,9 @@ typedef struct sf_spill {
     void *context; /* must outlive the summary */
 } sf_spill;
 
+/* Spills to files that have no name, in this folder; for NULL, in $TMPDIR or else /var/tmp. */
+SF_API sf_spill sf_spill_to_folder(const char *folder);
+
 /* Tells a cascade filter where to put what exceeds its `memory`. Until then, and after loading, it is all in memory. */
 SF_API sf_status sf_summary_set_spill(sf_summary *summary, const sf_spill *spill, sf_error *error);
 

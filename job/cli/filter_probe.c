@@ -1,0 +1,261 @@
+#include "job/cli/filter.h"
+
+#include "io/saved/files.h"
+#include "job/engine/filter_load.h"
+#include "job/engine/filter_probe.h"
+
+static const char about[] =
+    "Count the rows whose key is in a set. SET is a saved filter, or data from which one is built in the same run. "
+    "The estimate is corrected for the filter's false positives.\v"
+    "Examples:\n"
+    "  sketchfold filter probe events.h5 -c /user --in users.sk\n"
+    "  mpirun -n 4 sketchfold filter probe 'day*.h5' -c /user \\\n"
+    "      --in users.h5 --in-column /id --fpr 0.001 --emit rows.h5";
+
+/* One of the two tables. */
+typedef struct {
+    sf_request request;
+    sf_plan *plan;
+    sf_result result; /* on rank 0: what it was made from, and what was left out */
+} table;
+
+typedef struct {
+    table probed, set;
+    sf_filter_wishes wishes;
+    const char *emit;
+    double confidence;
+
+    sf_summary *filter;
+    sf_matches matches;
+    sf_job job;
+} probe;
+
+enum { IN = SF_LONG_OPTION, IN_COLUMN, IN_KEY, IN_WHERE, IN_DTYPE, EMIT, CONFIDENCE };
+
+static sf_status take_option(void *state, int key, const char *argument, sf_error *error) {
+    probe *work = state;
+    sf_request *set = &work->set.request;
+    switch (key) {
+    case IN:
+        return sf_strings_add(&set->inputs, argument, error);
+    case IN_COLUMN:
+        return sf_strings_add(&set->selectors, argument, error);
+    case IN_KEY:
+        return sf_strings_add(&set->keys, argument, error);
+    case IN_WHERE:
+        return sf_strings_add(&set->where, argument, error);
+    case IN_DTYPE:
+        set->source.dtype = argument;
+        return SF_OK;
+    case EMIT:
+        work->emit = argument;
+        work->probed.request.needs_row_numbers = true;
+        return SF_OK;
+    default:
+        return sf_parse_real("--confidence", argument, 0.01, 0.999999999, &work->confidence, error);
+    }
+}
+
+static sf_status parse(sf_call *call, probe *work, sf_error *error) {
+    static const struct argp_option set[] = {
+        {"in", IN, "SET", 0, "A saved filter, or data: a file or a quoted glob, as often as needed", 0},
+        {"in-column", IN_COLUMN, "COLUMN", 0, "The set's column; by default its only one, or the same as is probed", 0},
+        {"in-key", IN_KEY, "COLUMN,...", 0, "As --key, for the set", 0},
+        {"in-where", IN_WHERE, "CONDITION", 0, "As --where, for the set", 0},
+        {"in-dtype", IN_DTYPE, "TYPE", 0, "As --dtype, for a set that differs; it then has no --offset", 0},
+        {0}};
+    static const struct argp_option answers[] = {
+        {"emit", EMIT, "FILE.h5", 0, "Write the file and row index of each row that passed", 0},
+        {"confidence", CONFIDENCE, "C", 0, "Of the bounds (0.95)", 0},
+        {0}};
+    const sf_option_group groups[] = {
+        {"The set:", set, take_option, work},     sf_input_options(&work->probed.request),
+        sf_filter_options(&work->wishes),         sf_source_option_group(&work->probed.request.source),
+        {"Answers:", answers, take_option, work}, sf_format_options(call),
+    };
+    SF_TRY(sf_call_parse(call, "INPUT... --in SET", about, groups, SF_COUNT_OF(groups), error));
+    SF_TRY(sf_request_finish(&work->probed.request, call, error));
+    if (!work->set.request.inputs.count)
+        return sf_misuse(error, "name the set with --in: a saved filter, or a data file");
+    return sf_filter_wishes_finish(&work->wishes, call, error);
+}
+
+static sf_status add_all_of(sf_strings *list, const sf_strings *more, sf_error *error) {
+    for (size_t i = 0; i < more->count; i++)
+        SF_TRY(sf_strings_add(list, more->items[i], error));
+    return SF_OK;
+}
+
+/* The set's values are read as the probed ones are. */
+static sf_status complete_set_request(sf_request *set, const sf_request *probed, sf_error *error) {
+    const char *dtype = set->source.dtype;
+    set->skip_bad_files = probed->skip_bad_files;
+    set->source = probed->source;
+    set->source.missing = (sf_strings){0};
+    if (dtype) {
+        set->source.dtype = dtype;
+        set->source.offset = 0;
+    }
+    SF_TRY(add_all_of(&set->source.missing, &probed->source.missing, error));
+    return sf_source_options_check(&set->source, error);
+}
+
+static bool names_column(const sf_request *request) {
+    return request->selectors.count || request->keys.count;
+}
+
+static sf_status plan_set_all(sf_team *team, probe *work, sf_error *error) {
+    sf_request *set = &work->set.request;
+    const sf_request *probed = &work->probed.request;
+    SF_TRY(sf_agree_all(team, complete_set_request(set, probed, error), error));
+    SF_TRY(sf_plan_all(team, set, &work->set.plan, error));
+    if (sf_plan_column_count(work->set.plan) > 1 && !names_column(set) && names_column(probed)) {
+        sf_plan_free(work->set.plan);
+        work->set.plan = NULL;
+        sf_status status = add_all_of(&set->selectors, &probed->selectors, error);
+        SF_TRY(sf_agree_all(team, status == SF_OK ? add_all_of(&set->keys, &probed->keys, error) : status, error));
+        SF_TRY(sf_within(sf_plan_all(team, set, &work->set.plan, error), error, "the set needs --in-column"));
+    }
+    return sf_filter_check_one_column(work->set.plan, "--in-column", error);
+}
+
+static const char *unit_of(const sf_meaning *meaning) {
+    return meaning->unit && *meaning->unit ? meaning->unit : "plain values";
+}
+
+static sf_status check_comparable(const probe *work, sf_type type, const sf_meaning *meaning, sf_error *error) {
+    const sf_plan *plan = work->probed.plan;
+    const char *name = sf_plan_column_name(plan, 0), *set = work->set.request.inputs.items[0];
+    const char *held = sf_filter_kind_of_values(type), *given = sf_filter_kind_of_values(sf_plan_column_type(plan, 0));
+    if (strcmp(held, given) == 0) {
+        held = unit_of(meaning);
+        given = unit_of(sf_plan_column_meaning(plan, 0));
+    }
+    if (strcmp(held, given) != 0)
+        return sf_fail(error, "%s holds %s and the set %s holds %s, so no row could match", name, given, set, held);
+    return SF_OK;
+}
+
+static sf_status check_emit(const sf_call *call, const probe *work, const sf_strings *set_paths, sf_error *error) {
+    if (!work->emit || !sf_call_leads(call))
+        return SF_OK;
+    SF_TRY(sf_emitter_check(work->probed.plan, error));
+    SF_TRY(sf_file_check_output(work->emit, sf_plan_paths(work->probed.plan), error));
+    return sf_file_check_output(work->emit, set_paths, error);
+}
+
+static sf_status build_set_all(const sf_call *call, probe *work, sf_error *error) {
+    sf_team *team = call->team;
+    SF_TRY(plan_set_all(team, work, error));
+    const sf_plan *plan = work->set.plan;
+    SF_TRY(check_comparable(work, sf_plan_column_type(plan, 0), sf_plan_column_meaning(plan, 0), error));
+    SF_TRY(sf_agree_all(team, check_emit(call, work, sf_plan_paths(plan), error), error));
+    work->job.plan_seconds = sf_team_seconds(team);
+    SF_TRY(sf_filter_build_all(team, plan, &work->wishes.recipe, &work->filter, &work->job, error));
+    SF_TRY(sf_filter_broadcast_all(team, &work->filter, &work->wishes.spill, &work->job, error));
+    return sf_agree_all(team, sf_call_leads(call) ? sf_plan_start_result(plan, true, &work->set.result, error) : SF_OK,
+                        error);
+}
+
+/* A saved filter is as it was built, so a wish is either met already or refused. */
+static sf_status check_saved(const probe *work, sf_error *error) {
+    const sf_request *set = &work->set.request;
+    const sf_filter_wishes *wishes = &work->wishes;
+    const char *path = set->inputs.items[0];
+    const uint64_t seed = wishes->recipe.hashing.seed;
+    size_t column;
+    if (set->keys.count || set->where.count || set->source.dtype || wishes->sketch ||
+        (seed != SF_DEFAULT_SEED && seed != work->filter->hashing.seed))
+        return sf_misuse(
+            error, "%s is a finished filter: --sketch, --seed and the --in-... options are for building one", path);
+    if (set->selectors.count)
+        SF_TRY(sf_within(sf_result_find_column(&work->set.result, set->selectors.items[0], &column, error), error, "%s",
+                         path));
+    const double rate = wishes->rate != 0 ? sf_summary_false_positive_rate(work->filter) : 0;
+    if (rate > wishes->rate)
+        return sf_fail(error, "%s has a false-positive rate of %.3g, above --fpr %g; build it again at that rate", path,
+                       rate, wishes->rate);
+    return check_comparable(work, work->filter->type, &work->set.result.columns->meaning, error);
+}
+
+static sf_status load_set_all(const sf_call *call, probe *work, sf_error *error) {
+    sf_team *team = call->team;
+    const sf_strings *paths = &work->set.request.inputs;
+    if (paths->count > 1)
+        return sf_misuse(error, "--in takes one saved filter; 'sketchfold merge' joins several");
+    SF_TRY(sf_agree_all(team, check_emit(call, work, paths, error), error));
+    work->job.plan_seconds = sf_team_seconds(team);
+    SF_TRY(sf_filter_load_all(team, paths->items[0], &work->wishes.spill, &work->set.result, &work->filter, &work->job,
+                              error));
+    work->filter->isa = call->isa;
+    return sf_agree_all(team, sf_call_leads(call) ? check_saved(work, error) : SF_OK, error);
+}
+
+static bool set_is_saved_all(const sf_call *call, const sf_strings *paths) {
+    uint64_t saved = false;
+    for (size_t i = 0; i < paths->count && sf_call_leads(call); i++)
+        saved |= sf_result_file_is(paths->items[i]);
+    sf_max_all(call->team, &saved, 1);
+    return saved;
+}
+
+static sf_status probe_all(sf_team *team, probe *work, sf_error *error) {
+    const sf_plan *plan = work->probed.plan;
+    sf_emitter *emitter = NULL;
+    sf_status status = SF_OK;
+    if (work->emit)
+        status = sf_emitter_start_all(team, work->emit, work->wishes.spill_folder, &emitter, error);
+    if (status == SF_OK)
+        status = sf_filter_probe_all(team, plan, work->filter, emitter, &work->matches, &work->job, error);
+    return work->emit ? sf_emitter_finish_all(team, emitter, status, sf_plan_paths(plan), &work->job, error) : status;
+}
+
+static sf_status answer(probe *work, sf_filter_record *record, sf_error *error) {
+    sf_filter_rates rates;
+    SF_TRY(sf_filter_record_start(record, sf_summary_filter(work->filter), &rates, error));
+    const sf_matches *matches = &work->matches;
+    const uint64_t passed = sf_matches_count(matches, true);
+    const sf_estimate members = sf_matches_estimate(matches, rates, work->confidence);
+    sf_filter_record_add(record, "rows", sf_cell_count(passed + sf_matches_count(matches, false) + matches->missing));
+    sf_filter_record_add(record, "missing", sf_cell_count(matches->missing));
+    sf_filter_record_add(record, "passed", sf_cell_count(passed));
+    sf_filter_record_add(record, "estimate", sf_cell_estimate(members.estimate));
+    sf_filter_record_add(record, "lower", sf_cell_estimate(members.lower));
+    sf_filter_record_add(record, "upper", sf_cell_estimate(members.upper));
+    sf_filter_record_add(record, "confidence", sf_cell_share(work->confidence));
+    sf_filter_record_add(record, "exact", sf_cell_bool(members.exact));
+
+    // What the set left out or let in bears on the answer too.
+    sf_result *notes = &work->probed.result;
+    SF_TRY(sf_plan_start_result(work->probed.plan, true, notes, error));
+    notes->where_fpr += (1 - notes->where_fpr) * work->set.result.where_fpr;
+    return add_all_of(&notes->skipped_files, &work->set.result.skipped_files, error);
+}
+
+static sf_status run_all(sf_call *call, probe *work, sf_error *error) {
+    sf_team *team = call->team;
+    SF_TRY(sf_agree_all(team, parse(call, work, error), error));
+    SF_TRY(sf_plan_all(team, &work->probed.request, &work->probed.plan, error));
+    SF_TRY(sf_filter_check_one_column(work->probed.plan, "-c", error));
+    SF_TRY(set_is_saved_all(call, &work->set.request.inputs) ? load_set_all(call, work, error)
+                                                             : build_set_all(call, work, error));
+    SF_TRY(probe_all(team, work, error));
+    sf_filter_record record = {0};
+    SF_TRY(sf_agree_all(team, sf_call_leads(call) ? answer(work, &record, error) : SF_OK, error));
+    return sf_filter_print_all(call, &record, &work->probed.result, &work->job, error);
+}
+
+static void free_table(table *one) {
+    sf_result_free(&one->result);
+    sf_plan_free(one->plan);
+    sf_request_free(&one->request);
+}
+
+sf_status sf_command_filter_probe(sf_call *call, sf_error *error) {
+    probe work = {.confidence = 0.95};
+    sf_status status = run_all(call, &work, error);
+    sf_summary_destroy(work.filter);
+    free_table(&work.probed);
+    free_table(&work.set);
+    return status;
+}

@@ -1,0 +1,20 @@
+/* Building a filter over a plan's one column: a distinct count sizes it, each rank fills one from its share, and the
+ * tree merges them. */
+#ifndef SF_ENGINE_FILTER_BUILD_H
+#define SF_ENGINE_FILTER_BUILD_H
+
+#include "job/engine/filter_share.h"
+#include "job/engine/plan.h"
+
+typedef struct {
+    sf_spec spec;
+    sf_hashing hashing;
+    sf_isa isa;
+    bool saved; /* rank 0 will need memory to save it */
+} sf_filter_recipe;
+
+/* Rank 0's summary holds the whole filter. Every rank destroys its own, even after a failure. */
+sf_status sf_filter_build_all(sf_team *team, const sf_plan *plan, const sf_filter_recipe *recipe, sf_summary **summary,
+                              sf_job *job, sf_error *error);
+
+#endif

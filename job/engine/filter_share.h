@@ -1,0 +1,29 @@
+/* A filter between the ranks: up the tree, and back to all of them. A table may be most of a rank's memory, so it is
+ * not copied whole where that can be helped. */
+#ifndef SF_ENGINE_FILTER_SHARE_H
+#define SF_ENGINE_FILTER_SHARE_H
+
+#include "io/render/job.h"
+#include "job/parallel/team.h"
+#include "sketches/filter/filter.h"
+
+/* An empty buffer that fills `size` borrowed bytes. It must not be freed, nor given more. */
+static inline sf_buffer sf_buffer_over(void *bytes, size_t size) {
+    return (sf_buffer){.bytes = bytes, .capacity = size + 1}; // A buffer grows before it is quite full.
+}
+
+/* Merges summaries that hold one filter each, all made from the same spec, into rank 0's. */
+sf_status sf_filter_reduce_all(sf_team *team, sf_summary *summary, sf_job *job, sf_error *error);
+/* How many tables a rank may hold at once in that. */
+unsigned sf_filter_reduce_copies(const sf_team *team, const sf_filter *filter);
+
+/* Gives every rank the totals and the filter of rank 0's summary. Elsewhere `*summary` may be NULL, or one of the
+ * same algorithm, which is replaced. `spill` may be NULL. */
+sf_status sf_filter_broadcast_all(sf_team *team, sf_summary **summary, const sf_spill *spill, sf_job *job,
+                                  sf_error *error);
+
+/* Refuses, with the sizes, a filter for which every rank needs `each` bytes and rank 0 `more` beyond that, if they
+ * are not free. */
+sf_status sf_filter_check_memory_all(sf_team *team, uint64_t size, uint64_t each, uint64_t more, sf_error *error);
+
+#endif
