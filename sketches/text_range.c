@@ -1,147 +1,171 @@
-/* Nearly every text lies well inside the range, and eight of its bytes show that: those after the prefix that the
- * minimum and the maximum share. The others are set aside without a branch, since a frequent value may well be the
- * minimum, and only they are compared in full. */
+/* Nearly every text lies well inside the range, and one word of it shows that. The others are set aside without a
+ * branch, since a frequent value may well be the minimum, and only they are compared in full. */
 #include "sketches/text_range.h"
 
 #include "sketches/base/numbers.h"
 
-/* A prefix shorter than this costs more to check than it saves. */
-enum { WORD = sizeof(uint64_t), LEAST_PREFIX = 4 };
+#define SPECIALISED static inline __attribute__((always_inline))
+
+/* A prefix shorter than LEAST_PREFIX costs more to check than it saves. */
+enum { WORD = sizeof(uint64_t), HALF = WORD / 2, LEAST_PREFIX = 4, GROUP = 8 };
+
+/* Ways to make a key that sorts as the text does, reading nothing past its end. A batch starts with the first that the
+ * range allows, and moves to the next at a text that is too short. */
+typedef enum {
+    AFTER_PREFIX, /* the word after the prefix that the minimum and the maximum share */
+    FIRST_WORD,
+    BY_HALVES, /* seven bytes, then the length up to 8: a short text never ties with another */
+    BY_BYTES,  /* the same, for any length */
+} key_kind;
 
 typedef struct {
-    uint16_t rows[SF_BATCH_ROWS + 1];
-    size_t count;
-} row_list;
+    sf_text *min, *max;
+    const char *prefix;
+    size_t prefix_length;
+} range;
 
-typedef struct {
-    sf_text min;
-    size_t prefix;
-    uint64_t low, high; /* the words after the prefix, of the minimum and the maximum */
-} sieve;
-
-static inline void note_if(row_list *list, size_t *count, size_t row, bool condition) {
-    list->rows[*count] = (uint16_t)row;
-    *count += condition;
-}
-
-/* These sort as their bytes do. */
-static inline uint64_t word_at(const char *bytes) {
+SPECIALISED uint64_t word_at(const char *bytes) {
     uint64_t word;
     memcpy(&word, bytes, sizeof word);
     return __builtin_bswap64(word);
 }
 
-static inline uint64_t half_word_at(const char *bytes) {
+SPECIALISED uint64_t half_at(const char *bytes) {
     uint32_t half;
     memcpy(&half, bytes, sizeof half);
     return __builtin_bswap32(half);
 }
 
-/* A compiler would make a branch of the conditional operator. */
-static inline const char *either(bool first, const char *a, const char *b) {
-    const char *choices[] = {b, a};
-    return choices[first];
+/* Zeros stand in for a text that has too few bytes. A compiler would make a branch of the conditional operator. */
+SPECIALISED const char *readable(sf_text text, size_t bytes) {
+    static const char zeros[HALF];
+    const char *choices[] = {zeros, text.bytes};
+    return choices[text.length >= bytes];
 }
 
-static const char zeros[WORD];
-
-/* The first seven bytes, then the length up to 8. It decides any comparison with a text shorter than a word. */
-static inline uint64_t short_key(sf_text text) {
-    const size_t length = sf_min(text.length, WORD - 1), last = length - (length > 0), second = sf_max(length, 4) - 4;
-    const uint8_t *bytes = (const uint8_t *)either(length > 0, text.bytes, zeros);
-    const char *halves = either(length >= 4, text.bytes, zeros);
-    uint64_t key = half_word_at(halves) << 32 | half_word_at(halves + second) << (32 - 8 * second);
-    key |= (uint64_t)bytes[0] << 56 | (uint64_t)bytes[last / 2] << (56 - 8 * (last / 2));
-    return key | (uint64_t)bytes[last] << (56 - 8 * last) | sf_min(text.length, WORD);
+SPECIALISED uint64_t halves_key(const char *bytes, size_t length) {
+    size_t second = sf_min(length, WORD - 1) - HALF;
+    return half_at(bytes) << 32 | half_at(bytes + second) << (32 - 8 * second);
 }
 
-static uint64_t padded_word(sf_text text, size_t offset) {
-    char bytes[WORD] = {0};
-    if (offset < text.length)
-        memcpy(bytes, text.bytes + offset, sf_min(text.length - offset, WORD));
-    return word_at(bytes);
+SPECIALISED uint64_t bytes_key(sf_text text) {
+    const uint8_t *bytes = (const uint8_t *)readable(text, 1);
+    size_t last = sf_min(text.length, 3) - (text.length > 0);
+    uint64_t key = (uint64_t)bytes[0] << 56 | (uint64_t)bytes[last > 0] << (56 - 8 * (last > 0)) |
+                   (uint64_t)bytes[last] << (56 - 8 * last);
+    return key | halves_key(readable(text, HALF), sf_max(text.length, HALF));
 }
 
-static sieve sieve_for(sf_text min, sf_text max) {
-    // A text that is too short to be read is stood in for by the minimum, so that must be long enough.
-    size_t prefix = 0, longest = min.length < WORD ? 0 : sf_min(min.length - 1, max.length);
-    while (prefix < longest && min.bytes[prefix] == max.bytes[prefix])
-        prefix++;
-    prefix = prefix < LEAST_PREFIX ? 0 : prefix;
-    return (sieve){.min = min, .prefix = prefix, .low = padded_word(min, prefix), .high = padded_word(max, prefix)};
+SPECIALISED size_t least_length(key_kind kind, range by) {
+    if (kind == AFTER_PREFIX)
+        return sf_max(by.prefix_length + 1, WORD);
+    return kind == FIRST_WORD ? WORD : kind == BY_HALVES ? HALF : 0;
 }
 
-/* The word after the prefix, padded with zeros. It is `known` if the text has the prefix, more, and a whole word. */
-static inline __attribute__((always_inline)) uint64_t word_after(sieve by, sf_text text, bool *known) {
-    *known = text.length >= sf_max(by.prefix + 1, WORD);
-    if (!by.prefix)
-        return word_at(either(*known, text.bytes, zeros));
-    const char *bytes = either(*known, text.bytes, by.min.bytes);
-    const size_t tail = sf_max(by.prefix, WORD) - WORD;
-    uint64_t differs = (word_at(bytes + tail) ^ word_at(by.min.bytes + tail)) >> 8 * (tail + WORD - by.prefix);
-    for (size_t at = 0; at < tail; at += WORD)
-        differs |= memcmp(bytes + at, by.min.bytes + at, WORD) != 0;
-    const size_t start = sf_min(by.prefix, sf_max(text.length, sf_max(by.prefix + 1, WORD)) - WORD);
-    *known &= differs == 0;
-    return word_at(bytes + start) << 8 * (by.prefix - start);
-}
-
-static inline __attribute__((always_inline)) void sift(sieve by, const sf_text *texts, size_t count,
-                                                       row_list *suspects) {
-    const uint64_t inside = by.high - by.low - (by.high > by.low);
-    size_t found = 0;
-    for (size_t row = 0; row < count; row++) {
-        bool known;
-        uint64_t word = word_after(by, texts[row], &known);
-        // Without a prefix, an unknown word is 0, which is never inside.
-        note_if(suspects, &found, row, (by.prefix && !known) | (word - by.low - 1 >= inside));
+SPECIALISED uint64_t key_of(key_kind kind, range by, sf_text text) {
+    if (kind == AFTER_PREFIX) {
+        size_t start = sf_min(by.prefix_length, text.length - WORD);
+        return word_at(text.bytes + start) << 8 * (by.prefix_length - start);
     }
-    suspects->count = found;
+    if (kind == FIRST_WORD)
+        return word_at(text.bytes);
+    return (kind == BY_HALVES ? halves_key(text.bytes, text.length) : bytes_key(text)) | sf_min(text.length, WORD);
 }
 
-static void widen_by_short(const sf_text *texts, const row_list *list, sf_text *min, sf_text *max) {
-    uint64_t low = short_key(*min), high = short_key(*max);
-    for (size_t i = 0; i < list->count; i++) {
-        const sf_text text = texts[list->rows[i]];
-        const uint64_t key = short_key(text);
-        if (key < low) {
-            low = key;
-            *min = text;
-        } else if (key > high) {
-            high = key;
-            *max = text;
-        }
+/* A bound may be too short for the kind. */
+SPECIALISED uint64_t key_of_bound(key_kind kind, range by, sf_text bound) {
+    if (kind >= BY_HALVES)
+        return key_of(BY_BYTES, by, bound);
+    size_t start = kind == AFTER_PREFIX ? by.prefix_length : 0;
+    char padded[WORD] = {0};
+    if (bound.length > start)
+        memcpy(padded, bound.bytes + start, sf_min(bound.length - start, WORD));
+    return word_at(padded);
+}
+
+SPECIALISED bool lacks_prefix(range by, sf_text text) {
+    if (by.prefix_length <= WORD) {
+        size_t second = by.prefix_length - HALF;
+        return (half_at(text.bytes) != half_at(by.prefix)) |
+               (half_at(text.bytes + second) != half_at(by.prefix + second));
     }
+    size_t last = by.prefix_length - WORD;
+    for (size_t at = 0; at < last; at += WORD)
+        if (memcmp(text.bytes + at, by.prefix + at, WORD) != 0)
+            return true;
+    return memcmp(text.bytes + last, by.prefix + last, WORD) != 0;
 }
 
-/* `side` is -1 for the minimum and 1 for the maximum. */
-static void widen_side(const sf_text *texts, const row_list *list, int side, sf_text *bound) {
-    for (size_t i = 0; i < list->count; i++)
-        if ((int64_t)sf_text_compare(texts[list->rows[i]], *bound) * side > 0)
-            *bound = texts[list->rows[i]];
+/* `side` is -1 for the minimum and 1 for the maximum. An equal text is taken too: labels share their bytes, so the
+ * next one is known by its address. */
+SPECIALISED void widen_side(sf_text *bound, int64_t side, sf_text text) {
+    if (text.bytes == bound->bytes && text.length == bound->length)
+        return;
+    if (sf_text_compare(text, *bound) * side >= 0)
+        *bound = text;
+}
+
+static void widen(range by, sf_text text) {
+    widen_side(by.min, -1, text);
+    widen_side(by.max, 1, text);
+}
+
+SPECIALISED bool sift(key_kind kind, range by, uint64_t first, uint64_t inside, const sf_text *texts, size_t count,
+                      const sf_text **suspects, size_t *found) {
+    uint64_t keys[GROUP];
+    for (size_t i = 0; i < count; i++) {
+        if (texts[i].length < least_length(kind, by) || (kind == AFTER_PREFIX && lacks_prefix(by, texts[i])))
+            return false;
+        keys[i] = key_of(kind, by, texts[i]) - first;
+    }
+    for (size_t i = 0; i < count; i++) {
+        suspects[*found] = &texts[i];
+        *found += keys[i] >= inside;
+    }
+    return true;
+}
+
+/* Returns the first text that does not suit this kind of key, or `end`. */
+SPECIALISED const sf_text *widen_by(key_kind kind, range by, const sf_text *text, const sf_text *end) {
+    if (text == end)
+        return end;
+    const uint64_t low = key_of_bound(kind, by, *by.min), high = key_of_bound(kind, by, *by.max);
+    const uint64_t first = low + (kind < BY_HALVES || by.min->length >= WORD);
+    const uint64_t past = high + (kind >= BY_HALVES && by.max->length < WORD),
+                   inside = low < high || past > high ? past - first : 0;
+    const sf_text *suspects[SF_BATCH_ROWS];
+    size_t count = 0;
+    for (; end - text >= GROUP && sift(kind, by, first, inside, text, GROUP, suspects, &count);)
+        text += GROUP;
+    for (; text < end && sift(kind, by, first, inside, text, 1, suspects, &count);)
+        text++;
+    sf_text *const bounds[] = {by.min, by.max};
+    for (size_t i = 0; i < count; i++) {
+        bool is_high = key_of(kind, by, *suspects[i]) > low;
+        if (low == high)
+            widen(by, *suspects[i]);
+        else
+            widen_side(bounds[is_high], 2 * is_high - 1, *suspects[i]);
+    }
+    return text;
+}
+
+static size_t shared_length(sf_text a, sf_text b) {
+    size_t length = 0;
+    while (length < sf_min(a.length, b.length) && a.bytes[length] == b.bytes[length])
+        length++;
+    return length;
 }
 
 void sf_text_range_widen(sf_batch *batch, sf_text *min, sf_text *max) {
-    const sf_text *texts = batch->values;
-    const sieve by = sieve_for(*min, *max);
-    row_list suspects, shorts, lows, highs;
-    if (by.prefix)
-        sift(by, texts, batch->count, &suspects);
-    else
-        sift((sieve){.low = by.low, .high = by.high}, texts, batch->count, &suspects);
-    size_t short_count = 0, low_count = 0, high_count = 0;
-    for (size_t i = 0; i < suspects.count; i++) {
-        const size_t row = suspects.rows[i];
-        bool known, is_long = texts[row].length >= WORD;
-        const uint64_t word = word_after(by, texts[row], &known);
-        note_if(&shorts, &short_count, row, !is_long);
-        note_if(&lows, &low_count, row, is_long & (!known | (word <= by.low)));
-        note_if(&highs, &high_count, row, is_long & (!known | (word >= by.high)));
-    }
-    shorts.count = short_count;
-    lows.count = low_count;
-    highs.count = high_count;
-    widen_by_short(texts, &shorts, min, max);
-    widen_side(texts, &lows, -1, min);
-    widen_side(texts, &highs, 1, max);
+    const sf_text *text = batch->values, *end = text + batch->count;
+    range by = {.min = min, .max = max};
+    widen(by, *--end); // In sorted input, this one puts all the others inside.
+    by.prefix = min->bytes;
+    by.prefix_length = shared_length(*min, *max);
+    if (by.prefix_length >= LEAST_PREFIX)
+        text = widen_by(AFTER_PREFIX, by, text, end);
+    text = widen_by(FIRST_WORD, by, text, end);
+    text = widen_by(BY_HALVES, by, text, end);
+    widen_by(BY_BYTES, by, text, end);
 }

@@ -32,8 +32,9 @@ bool sf_cpc_widen(sf_grid *grid, uint32_t columns) {
     return true;
 }
 
-static void note_full_columns(sf_grid *grid, uint32_t columns) {
-    while (grid->full < columns && sf_cpc_column(grid, grid->full)[grid->cursor] == UINT64_MAX) {
+static void note_full_columns(sf_grid *grid) {
+    while ((size_t)grid->full * (grid->rows / 8) < grid->bytes &&
+           sf_cpc_column(grid, grid->full)[grid->cursor] == UINT64_MAX) {
         grid->cursor = grid->cursor + 1 < grid->rows / 64 ? grid->cursor + 1 : 0;
         grid->full += grid->cursor == 0;
     }
@@ -41,14 +42,14 @@ static void note_full_columns(sf_grid *grid, uint32_t columns) {
 
 static bool add(sf_grid *grid, const uint64_t *hashes, size_t count, sf_isa isa) {
     const sf_cell_kernels *kernels = SF_KERNELS(sf_cell_kernels, isa);
-    uint32_t columns = sf_cpc_columns(grid);
-    size_t done = 0;
-    while ((done += kernels->set_bits(grid->cells, grid->rows, columns, hashes + done, count - done)) < count) {
-        columns = sf_grid_column(hashes[done]) + 1;
-        if (!sf_cpc_widen(grid, columns))
+    uint32_t places[SF_BATCH_ROWS];
+    for (size_t done = 0; done < count; done += SF_BATCH_ROWS) {
+        size_t some = sf_min(count - done, SF_BATCH_ROWS);
+        if (!sf_cpc_widen(grid, kernels->locate_bits(grid->rows, hashes + done, some, places)))
             return false;
+        kernels->set_bits(grid->cells, places, some);
     }
-    note_full_columns(grid, columns);
+    note_full_columns(grid);
     return true;
 }
 

@@ -64,7 +64,7 @@ static sf_status regrid(sf_grid_sketch *self, uint32_t rows, sf_error *error) {
 
 static sf_status add(sf_grid_sketch *self, const uint64_t *hashes, size_t count, sf_isa isa, sf_error *error) {
     if (!self->grid.cells) {
-        SF_TRY(sf_hash_set_add(&self->exact, hashes, count, exact_limit(self), error));
+        SF_TRY(sf_hash_set_add(&self->exact, hashes, count, exact_limit(self), isa, error));
         if (self->exact.count <= exact_limit(self))
             return SF_OK;
         SF_TRY(regrid(self, self->grid.rows, error));

@@ -1,16 +1,15 @@
 /* Linear probing in a table that is at most half full. */
 #include "sketches/distinct/hash_set.h"
 
-#include "sketches/base/numbers.h"
 #include "sketches/base/sort.h"
 #include "sketches/distinct/bits.h"
+#include "sketches/distinct/kernels/cells.h"
 
 #include <stdlib.h>
 
 #define VACANT UINT64_MAX
 
-/* Nearly every member lies within WINDOW slots of its home. The table has that many vacant slots past its end. */
-enum { WINDOW = 4, FIRST_CAPACITY = 8, QUICK_GROWTH_BELOW = 512, LEAST_WIDTH = 8 };
+enum { FIRST_CAPACITY = 8, QUICK_GROWTH_BELOW = 512, LEAST_WIDTH = 8 };
 
 void sf_hash_set_free(sf_hash_set *set) {
     free(set->slots);
@@ -18,20 +17,18 @@ void sf_hash_set_free(sf_hash_set *set) {
 }
 
 size_t sf_hash_set_memory(const sf_hash_set *set) {
-    return set->capacity ? (set->capacity + WINDOW) * sizeof *set->slots : 0;
+    return set->capacity ? (set->capacity + SF_SPARE_SLOTS) * sizeof *set->slots : 0;
 }
 
-/* Members under a ceiling share their high bits, so the low ones are mixed upwards. */
-static size_t home_of(uint64_t hash, size_t capacity) {
-    return sf_scale(hash * 0x9e3779b97f4a7c15, capacity);
-}
-
-static void insert(sf_hash_set *set, uint64_t hash) {
-    size_t at = home_of(hash, set->capacity);
+/* Returns whether the hash is new. */
+static bool insert(sf_hash_set *set, uint64_t hash) {
+    size_t at = sf_home_slot(hash, set->capacity);
     while (set->slots[at] != hash && set->slots[at] != VACANT)
         at = (at + 1) & (set->capacity - 1);
-    set->count += set->slots[at] != hash;
+    bool is_new = set->slots[at] != hash;
     set->slots[at] = hash;
+    set->count += is_new;
+    return is_new;
 }
 
 static sf_status reserve(sf_hash_set *set, size_t count, sf_error *error) {
@@ -50,25 +47,15 @@ static sf_status reserve(sf_hash_set *set, size_t count, sf_error *error) {
     return SF_OK;
 }
 
-/* One branch for the whole window, which a column of a few repeated values always takes the same way. */
-static bool is_near_home(const sf_hash_set *set, uint64_t hash) {
-    const uint64_t *window = set->slots + home_of(hash, set->capacity);
-    int matches = 0;
-    for (int i = 0; i < WINDOW; i++)
-        matches += window[i] == hash;
-    return matches;
-}
-
-sf_status sf_hash_set_add(sf_hash_set *set, const uint64_t *hashes, size_t count, size_t most, sf_error *error) {
+sf_status sf_hash_set_add(sf_hash_set *set, const uint64_t *hashes, size_t count, size_t most, sf_isa isa,
+                          sf_error *error) {
     if (count && !set->capacity)
         SF_TRY(reserve(set, 1, error));
-    for (size_t i = 0; i < count; i++) {
-        if (is_near_home(set, hashes[i]))
-            continue;
-        insert(set, hashes[i]);
-        if (set->count > most)
-            break;
-        if (2 * set->count > set->capacity)
+    for (size_t i = 0; i < count && set->count <= most;) {
+        // A value that was there already is likely followed by more such.
+        if (!insert(set, hashes[i++]))
+            i += SF_KERNELS(sf_cell_kernels, isa)->skip_members(set->slots, set->capacity, hashes + i, count - i);
+        else if (2 * set->count > set->capacity && set->count <= most)
             SF_TRY(reserve(set, set->count, error));
     }
     return SF_OK;

@@ -8,6 +8,7 @@
 #define SF_DISTINCT_HASH_SET_H
 
 #include "sketches/base/bytes.h"
+#include "sketches/base/isa.h"
 
 /* All zero is empty. */
 typedef struct {
@@ -25,7 +26,8 @@ void sf_hash_set_free(sf_hash_set *set);
 size_t sf_hash_set_memory(const sf_hash_set *set);
 
 /* Stops as soon as the set has more than `most` members. */
-sf_status sf_hash_set_add(sf_hash_set *set, const uint64_t *hashes, size_t count, size_t most, sf_error *error);
+sf_status sf_hash_set_add(sf_hash_set *set, const uint64_t *hashes, size_t count, size_t most, sf_isa isa,
+                          sf_error *error);
 
 /* The members below `ceiling`. */
 sf_status sf_hash_set_list(const sf_hash_set *set, uint64_t ceiling, sf_hash_list *list, sf_error *error);

@@ -58,7 +58,7 @@ static theta_sketch *trimmed(sf_sketch *sketch) {
 }
 
 static sf_status add(theta_sketch *self, const uint64_t *entries, size_t count, sf_error *error) {
-    SF_TRY(sf_hash_set_add(&self->entries, entries, count, SIZE_MAX, error));
+    SF_TRY(sf_hash_set_add(&self->entries, entries, count, SIZE_MAX, self->base.isa, error));
     if (self->entries.count > self->size + self->size / 2)
         trimmed(&self->base);
     return SF_OK;

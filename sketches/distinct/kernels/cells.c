@@ -1,6 +1,7 @@
 #include "sketches/distinct/kernels/cells.h"
 
 #include "sketches/distinct/cpc.h"
+#include "sketches/kernels/lanes.h"
 
 static void raise_registers(uint8_t *registers, uint32_t rows, const uint64_t *hashes, size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -9,13 +10,50 @@ static void raise_registers(uint8_t *registers, uint32_t rows, const uint64_t *h
     }
 }
 
-static size_t set_bits(uint64_t *matrix, uint32_t rows, uint32_t columns, const uint64_t *hashes, size_t count) {
+/* Vectors cannot count leading zeros everywhere, but a float's exponent does. It sees the first 31 columns, and gives a
+ * greater number for the rest. */
+static uint32_t early_column(uint64_t hash) {
+    int32_t top = (int32_t)(hash >> 33);
+    float rounded = (float)(top & ~(top >> 1)); // With a 0 after the first 1, it cannot round up to the next power.
+    uint32_t bits;
+    memcpy(&bits, &rounded, sizeof bits);
+    return 127 + 30 - (bits >> 23);
+}
+
+SF_INLINE uint32_t locate(bool early, uint32_t rows, const uint64_t *hashes, size_t count, uint32_t *places) {
+    uint32_t last = 0;
     for (size_t i = 0; i < count; i++) {
-        unsigned column = sf_grid_column(hashes[i]);
-        if (column >= columns)
+        uint32_t column = early ? early_column(hashes[i]) : sf_grid_column(hashes[i]);
+        places[i] = column * rows + sf_cpc_row((uint32_t)hashes[i], rows);
+        last = column > last ? column : last;
+    }
+    return last + 1;
+}
+
+static uint32_t locate_bits(uint32_t rows, const uint64_t *hashes, size_t count, uint32_t *places) {
+    uint32_t columns = locate(true, rows, hashes, count, places);
+    return columns <= SF_GRID_COLUMNS ? columns : locate(false, rows, hashes, count, places);
+}
+
+static void set_bits(uint64_t *matrix, const uint32_t *places, size_t count) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        matrix[places[i] / 64] |= UINT64_C(1) << places[i] % 64;
+}
+
+/* One branch for all the near slots, which a column of a few repeated values always takes the same way. */
+static size_t skip_members(const uint64_t *slots, size_t capacity, const uint64_t *hashes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t *near = slots + sf_home_slot(hashes[i], capacity);
+#if SF_LANES > 2
+        unsigned matches = sf_lanes_mask((sf_i64x)(sf_lanes_load(near) == hashes[i]));
+#else
+        unsigned matches = 0;
+        for (int slot = 0; slot < 4; slot++)
+            matches += near[slot] == hashes[i];
+#endif
+        if (!matches)
             return i;
-        uint32_t cell = column * rows + sf_cpc_row((uint32_t)hashes[i], rows);
-        matrix[cell / 64] |= UINT64_C(1) << cell % 64;
     }
     return count;
 }
@@ -27,5 +65,8 @@ static uint64_t count_bits(const uint64_t *words, size_t count) {
     return bits;
 }
 
-SF_DEFINE_KERNELS(sf_cell_kernels) = {
-    .raise_registers = raise_registers, .set_bits = set_bits, .count_bits = count_bits};
+SF_DEFINE_KERNELS(sf_cell_kernels) = {.raise_registers = raise_registers,
+                                      .locate_bits = locate_bits,
+                                      .set_bits = set_bits,
+                                      .skip_members = skip_members,
+                                      .count_bits = count_bits};
