@@ -23,6 +23,7 @@
 #include "sketches/frequency/misra_gries.h"
 
 #include "sketches/base/numbers.h"
+#include "sketches/frequency/rows.h"
 #include "sketches/hash.h"
 
 #include <math.h>
@@ -32,6 +33,8 @@ enum {
     MOST_SHARES = 20000000,
     DEFAULT_SHARES = 1000,
     SHARES_PER_ITEM = 10, /* enough to tell the top K of Zipf-like data from the rest */
+    HEAVY_BATCH = 1 << 25, /* a sieve that counts would be set anew too often */
+    CLEARING_PART = 8,
     CELLS_PER_SHARE = 4,
     CELLS_PER_EXACT_COUNTER = 16,
     PASSES_PER_CELL = 2, /* setting the sieve costs about as much as this many passed rows */
@@ -108,11 +111,15 @@ static uint64_t excess_at_rank(const sf_misra_gries *sketch, size_t rank) {
     return found;
 }
 
+static void raise_floor(sf_misra_gries *sketch, uint64_t rise) {
+    sketch->floor += rise;
+    sf_tally_keep_above(&sketch->tally, sketch->floor);
+}
+
 /* Leaves fewer than `rank` counters. At least `rank` of them lose the whole rise, which pays for it. */
 static void purge(sf_misra_gries *sketch, size_t rank) {
     sf_sieve_lift(&sketch->sieve, &sketch->tally);
-    sketch->floor += excess_at_rank(sketch, rank);
-    sf_tally_keep_above(&sketch->tally, sketch->floor);
+    raise_floor(sketch, excess_at_rank(sketch, rank));
 }
 
 static size_t cells_wanted(const sf_misra_gries *sketch) {
@@ -120,11 +127,15 @@ static size_t cells_wanted(const sf_misra_gries *sketch) {
     return sketch->floor ? most : sf_min(most, CELLS_PER_EXACT_COUNTER * ((size_t)sketch->tally.length + 4));
 }
 
+static uint64_t affordable_rise(const sf_misra_gries *sketch) {
+    return (sketch->total - (uint64_t)total_excess(sketch)) / sketch->shares - sketch->floor;
+}
+
+/* Some of the slack first clears away the counters of stray rows, which would crowd the cells. The allowance comes on
+ * top of that, since the values dropped may lose it too. */
 static bool set_sieve(sf_misra_gries *sketch, bool counts) {
-    const uint64_t slack = sketch->total - (uint64_t)total_excess(sketch) - sketch->shares * sketch->floor;
-    const uint64_t allowance = sf_min(slack / sketch->shares, sf_sieve_limit(counts));
-    // A value dropped here may lose the allowance too, so it must lie below the floor as it was.
-    sf_tally_keep_above(&sketch->tally, sketch->floor);
+    raise_floor(sketch, sf_divide_up(affordable_rise(sketch), CLEARING_PART));
+    const uint64_t allowance = sf_min(affordable_rise(sketch), sf_sieve_limit(counts));
     sketch->floor += allowance;
     sketch->passed = 0;
     return sf_sieve_set(&sketch->sieve, &sketch->tally, cells_wanted(sketch), allowance, counts, sketch->total);
@@ -133,29 +144,18 @@ static bool set_sieve(sf_misra_gries *sketch, bool counts) {
 /* A sieve is first set, and later set anew, once the rows that passed have cost as much as setting it does. */
 static bool sift(sf_misra_gries *sketch, sf_tally_rows *rows, uint64_t weight, uint16_t *picks) {
     sf_sieve *sieve = &sketch->sieve;
-    const bool counts = !sketch->tally.is_text && !sketch->weighted;
+    sketch->heavy |= weight > HEAVY_BATCH;
+    const bool counts = !sketch->tally.is_text && !sketch->heavy;
     const bool is_due = sketch->passed >= PASSES_PER_CELL * cells_wanted(sketch);
     if (is_due || weight >= sieve->budget || counts != sieve->counts) {
         sf_sieve_lift(sieve, &sketch->tally);
-        if ((is_due || sieve->cells) && weight < sf_sieve_limit(counts) && !set_sieve(sketch, counts))
+        if (is_due && weight < sf_sieve_limit(counts) && !set_sieve(sketch, counts))
             return false;
     }
     if (sieve->budget)
         sf_sieve_sift(sieve, rows, weight, picks);
     sketch->passed += (uint32_t)rows->count;
     return true;
-}
-
-static const sf_bits *words_of(sf_batch *batch, uint64_t *room) {
-    if (!sf_type_is_number(batch->type))
-        return sf_batch_hashes(batch);
-    const uint64_t zero = sf_key_of(SF_FLOAT64, 0);
-    if (batch->type != SF_FLOAT64 || batch->min_key > zero || batch->max_key < zero)
-        return batch->values;
-    const double *numbers = batch->values;
-    for (size_t i = 0, count = batch->count; i < count; i++)
-        memcpy(&room[i], &(double){numbers[i] + 0.0}, sizeof *room); // Adding 0 turns -0.0 into 0.
-    return room;
 }
 
 static sf_status add_total(sf_misra_gries *sketch, uint64_t weight, sf_error *error) {
@@ -167,13 +167,9 @@ static sf_status add_total(sf_misra_gries *sketch, uint64_t weight, sf_error *er
 
 static sf_status update(sf_sketch *base, sf_batch *batch, sf_error *error) {
     sf_misra_gries *sketch = (sf_misra_gries *)base;
-    uint64_t words[SF_BATCH_ROWS];
+    sf_rows_room room;
     uint16_t picks[SF_BATCH_ROWS];
-    sf_tally_rows rows = {.words = words_of(batch, words),
-                          .texts = sketch->tally.is_text ? batch->values : NULL,
-                          .weights = batch->weights,
-                          .count = batch->count};
-    sketch->weighted |= batch->weights != NULL;
+    sf_tally_rows rows = sf_rows_of(batch, &room);
     if (!sift(sketch, &rows, batch->weight, picks))
         return sf_out_of_memory(error);
     SF_TRY(add_total(sketch, batch->weight, error));

@@ -1,11 +1,11 @@
-/* Keeps most rows away from a tally, without a branch that depends on the data.
+/* Keeps most rows away from a tally, at a few instructions each.
  *
  * Each word falls in one cell. A cell counts the rows of one value that has a counter, its resident, and swallows a set
  * allowance of other rows; the rest pass on to the tally. A cell that two counters share has no allowance. So while the
  * sieve is set, a value with a counter loses no row, and any other value loses at most the allowance. A value that gets
  * its counter from a passed row loses no more, since its cell is spent.
  *
- * Texts must be compared, and weights do not fit a cell's count, so for those the resident's rows pass on too. */
+ * Texts must be compared, and heavy weights do not fit a cell's count, so for those the resident's rows pass on too. */
 #ifndef SF_FREQUENCY_SIEVE_H
 #define SF_FREQUENCY_SIEVE_H
 
@@ -13,7 +13,8 @@
 
 /* All zero is not set. */
 typedef struct {
-    struct sf_sieve_cell *cells;
+    uint64_t *residents; /* one allocation with `cells` */
+    union sf_sieve_cell *cells;
     uint64_t multiplier;
     uint64_t budget; /* the weight that the cells can still take; 0 when not set */
     uint8_t bits;    /* there are 2^bits cells */
@@ -32,7 +33,7 @@ static inline uint64_t sf_sieve_limit(bool counts) {
  * anew. Returns false when memory runs out. */
 bool sf_sieve_set(sf_sieve *sieve, const sf_tally *tally, size_t cells, uint64_t allowance, bool counts, uint64_t salt);
 
-/* Narrows whole rows, whose `weight` is below the budget, to those that pass; `picks` has room for all of them. */
+/* Narrows a whole batch, whose `weight` is below the budget, to those that pass; `picks` has room for all of them. */
 void sf_sieve_sift(sf_sieve *sieve, sf_tally_rows *rows, uint64_t weight, uint16_t *picks);
 
 /* Moves what the cells have counted to the tally. */
