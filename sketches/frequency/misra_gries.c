@@ -33,7 +33,6 @@ enum {
     MOST_SHARES = 20000000,
     DEFAULT_SHARES = 1000,
     SHARES_PER_ITEM = 10, /* enough to tell the top K of Zipf-like data from the rest */
-    HEAVY_BATCH = 1 << 25, /* a sieve that counts would be set anew too often */
     CLEARING_PART = 8,
     CELLS_PER_SHARE = 4,
     CELLS_PER_EXACT_COUNTER = 16,
@@ -133,23 +132,21 @@ static uint64_t affordable_rise(const sf_misra_gries *sketch) {
 
 /* Some of the slack first clears away the counters of stray rows, which would crowd the cells. The allowance comes on
  * top of that, since the values dropped may lose it too. */
-static bool set_sieve(sf_misra_gries *sketch, bool counts) {
+static bool set_sieve(sf_misra_gries *sketch) {
     raise_floor(sketch, sf_divide_up(affordable_rise(sketch), CLEARING_PART));
-    const uint64_t allowance = sf_min(affordable_rise(sketch), sf_sieve_limit(counts));
+    const uint64_t allowance = sf_min(affordable_rise(sketch), SF_SIEVE_LIMIT);
     sketch->floor += allowance;
     sketch->passed = 0;
-    return sf_sieve_set(&sketch->sieve, &sketch->tally, cells_wanted(sketch), allowance, counts, sketch->total);
+    return sf_sieve_set(&sketch->sieve, &sketch->tally, cells_wanted(sketch), allowance, sketch->total);
 }
 
 /* A sieve is first set, and later set anew, once the rows that passed have cost as much as setting it does. */
 static bool sift(sf_misra_gries *sketch, sf_tally_rows *rows, uint64_t weight, uint16_t *picks) {
     sf_sieve *sieve = &sketch->sieve;
-    sketch->heavy |= weight > HEAVY_BATCH;
-    const bool counts = !sketch->tally.is_text && !sketch->heavy;
     const bool is_due = sketch->passed >= PASSES_PER_CELL * cells_wanted(sketch);
-    if (is_due || weight >= sieve->budget || counts != sieve->counts) {
+    if (is_due || weight >= sieve->budget) {
         sf_sieve_lift(sieve, &sketch->tally);
-        if (is_due && weight < sf_sieve_limit(counts) && !set_sieve(sketch, counts))
+        if (is_due && weight < SF_SIEVE_LIMIT && !set_sieve(sketch))
             return false;
     }
     if (sieve->budget)

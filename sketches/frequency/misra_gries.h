@@ -12,7 +12,6 @@ typedef struct {
     uint32_t shares;   /* the floor is at most total / shares */
     uint32_t capacity; /* the most counters */
     uint32_t passed;   /* rows that reached the tally since the sieve was set */
-    bool heavy;        /* some batch weighed too much for the sieve to count it */
     bool recounted;    /* a second pass made the counts exact, and nothing has come since */
     sf_tally tally;
     sf_sieve sieve;

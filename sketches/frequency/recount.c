@@ -13,7 +13,6 @@ struct sf_recount {
     sf_hashing hashing;
     sf_isa isa;
     uint64_t rows;
-    bool weighted;
     sf_tally tally;
     sf_sieve sieve;
 };
@@ -75,20 +74,27 @@ static const sf_bits *words_of(const sf_recount *recount, sf_type type, const vo
     return room;
 }
 
-/* Rows that are no candidates do not matter here, so the sieve may swallow them all, whatever they weigh. */
+static uint64_t weight_of(const sf_tally_rows *rows) {
+    uint64_t sum = 0;
+    for (size_t i = 0; rows->weights && i < rows->count; i++)
+        sum += rows->weights[i];
+    return rows->weights ? sum : rows->count;
+}
+
+/* Rows that are no candidates do not matter here, so the sieve may swallow them all. */
 static bool sift(sf_recount *recount, sf_tally_rows *rows, uint16_t *picks) {
     sf_sieve *sieve = &recount->sieve;
     const size_t cells = CELLS_PER_COUNTER * (size_t)recount->tally.length;
-    const bool counts = !recount->tally.is_text && !recount->weighted;
+    const uint64_t weight = weight_of(rows);
     recount->rows += rows->count;
-    if (recount->rows < cells)
-        return true;
-    if (rows->count >= sieve->budget || counts != sieve->counts) {
+    if (weight >= sieve->budget) {
         sf_sieve_lift(sieve, &recount->tally);
-        if (!sf_sieve_set(sieve, &recount->tally, cells, sf_sieve_limit(counts), counts, recount->rows))
+        if (recount->rows < cells || weight >= SF_SIEVE_LIMIT)
+            return true;
+        if (!sf_sieve_set(sieve, &recount->tally, cells, SF_SIEVE_LIMIT, recount->rows))
             return false;
     }
-    sf_sieve_sift(sieve, rows, rows->count, picks);
+    sf_sieve_sift(sieve, rows, weight, picks);
     return true;
 }
 
@@ -99,17 +105,16 @@ sf_status sf_recount_update(sf_recount *recount, const sf_array *array, sf_error
     if (array->type != recount->type && (recount->tally.is_text || !sf_type_is_number(array->type)))
         return sf_fail(error, "%s and %s values cannot be one column", sf_type_name(recount->type),
                        sf_type_name(array->type));
-    recount->weighted |= array->weights != NULL;
     uint64_t words[SF_BATCH_ROOM];
     uint16_t picks[SF_BATCH_ROWS];
     for (size_t done = 0; done < array->count; done += SF_BATCH_ROWS) {
         const void *values = (const char *)array->values + done * sf_type_size(array->type);
         sf_tally_rows rows = {.count = sf_min(array->count - done, SF_BATCH_ROWS)};
         rows.words = words_of(recount, array->type, values, rows.count, words);
-        if (!sift(recount, &rows, picks))
-            return sf_out_of_memory(error);
         rows.texts = recount->tally.is_text ? values : NULL;
         rows.weights = array->weights ? array->weights + done : NULL;
+        if (!sift(recount, &rows, picks))
+            return sf_out_of_memory(error);
         sf_tally_add_known(&recount->tally, &rows);
     }
     return SF_OK;

@@ -5,33 +5,30 @@
  * sieve is set, a value with a counter loses no row, and any other value loses at most the allowance. A value that gets
  * its counter from a passed row loses no more, since its cell is spent.
  *
- * Texts must be compared, and heavy weights do not fit a cell's count, so for those the resident's rows pass on too. */
+ * Texts must be compared, so a text resident's rows pass on too. */
 #ifndef SF_FREQUENCY_SIEVE_H
 #define SF_FREQUENCY_SIEVE_H
 
 #include "sketches/frequency/tally.h"
 
+/* The largest allowance, and the most weight that one setting takes. */
+#define SF_SIEVE_LIMIT (UINT64_MAX >> 1)
+
 /* All zero is not set. */
 typedef struct {
     uint64_t *residents; /* one allocation with `cells` */
-    union sf_sieve_cell *cells;
+    uint64_t *cells; /* two words each: what it can still take of its resident, and of others; negative once spent */
     uint64_t multiplier;
     uint64_t budget; /* the weight that the cells can still take; 0 when not set */
     uint8_t bits;    /* there are 2^bits cells */
-    bool counts;     /* the cells count their residents' rows */
 } sf_sieve;
 
 void sf_sieve_free(sf_sieve *sieve);
 size_t sf_sieve_memory(const sf_sieve *sieve);
 
-/* The largest allowance that a cell holds. */
-static inline uint64_t sf_sieve_limit(bool counts) {
-    return counts ? INT32_MAX : INT64_MAX;
-}
-
 /* Sets a drained sieve, of at least `cells` cells, for the tally's present counters. Each `salt` deals the words out
  * anew. Returns false when memory runs out. */
-bool sf_sieve_set(sf_sieve *sieve, const sf_tally *tally, size_t cells, uint64_t allowance, bool counts, uint64_t salt);
+bool sf_sieve_set(sf_sieve *sieve, const sf_tally *tally, size_t cells, uint64_t allowance, uint64_t salt);
 
 /* Narrows a whole batch, whose `weight` is below the budget, to those that pass; `picks` has room for all of them. */
 void sf_sieve_sift(sf_sieve *sieve, sf_tally_rows *rows, uint64_t weight, uint16_t *picks);

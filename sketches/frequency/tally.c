@@ -104,42 +104,52 @@ INLINE size_t row_at(const sf_tally_rows *rows, size_t i) {
 
 /* Fetches a slot well ahead, and the counter that it names half as far ahead. */
 INLINE void prefetch(const sf_tally *tally, const sf_tally_rows *rows, size_t i) {
-    if (tally->room <= CACHED_ROOM || i + 2 * (size_t)LOOK_AHEAD >= rows->count)
+    if (i + 2 * (size_t)LOOK_AHEAD >= rows->count)
         return;
     __builtin_prefetch(&tally->slots[home_of(tally, rows->words[row_at(rows, i + 2 * (size_t)LOOK_AHEAD)])]);
     uint32_t named = tally->slots[home_of(tally, rows->words[row_at(rows, i + LOOK_AHEAD)])];
     __builtin_prefetch(&tally->counters[named - (named != 0)]);
 }
 
-/* Without `admits`, rows that have no counter are passed over. */
-INLINE bool add_rows(sf_tally *tally, sf_tally_rows rows, size_t *done, bool admits, size_t limit, uint64_t doubt) {
-    size_t i = *done;
+/* Returns the first row from `i` on that has no counter, or their number. */
+INLINE size_t add_until_new(sf_tally tally, sf_tally_rows rows, size_t i, bool is_large) {
     for (; i < rows.count; i++) {
-        prefetch(tally, &rows, i);
+        if (is_large)
+            prefetch(&tally, &rows, i);
         const size_t row = row_at(&rows, i);
-        const sf_text *text = rows.texts ? &rows.texts[row] : NULL;
-        const uint64_t weight = rows.weights ? rows.weights[row] : 1;
-        sf_counter *counter = find(tally, rows.words[row], text);
-        if (counter)
-            counter->count += weight;
-        else if (admits && tally->length >= limit)
+        sf_counter *counter = find(&tally, rows.words[row], rows.texts ? &rows.texts[row] : NULL);
+        if (!counter)
             break;
-        else if (admits && !append(tally, (sf_counter){rows.words[row], weight, doubt}, text))
+        counter->count += rows.weights ? rows.weights[row] : 1;
+    }
+    return i;
+}
+
+/* The plainest case gets a loop of its own. */
+INLINE size_t next_new(const sf_tally *tally, const sf_tally_rows *rows, size_t i) {
+    const bool is_large = tally->room > CACHED_ROOM;
+    if (is_large || rows->texts || rows->weights || rows->picks)
+        return add_until_new(*tally, *rows, i, is_large);
+    return add_until_new(*tally, (sf_tally_rows){.words = rows->words, .count = rows->count}, i, false);
+}
+
+bool sf_tally_add(sf_tally *tally, const sf_tally_rows *rows, size_t *done, size_t limit, uint64_t doubt) {
+    if (!tally->room && !grow(tally))
+        return false;
+    size_t i = *done;
+    for (; (i = next_new(tally, rows, i)) < rows->count && tally->length < limit; i++) {
+        const size_t row = row_at(rows, i);
+        const sf_counter born = {rows->words[row], rows->weights ? rows->weights[row] : 1, doubt};
+        if (!append(tally, born, rows->texts ? &rows->texts[row] : NULL))
             return false;
     }
     *done = i;
     return true;
 }
 
-bool sf_tally_add(sf_tally *tally, const sf_tally_rows *rows, size_t *done, size_t limit, uint64_t doubt) {
-    if (!tally->room && !grow(tally))
-        return false;
-    return add_rows(tally, *rows, done, true, limit, doubt);
-}
-
 void sf_tally_add_known(sf_tally *tally, const sf_tally_rows *rows) {
-    if (tally->room)
-        add_rows(tally, *rows, &(size_t){0}, false, 0, 0);
+    for (size_t i = 0; tally->room && i < rows->count; i++)
+        i = next_new(tally, rows, i);
 }
 
 static void keep_texts_above(sf_tally *tally, uint64_t floor) {
