@@ -9,7 +9,7 @@
 
 #define FOR_EACH_WIDTH static inline __attribute__((always_inline))
 
-enum { MAX_WIDTH = 2, MAX_DIGIT_BITS = 11, SHORT_RUN = 24 };
+enum { MAX_WIDTH = 2, MAX_DIGIT_BITS = 11, SHORT_RUN = 24, GROUP = 8 };
 
 typedef struct {
     uint64_t least;
@@ -27,27 +27,67 @@ static prefix_rule rule_for(uint64_t least, uint64_t greatest, size_t count) {
     return (prefix_rule){least, spread - (unsigned)sf_min(spread, 2 * (uint64_t)digit_bits), digit_bits};
 }
 
-FOR_EACH_WIDTH void insertion_sort(uint64_t *items, size_t count, size_t width) {
-    for (size_t i = 1; i < count; i++) {
-        uint64_t item[MAX_WIDTH], *at = items + i * width;
-        memcpy(item, at, width * sizeof *at);
-        for (; at > items && *(at - width) > item[0]; at -= width)
-            memcpy(at, at - width, width * sizeof *at);
-        memcpy(at, item, width * sizeof *at);
+/* Each item goes to the place given by how many precede it, which takes no branch on a key. */
+FOR_EACH_WIDTH void sort_short(uint64_t *items, size_t count, size_t width) {
+    uint64_t copy[SHORT_RUN * MAX_WIDTH];
+    size_t places[SHORT_RUN];
+    for (size_t i = 0; i < count; i++) {
+        memcpy(copy + i * width, items + i * width, width * sizeof *items);
+        size_t place = i;
+        for (size_t j = 0; j < i; j++) {
+            const bool is_inverted = items[j * width] > items[i * width];
+            places[j] += is_inverted;
+            place -= is_inverted;
+        }
+        places[i] = place;
+    }
+    for (size_t i = 0; i < count; i++)
+        memcpy(items + places[i] * width, copy + i * width, width * sizeof *items);
+}
+
+/* The loops below find the addresses of a group of items before they store any. Some processors hold every load back
+ * until the addresses of all earlier stores are known. */
+FOR_EACH_WIDTH void count_group(const uint64_t *items, size_t group, prefix_rule rule, size_t *low, size_t *high,
+                                size_t width) {
+    uint64_t prefixes[GROUP];
+    for (size_t i = 0; i < group; i++)
+        prefixes[i] = prefix_of(rule, items[i * width]);
+    for (size_t i = 0; i < group; i++) {
+        low[prefixes[i] & (((size_t)1 << rule.digit_bits) - 1)]++;
+        high[prefixes[i] >> rule.digit_bits]++;
     }
 }
 
-/* Not inlined into the recursion, which would keep a copy of the tables at every depth. */
+FOR_EACH_WIDTH void scatter_group(const uint64_t *from, size_t group, prefix_rule rule, size_t *starts, uint64_t *to,
+                                  size_t width) {
+    size_t places[GROUP];
+    for (size_t i = 0; i < group; i++)
+        places[i] = prefix_of(rule, from[i * width]) & (((size_t)1 << rule.digit_bits) - 1);
+    for (size_t i = 0; i < group; i++)
+        places[i] = starts[places[i]]++;
+    for (size_t i = 0; i < group; i++)
+        memcpy(to + places[i] * width, from + i * width, width * sizeof *to);
+}
+
+/* Moves the items into the order of their prefixes' low digit. */
+FOR_EACH_WIDTH void scatter(const uint64_t *from, size_t count, prefix_rule rule, size_t *starts, uint64_t *to,
+                            size_t width) {
+    size_t i = 0;
+    for (; i + GROUP <= count; i += GROUP)
+        scatter_group(from + i * width, GROUP, rule, starts, to, width);
+    for (; i < count; i++)
+        scatter_group(from + i * width, 1, rule, starts, to, width);
+}
+
 FOR_EACH_WIDTH void sort_by_prefix(uint64_t *items, size_t count, uint64_t *scratch, prefix_rule rule, size_t width) {
-    size_t low[1 << MAX_DIGIT_BITS], high[1 << MAX_DIGIT_BITS];
-    const size_t digits = (size_t)1 << rule.digit_bits, mask = digits - 1;
+    size_t low[1 << MAX_DIGIT_BITS], high[1 << MAX_DIGIT_BITS], i = 0;
+    const size_t digits = (size_t)1 << rule.digit_bits;
     memset(low, 0, digits * sizeof *low);
     memset(high, 0, digits * sizeof *high);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t prefix = prefix_of(rule, items[i * width]);
-        low[prefix & mask]++;
-        high[prefix >> rule.digit_bits]++;
-    }
+    for (; i + GROUP <= count; i += GROUP)
+        count_group(items + i * width, GROUP, rule, low, high, width);
+    for (; i < count; i++)
+        count_group(items + i * width, 1, rule, low, high, width);
     for (size_t digit = 0, low_start = 0, high_start = 0; digit < digits; digit++) {
         size_t lows = low[digit], highs = high[digit];
         low[digit] = low_start;
@@ -55,12 +95,12 @@ FOR_EACH_WIDTH void sort_by_prefix(uint64_t *items, size_t count, uint64_t *scra
         low_start += lows;
         high_start += highs;
     }
-    for (const uint64_t *item = items; item < items + count * width; item += width)
-        memcpy(scratch + width * low[prefix_of(rule, *item) & mask]++, item, width * sizeof *item);
-    for (const uint64_t *item = scratch; item < scratch + count * width; item += width)
-        memcpy(items + width * high[prefix_of(rule, *item) >> rule.digit_bits]++, item, width * sizeof *item);
+    scatter(items, count, rule, low, scratch, width);
+    rule.shift += rule.digit_bits;
+    scatter(scratch, count, rule, high, items, width);
 }
 
+/* Inlined into the recursion, this would keep a copy of the tables at every depth. */
 __attribute__((noinline)) static void sort_any_by_prefix(uint64_t *items, size_t count, uint64_t *scratch,
                                                          prefix_rule rule, size_t width) {
     if (width == 1)
@@ -88,7 +128,7 @@ FOR_EACH_WIDTH void sort_ties(uint64_t *items, size_t count, uint64_t *scratch, 
 
 FOR_EACH_WIDTH void sort(uint64_t *items, size_t count, uint64_t *scratch, size_t width) {
     if (count <= SHORT_RUN) {
-        insertion_sort(items, count, width);
+        sort_short(items, count, width);
         return;
     }
     size_t ordered = 1;

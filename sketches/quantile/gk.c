@@ -62,7 +62,8 @@ static void delete_tuples(sf_gk *self, uint64_t widest) {
     for (sf_gk_tuple *tuple = last - 1; tuple > first; tuple--) {
         const int band = band_of(tuple, widest);
         sf_gk_tuple *eldest = tuple;
-        while (eldest - 1 > first && band_of(eldest - 1, widest) < band)
+        while (band <= kept_band && most - eldest[-1].least <= widest && eldest - 1 > first &&
+               band_of(eldest - 1, widest) < band)
             eldest--;
         if (band <= kept_band && most - eldest[-1].least <= widest) {
             tuple = eldest;

@@ -11,7 +11,9 @@
 
 enum {
     LEAST_BUFFER = 4096,
-    OUTLIER_STRIDE = 16, /* a longer one would save time, but hold back more rows */
+    /* For outliers. A longer stride saves time but holds back more rows, so it is kept for when they pour in. */
+    TRICKLE_STRIDE = 4,
+    FLOOD_STRIDE = 32,
     PIVOTS = 256,
 };
 
@@ -24,6 +26,12 @@ static size_t exact_keys(const sf_ranker *self) {
 static uint64_t stride_for(const sf_ranker *self, uint64_t weight) {
     const sf_ranker_kind *kind = sf_ranker_kind_of(self);
     return kind->sample_size ? (uint64_t)((double)weight / kind->sample_size(self->error)) : 0;
+}
+
+/* Few values could be counted exactly for ever, but only by sorting every row. */
+static bool is_worth_sampling(const sf_ranker *self) {
+    return sf_ranker_kind_of(self)->take ? self->rows_seen / 8 > exact_keys(self)
+                                         : stride_for(self, self->rows_seen) > 1;
 }
 
 static uint64_t guarded_depth(const sf_ranker *self, uint64_t stride) {
@@ -55,8 +63,7 @@ sf_pair *sf_ranker_room(sf_ranker *self, size_t count) {
 sf_status sf_ranker_fold(sf_ranker *self, sf_error *error) {
     const sf_ranker_kind *kind = sf_ranker_kind_of(self);
     SF_TRY(sf_rows_tidy(self->waiting, &self->waiting_count, error));
-    // Few values could be counted exactly for ever, but only by sorting every row.
-    if (!self->core && self->waiting_count <= exact_keys(self) && stride_for(self, self->rows_seen) < 2)
+    if (!self->core && self->waiting_count <= exact_keys(self) && !is_worth_sampling(self))
         return SF_OK;
     SF_TRY(sf_ranker_open_core(self, error));
     const uint64_t weight = self->total - self->sampler.outlier_count - self->folded;
@@ -71,12 +78,9 @@ sf_status sf_ranker_fold(sf_ranker *self, sf_error *error) {
 }
 
 sf_status sf_ranker_fold_if_full(sf_ranker *self, size_t more, sf_error *error) {
-    const size_t count = self->waiting_count + more;
-    if (count <= LEAST_BUFFER)
-        return SF_OK;
-    // With many rows behind each that waits, a longer buffer is no burden and halves the work of folding.
-    const size_t limit = sf_max(LEAST_BUFFER, 2 * exact_keys(self)) * (self->sampler.stride >= 4 ? 2 : 1);
-    return count > limit ? sf_ranker_fold(self, error) : SF_OK;
+    // With many rows behind each that waits, a buffer twice as long is no burden and halves the work of folding.
+    const size_t count = (self->waiting_count + more) / (self->sampler.stride >= 4 ? 2 : 1);
+    return count > LEAST_BUFFER && count > 2 * exact_keys(self) ? sf_ranker_fold(self, error) : SF_OK;
 }
 
 static inline uint64_t key_in(const sf_batch *batch, size_t index) {
@@ -100,9 +104,12 @@ typedef struct {
 } strata;
 
 static strata strata_of(sf_ranker *self, uint64_t weight, uint64_t stride) {
-    const uint64_t count = sf_divide_up(weight, stride);
-    const strata cut = {count, weight / count, weight % count, sf_random_below(&self->random, count)};
-    self->sampled_spread += (double)weight * (double)sf_divide_up(weight, count) / 4;
+    strata cut = {.count = 1, .each = weight};
+    if (weight > stride) {
+        const uint64_t count = sf_divide_up(weight, stride);
+        cut = (strata){count, weight / count, weight % count, sf_random_below(&self->random, count)};
+    }
+    self->sampled_spread += (double)weight * (double)(cut.each + (cut.spare != 0)) / 4;
     return cut;
 }
 
@@ -151,9 +158,9 @@ static sf_zone zone_among_outliers(sf_ranker *self, uint64_t depth) {
 }
 
 /* Samples the outliers that enough other rows have overtaken. */
-static sf_status thin_outliers(sf_ranker *self, sf_isa isa, sf_error *error) {
+static sf_status thin_outliers(sf_ranker *self, uint64_t longest_stride, sf_isa isa, sf_error *error) {
     sf_sampler *sampler = &self->sampler;
-    const uint64_t stride = sf_min(sampler->stride, OUTLIER_STRIDE), depth = guarded_depth(self, stride);
+    const uint64_t stride = sf_min(sampler->stride, longest_stride), depth = guarded_depth(self, stride);
     if (sampler->outlier_count < sf_max(sampler->outliers_kept, depth) + 2 * depth)
         return SF_OK;
     const sf_zone folded = sf_ranker_kind_of(self)->inner_zone(self, depth), held = zone_among_outliers(self, depth);
@@ -193,7 +200,9 @@ static sf_status sample_unweighted(sf_ranker *self, const sf_batch *batch, sf_er
     if (batch->min_key < sampler->zone.low || batch->max_key > sampler->zone.high)
         SF_TRY(hold_outliers(self, batch, &outliers, error));
     SF_TRY(sample_inside(self, batch, sampler->zone, batch->count - outliers, sampler->stride, error));
-    return outliers ? thin_outliers(self, batch->isa, error) : SF_OK;
+    if (!outliers)
+        return SF_OK;
+    return thin_outliers(self, outliers > batch->count / 16 ? FLOOD_STRIDE : TRICKLE_STRIDE, batch->isa, error);
 }
 
 /* Keeps the rows outside the zone, and samples the rest in proportion to their weights. */
@@ -230,7 +239,7 @@ sf_status sf_ranker_update(sf_sketch *sketch, sf_batch *batch, sf_error *error) 
     sf_ranker *self = (sf_ranker *)sketch;
     const sf_ranker_kind *kind = sf_ranker_kind_of(self);
     self->random.state += batch->salt;
-    SF_TRY(sf_ranker_fold_if_full(self, self->sampler.stride > 1 ? batch->count / 2 : batch->count, error));
+    SF_TRY(sf_ranker_fold_if_full(self, batch->count, error));
     SF_TRY(sf_ranker_add_weight(self, batch->weight, error));
     if (self->core && kind->take) {
         self->folded += batch->weight;

@@ -57,8 +57,11 @@ sf_status sf_rows_tidy(sf_pair *rows, size_t *count, sf_error *error) {
         return sf_out_of_memory(error);
     sf_sort_pairs(rows, *count, scratch);
     free(scratch);
-    sf_pair *last = rows, row = rows[0];
-    for (const sf_pair *next = rows + 1, *end = rows + *count; next < end; next++) {
+    sf_pair *last = rows, *const end = rows + *count;
+    while (last + 1 < end && last[1].key != last->key)
+        last++;
+    sf_pair row = *last;
+    for (const sf_pair *next = last + 1; next < end; next++) {
         const uint64_t is_new = next->key != row.key;
         row = (sf_pair){next->key, next->value + (row.value & (is_new - 1))};
         last += is_new;

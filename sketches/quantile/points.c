@@ -62,17 +62,19 @@ static const sf_point *joinable_run(const sf_point *first, const sf_point *end, 
 static sf_point join_run(const sf_point *first, const sf_point *end, uint64_t weight, double *variance_before,
                          sf_random *random) {
     const uint64_t drawn = sf_random_below(random, weight);
-    double variances[2] = {*variance_before, end[-1].variance};
+    double before = *variance_before, after = end[-1].variance;
     size_t survivor = 0;
     uint64_t below = 0;
     for (const sf_point *point = first; point < end - 1; point++) {
         below += point->weight;
-        const bool is_after = drawn < below;
-        survivor += !is_after;
-        variances[is_after] = larger(variances[is_after], point->variance + real(below) * real(weight - below));
+        const double variance = point->variance + real(below) * real(weight - below);
+        const int is_before = below <= drawn;
+        survivor += (size_t)is_before;
+        before = larger(before, variance * is_before);
+        after = larger(after, variance * (1 - is_before));
     }
-    *variance_before = variances[0];
-    return (sf_point){first[survivor].key, weight, variances[1]};
+    *variance_before = before;
+    return (sf_point){first[survivor].key, weight, after};
 }
 
 void sf_points_join(sf_points *self, const sf_budget *budget, sf_random *random) {

@@ -1,9 +1,9 @@
 /* sample: a uniform sample with replacement.
  *
- * By the inequality of Dvoretzky, Kiefer and Wolfowitz, with Massart's constant, ln(200) / (2 error^2) independent
- * draws hold the error at all ranks at once with probability 99%. When more weight arrives, each draw is made again
- * from the newcomers, with their share of the total as its chance. A merge does the same with the other's draws, so it
- * gives exactly the sample of a single pass.
+ * By the inequality of Dvoretzky, Kiefer and Wolfowitz, with Massart's constant, ln(2000) / (2 error^2) independent
+ * draws hold the error at all ranks at once with probability 99.9%, a margin like the other sketches' over 99%. When
+ * more weight arrives, each draw is made again from the newcomers, with their share of the total as its chance. A merge
+ * does the same with the other's draws, so it gives exactly the sample of a single pass.
  *
  * The core's bytes are the draws' keys (see keys.h). */
 #include "sketches/quantile/ranker.h"
@@ -17,7 +17,7 @@ typedef struct {
 } draws;
 
 static double draw_count(double error) {
-    return ceil(log(200) / (2 * error * error));
+    return ceil(log(2000) / (2 * error * error));
 }
 
 /* Steps from one draw that is to be made again to the next, without a coin for those between. */

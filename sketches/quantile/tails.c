@@ -75,7 +75,7 @@ static sf_status absorb(sf_ranker *self, sf_pair *rows, size_t count, uint64_t w
     if (!fresh.points)
         return sf_out_of_memory(error);
     sf_budget budget = budget_for(self, weight);
-    budget.ceiling *= 0.5 * sqrt((double)self->folded / (double)weight);
+    budget.ceiling *= 0.7 * sqrt((double)self->folded / (double)weight);
     if (is_short(self, count))
         budget.ceiling = 0;
     sf_points_of_rows(&fresh, rows, count, &budget, &self->random);
@@ -88,11 +88,12 @@ static sf_status combine(sf_ranker *self, const sf_ranker *other, sf_error *erro
     return sf_points_add(self->core, other->core, error);
 }
 
+/* Joining now and then is quicker than joining after every fold. */
 static sf_status shrink(sf_ranker *self, sf_error *error) {
     (void)error;
     sf_points *core = self->core;
     const sf_budget budget = budget_for(self, self->folded);
-    if (!is_short(self, core->count))
+    if (!is_short(self, core->count / 2))
         sf_points_join(core, &budget, &self->random);
     return SF_OK;
 }
@@ -133,8 +134,10 @@ static sf_status round_off(sf_ranker *self, sf_error *error) {
     (void)error;
     sf_points *core = self->core;
     const sf_budget budget = budget_for(self, self->folded);
-    if (!is_short(self, core->count))
+    if (!is_short(self, core->count)) {
+        sf_points_join(core, &budget, &self->random);
         round_ranks(core, &budget, sf_random_next(&self->random));
+    }
     for (uint64_t i = 0, rank = 0; i < core->count; i++) {
         const double unit = variance_unit(&budget, rank += core->points[i].weight);
         core->points[i].variance = (double)variance_code(core->points[i].variance, unit) * unit;
