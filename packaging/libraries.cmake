@@ -21,9 +21,10 @@ function(sketchfold_publish target file_name export_name)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${file_name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
-# All of the sketches, and as much of the saved files as the file calls reach.
-add_library(sf_library SHARED ${PROJECT_SOURCE_DIR}/io/saved/summary_file.c)
-target_link_libraries(sf_library PRIVATE -Wl,--whole-archive $<TARGET_FILE:sf_sketches> -Wl,--no-whole-archive sf_saved)
+# The linker drops whatever no public call reaches.
+add_library(sf_library SHARED $<TARGET_OBJECTS:sf_saved>)
+target_link_libraries(sf_library PRIVATE -Wl,--whole-archive $<TARGET_FILE:sf_sketches> -Wl,--no-whole-archive sf_sketches)
+target_link_options(sf_library PRIVATE LINKER:--gc-sections)
 sketchfold_publish(sf_library sketchfold sketchfold)
 install(DIRECTORY ${headers}/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} PATTERN mpi.h EXCLUDE)
 

@@ -133,6 +133,8 @@ static void put_csv_entry(void *out, const sf_reply *reply) {
         const sf_section *section = &reply->sections[ask];
         for (size_t i = 0; section->sketch && i < section->count; i++)
             put_csv_line(out, reply, sf_ask_name(ask), section->sketch, &section->lines[i]);
+        if (section->sketch && ask == SF_ASK_FILTER)
+            put_csv_fact(out, reply, "filter_fnr", sf_cell_share(reply->false_negatives));
         if (section->sketch && ask == SF_ASK_TOP) {
             put_csv_fact(out, reply, "top_proven", sf_cell_bool(reply->proven));
             put_csv_fact(out, reply, "top_cutoff", sf_cell_count(reply->cutoff));

@@ -165,15 +165,26 @@ void sf_json_put_notes(sf_json *json, const sf_notes *notes) {
     }
 }
 
-static void add_note_row(sf_table *table, const char *heading, const sf_note *note) {
-    sf_table_add(table, sf_cell_text(heading));
-    sf_put_cell(&table->text, note->cells[0]);
+static void put_note(sf_buffer *out, const sf_note *note) {
+    sf_put_cell(out, note->cells[0]);
     for (size_t i = 1; i < SF_COUNT_OF(note->cells) && note->cells[i].kind != SF_CELL_NULL; i++) {
-        sf_put_words(&table->text, i == 1 ? ": " : ", ");
-        sf_put_cell(&table->text, note->cells[i]);
+        sf_put_words(out, i == 1 ? ": " : ", ");
+        sf_put_cell(out, note->cells[i]);
     }
     if (note->kind == SF_NOTE_WHERE_FPR)
-        sf_put_words(&table->text, " of the rows outside a filter's set are let in");
+        sf_put_words(out, " of the rows outside a filter's set are let in");
+}
+
+void sf_put_notes_in_line(sf_buffer *out, const sf_notes *notes) {
+    for (size_t i = 0; i < notes->count; i++) {
+        sf_put_format(out, "%s%s: ", i ? "; " : "", kinds[notes->items[i].kind].name);
+        put_note(out, &notes->items[i]);
+    }
+}
+
+static void add_note_row(sf_table *table, const char *heading, const sf_note *note) {
+    sf_table_add(table, sf_cell_text(heading));
+    put_note(&table->text, note);
     sf_table_next(table);
 }
 

@@ -40,5 +40,6 @@ const char *sf_note_name(sf_note_kind kind);
 void sf_json_put_notes(sf_json *json, const sf_notes *notes);
 /* For the table, which cuts long lists short. */
 void sf_put_notes(sf_buffer *out, const sf_notes *notes);
+void sf_put_notes_in_line(sf_buffer *out, const sf_notes *notes);
 
 #endif

@@ -246,6 +246,7 @@ static sf_status ask_filter(sf_reply *reply, sf_summary *summary, sf_error *erro
     sf_section *section = &reply->sections[SF_ASK_FILTER];
     SF_TRY(start_section(section, summary, SF_FILTER, 1, error));
     section->lines[0].answer = sf_cell_share(sf_summary_false_positive_rate(summary));
+    reply->false_negatives = sf_summary_false_negative_rate(summary);
     return SF_OK;
 }
 

@@ -1,7 +1,7 @@
 #include "io/render/report.h"
 
 #include "io/render/csv.h"
-#include "io/render/json.h"
+#include "io/render/notes.h"
 #include "io/render/table.h"
 #include "io/render/text.h"
 
@@ -15,6 +15,7 @@ struct sf_report {
     sf_buffer out;
     sf_json json;
     sf_table table;
+    sf_notes notes;
 };
 
 static void add_heading(sf_table *table, const char *key) {
@@ -26,39 +27,54 @@ static void add_heading(sf_table *table, const char *key) {
 static sf_status print_and_release(sf_report *report, sf_status status, const sf_job *job, sf_error *error) {
     if (report->format == SF_FORMAT_TABLE) {
         sf_table_finish(&report->table, &report->out);
+        sf_put_notes(&report->out, &report->notes);
         sf_put_job(&report->out, job);
     } else if (report->format == SF_FORMAT_JSON) {
+        sf_json_put_notes(&report->json, &report->notes);
         sf_json_put_job(&report->json, job);
         sf_put_words(&report->out, "}\n");
     }
     if (status == SF_OK)
         status = sf_buffer_print(&report->out, report->file, error);
+    sf_notes_free(&report->notes);
     sf_json_free(&report->json);
     sf_buffer_free(&report->out);
     return status;
 }
 
-static void put_csv_record(sf_buffer *out, const sf_field *fields, size_t count) {
+static void put_csv_record(sf_buffer *out, const sf_field *fields, size_t count, const sf_notes *notes) {
     const char *keys[SF_TABLE_MOST_COLUMNS];
     sf_cell cells[SF_TABLE_MOST_COLUMNS];
     for (size_t i = 0; i < count; i++) {
         keys[i] = fields[i].key;
         cells[i] = fields[i].cell;
     }
-    sf_put_csv_header(out, keys, count);
-    sf_put_csv_row(out, cells, count);
+    sf_buffer line = {0};
+    sf_put_notes_in_line(&line, notes);
+    keys[count] = "notes";
+    cells[count] = sf_cell_value((sf_value){.type = SF_TEXT, .text = sf_buffer_text(&line)});
+    sf_put_csv_header(out, keys, count + (notes->count > 0));
+    sf_put_csv_row(out, cells, count + (notes->count > 0));
+    out->failed |= line.failed;
+    sf_buffer_free(&line);
 }
 
 static sf_status check_count(size_t count, sf_error *error) {
-    return count && count <= SF_TABLE_MOST_COLUMNS ? SF_OK : sf_fail(error, "a report cannot have %zu keys", count);
+    return count && count < SF_TABLE_MOST_COLUMNS ? SF_OK : sf_fail(error, "a report cannot have %zu keys", count);
 }
 
 sf_status sf_report_record(FILE *file, sf_format format, const sf_field *fields, size_t count, const sf_job *job,
                            sf_error *error) {
+    return sf_report_noted_record(file, format, fields, count, NULL, job, error);
+}
+
+sf_status sf_report_noted_record(FILE *file, sf_format format, const sf_field *fields, size_t count,
+                                 const sf_result *result, const sf_job *job, sf_error *error) {
     SF_TRY(check_count(count, error));
     sf_report report = {.file = file, .format = format, .json = {.out = &report.out}, .table = {.columns = 2}};
+    sf_status status = result ? sf_notes_gather(result, false, &report.notes, error) : SF_OK;
     if (format == SF_FORMAT_CSV)
-        put_csv_record(&report.out, fields, count);
+        put_csv_record(&report.out, fields, count, &report.notes);
     else if (format == SF_FORMAT_JSON)
         sf_json_open(&report.json, NULL, '{');
     for (size_t i = 0; i < count; i++) {
@@ -69,7 +85,7 @@ sf_status sf_report_record(FILE *file, sf_format format, const sf_field *fields,
             sf_table_add(&report.table, fields[i].cell);
         }
     }
-    return print_and_release(&report, SF_OK, job, error);
+    return print_and_release(&report, status, job, error);
 }
 
 sf_status sf_report_start(FILE *file, sf_format format, const char *name, const char *const *keys, size_t count,

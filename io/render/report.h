@@ -8,6 +8,7 @@
 #include "io/render/cell.h"
 #include "io/render/format.h"
 #include "io/render/job.h"
+#include "io/saved/result.h"
 
 #include <stdio.h>
 
@@ -20,9 +21,13 @@ typedef struct {
 sf_status sf_report_record(FILE *file, sf_format format, const sf_field *fields, size_t count, const sf_job *job,
                            sf_error *error);
 
+/* The same, with the conditions of a result and what it skipped. In CSV they are one more cell, "notes". */
+sf_status sf_report_noted_record(FILE *file, sf_format format, const sf_field *fields, size_t count,
+                                 const sf_result *result, const sf_job *job, sf_error *error);
+
 typedef struct sf_report sf_report;
 
-/* Rows of at most 32 cells, one for each of `keys`, which must outlive the report. In JSON they are an array of
+/* Rows of at most 31 cells, one for each of `keys`, which must outlive the report. In JSON they are an array of
  * objects under `name`. */
 sf_status sf_report_start(FILE *file, sf_format format, const char *name, const char *const *keys, size_t count,
                           sf_report **report, sf_error *error);

@@ -25,11 +25,14 @@ static sf_status encode_file(sf_result *result, sf_buffer *out, sf_error *error)
     return sf_buffer_status(out, error);
 }
 
+sf_status sf_result_save_through(sf_result *result, const char *path, sf_buffer *room, sf_error *error) {
+    SF_TRY(sf_within(encode_file(result, room, error), error, "cannot write %s", path));
+    return sf_file_replace(path, room->bytes, room->length, error);
+}
+
 sf_status sf_result_save(sf_result *result, const char *path, sf_error *error) {
     sf_buffer bytes = {0};
-    sf_status status = sf_within(encode_file(result, &bytes, error), error, "cannot write %s", path);
-    if (status == SF_OK)
-        status = sf_file_replace(path, bytes.bytes, bytes.length, error);
+    sf_status status = sf_result_save_through(result, path, &bytes, error);
     sf_buffer_free(&bytes);
     return status;
 }

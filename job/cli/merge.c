@@ -4,7 +4,9 @@
 #include "job/engine/gather.h"
 #include "job/engine/job.h"
 #include "job/parallel/progress.h"
+#include "sketchfold/filter.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static const char about[] =
@@ -172,16 +174,17 @@ static sf_status absorb_pile(void *state, sf_cursor *in, sf_error *error) {
 static sf_status report(const sf_call *call, const merge_call *merge, const pile *merged, const sf_job *job,
                         sf_error *error) {
     const sf_result *result = &merged->result;
+    const sf_entry *first = result->column_count ? result->columns->entries.first : NULL;
     const sf_field fields[] = {
         {"saved", sf_cell_text(merge->output)},
         {"sketch_files", sf_cell_count(merged->count)},
         {"data_files", sf_cell_count(result->catalog.files.count)},
-        {"skipped_files", sf_cell_count(result->skipped_files.count / 2)},
         {"columns", sf_cell_count(result->column_count)},
         {"groups",
          result->group_by && result->column_count ? sf_cell_count(sf_result_entry_count(result, 0)) : sf_cell_null()},
+        {"fpr", sf_cell_share(first && first->live ? sf_summary_false_positive_rate(first->live) : NAN)},
     };
-    return sf_report_record(stdout, call->format, fields, SF_COUNT_OF(fields), job, error);
+    return sf_report_noted_record(stdout, call->format, fields, SF_COUNT_OF(fields), result, job, error);
 }
 
 static sf_status merge_all(const sf_call *call, const merge_call *merge, pile *merged, sf_error *error) {

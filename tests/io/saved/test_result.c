@@ -1,0 +1,144 @@
+#include "io/saved/result.h"
+#include "sketches/base/tuple.h"
+#include "sketchfold.h"
+#include "tests/support/test.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static sf_summary *summary_of(sf_value value, const char *sketch) {
+    sf_summary *summary = sf_summary_create(value.type, NULL);
+    SF_CHECK_OK(sf_summary_add_sketch(summary, sketch, &error));
+    SF_CHECK_OK(
+        sf_summary_update(summary, &(sf_array){.type = value.type, .count = 1, .values = &value.uint64}, &error));
+    return summary;
+}
+
+/* Groups `first`, `first + step`, ... each of which holds `value`. */
+static sf_result grouped(uint64_t first, uint64_t step, uint64_t count, sf_value value, const char *sketch) {
+    sf_result result = {.group_by = strdup("/g")};
+    sf_buffer key = {0};
+    SF_CHECK_OK(sf_result_add_column(&result, "/x", NULL, &error));
+    for (uint64_t i = 0; i < count; i++) {
+        key.length = 0;
+        sf_tuple_put(&key, &(sf_value){.type = SF_UINT64, .uint64 = first + i * step});
+        SF_CHECK_OK(sf_result_add_entry(&result, 0, (sf_text){(char *)key.bytes, key.length}, summary_of(value, sketch),
+                                        &error));
+    }
+    sf_buffer_free(&key);
+    return result;
+}
+
+/* By way of bytes, as in the tree. Frees `other`. */
+static sf_status absorb(sf_result *result, sf_result other, sf_error *outcome) {
+    sf_buffer bytes = {0};
+    SF_CHECK_OK(sf_result_encode(&other, &bytes, &error));
+    sf_result_free(&other);
+    sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
+    SF_CHECK_OK(sf_result_decode(&in, &other, &error));
+    sf_buffer_free(&bytes);
+    sf_status status = sf_result_merge(result, &other, outcome);
+    sf_result_free(&other);
+    return status;
+}
+
+static sf_status check_multiples(void *context, sf_text key, sf_summary *summary, sf_error *error) {
+    sf_cursor parts = sf_cursor_over(key.bytes, key.length);
+    sf_value group;
+    sf_estimate distinct;
+    SF_CHECK(sf_tuple_get(&parts, NULL, &group));
+    SF_TRY(sf_summary_distinct(summary, 0.95, &distinct, error));
+    unsigned wanted = (group.uint64 % 2 == 0) + (group.uint64 % 3 == 0);
+    SF_CHECK(summary->totals.rows == wanted && distinct.estimate == wanted && summary->type == SF_FLOAT64);
+    ++*(size_t *)context;
+    return SF_OK;
+}
+
+SF_TEST(live_and_encoded_groups_merge_and_take_one_type) {
+    sf_result result = grouped(0, 2, 9000, sf_number(SF_INT64, 1), "cpc");
+    SF_CHECK(result.columns->entries.first->live && !result.columns->entries.last->live);
+    SF_CHECK_OK(absorb(&result, grouped(0, 3, 6000, (sf_value){.type = SF_FLOAT64, .float64 = 0.5}, "cpc"), &error));
+    size_t seen = 0;
+    SF_CHECK_OK(sf_result_visit(&result, 0, check_multiples, &seen, &error));
+    SF_CHECK(seen == 12000 && sf_result_entry_count(&result, 0) == seen);
+    sf_result_free(&result);
+}
+
+SF_TEST(results_without_a_shared_group_must_still_agree) {
+    sf_result result = grouped(0, 1, 2, sf_number(SF_INT64, UINT64_MAX), "cpc");
+    SF_CHECK_FAILS(absorb(&result, grouped(5, 1, 2, sf_number(SF_INT64, 1), "hll"), &error), "hll");
+    SF_CHECK_FAILS(absorb(&result, grouped(5, 1, 2, sf_number(SF_UINT64, UINT64_MAX), "cpc"), &error),
+                   "18446744073709551615");
+    sf_result_free(&result);
+}
+
+static sf_result read_from(const char *path, int64_t modified, const char *selector, const char *conditions) {
+    sf_result result = grouped(0, 1, 1, sf_number(SF_INT64, 1), "hll");
+    if (conditions)
+        SF_CHECK_OK(sf_strings_split(&result.where, conditions, &error));
+    SF_CHECK_OK(sf_result_add_origin(&result, 0, &(sf_file_stamp){(char *)path, 10, modified}, selector, &error));
+    return result;
+}
+
+static void check_refused(sf_result second, const char *words) {
+    sf_result result = read_from("/a", 1, "/x", "p,q");
+    SF_CHECK_OK(absorb(&result, read_from("/b", 1, "/x", "p"), &error));
+    SF_CHECK_FAILS(absorb(&result, second, &error), words);
+    sf_result_free(&result);
+}
+
+SF_TEST(no_input_is_counted_twice) {
+    check_refused(read_from("/a", 1, "/x", "p,q"), "same input, /a");
+    check_refused(read_from("/b", 1, "/x", "p"), "same input, /b");
+    check_refused(read_from("/a", 1, "/x", NULL), "fewer conditions");
+    check_refused(read_from("/b", 1, "/x", "o,p"), "fewer conditions");
+
+    sf_result result = read_from("/a", 1, "/x", "p,q");
+    SF_CHECK_OK(absorb(&result, read_from("/a", 2, "/x", "p,q"), &error));
+    SF_CHECK_OK(absorb(&result, read_from("/a", 1, "/y", "p,q"), &error));
+    SF_CHECK_OK(absorb(&result, read_from("/a", 1, "/x", "p,r"), &error));
+    SF_CHECK(result.where.count == 1 && strcmp(result.where.items[0], "p") == 0 && result.catalog.files.count == 2);
+    sf_result_free(&result);
+}
+
+SF_TEST(a_nameless_column_takes_the_others_name) {
+    sf_result result = grouped(0, 1, 1, sf_number(SF_INT64, 1), "hll");
+    result.columns->name[1] = 'y';
+    SF_CHECK_FAILS(absorb(&result, grouped(0, 1, 1, sf_number(SF_INT64, 1), "hll"), &error), "--as");
+    result.columns->nameless = true;
+    SF_CHECK_OK(absorb(&result, grouped(0, 1, 1, sf_number(SF_INT64, 1), "hll"), &error));
+    SF_CHECK(strcmp(result.columns->name, "/x") == 0 && !result.columns->nameless);
+    sf_result_free(&result);
+}
+
+static void check_unreadable(const char *path, const sf_buffer *bytes, size_t length) {
+    FILE *file = fopen(path, "wb");
+    SF_CHECK(file && fwrite(bytes->bytes, 1, length, file) == length && fclose(file) == 0);
+    sf_summary *summary;
+    SF_CHECK_FAILS(sf_summary_load(path, NULL, &summary, &error), path);
+}
+
+SF_TEST(a_saved_summary_loads_and_any_damage_is_refused) {
+    char path[] = "/tmp/sketchfold-test-XXXXXX";
+    close(mkstemp(path));
+    sf_summary *summary = summary_of(sf_number(SF_INT64, 42), "misra-gries");
+    SF_CHECK_OK(sf_summary_save(summary, "answer", path, &error));
+    sf_summary_destroy(summary);
+    SF_CHECK_FAILS(sf_summary_load(path, "anser", &summary, &error), "nearest is 'answer'");
+    SF_CHECK_OK(sf_summary_load(path, "answer", &summary, &error));
+    SF_CHECK(sf_summary_totals(summary)->max.int64 == 42);
+    sf_summary_destroy(summary);
+
+    sf_buffer bytes = {0};
+    SF_CHECK_OK(sf_file_read(path, &bytes, &error));
+    for (size_t at = 0; at < bytes.length; at++) {
+        check_unreadable(path, &bytes, at);
+        bytes.bytes[at] ^= 1 << at % 8;
+        check_unreadable(path, &bytes, bytes.length);
+        bytes.bytes[at] ^= 1 << at % 8;
+    }
+    sf_put_u8(&bytes, 0);
+    check_unreadable(path, &bytes, bytes.length);
+    sf_buffer_free(&bytes);
+    unlink(path);
+}
