@@ -39,6 +39,9 @@ if(MPI_C_FOUND)
   set_target_properties(sf_mpi_library PROPERTIES INSTALL_RPATH $ORIGIN)
   sketchfold_publish(sf_mpi_library sketchfold-mpi mpi)
   install(FILES ${headers}/sketchfold/mpi.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sketchfold)
+
+  add_executable(simulation EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/simulation.c)
+  target_link_libraries(simulation PRIVATE sf_mpi_library MPI::MPI_C)
 endif()
 
 write_basic_package_version_file(sketchfold-config-version.cmake COMPATIBILITY SameMinorVersion)
