@@ -1,7 +1,7 @@
 #include "job/engine/condition.h"
 
-#include "io/saved/files.h"
-#include "io/saved/result.h"
+#include "job/engine/filter_load.h"
+#include "job/engine/gather.h"
 #include "sketches/base/numbers.h"
 #include "sketchfold/filter.h"
 
@@ -49,26 +49,6 @@ static const char *find_in(const char *text, const char *symbol) {
     return *symbol ? NULL : first;
 }
 
-static sf_status hash_file(const char *path, uint64_t *hash, sf_error *error) {
-    sf_buffer bytes = {0};
-    sf_status status = sf_file_read(path, &bytes, error);
-    *hash = XXH3_64bits(bytes.bytes, bytes.length);
-    sf_buffer_free(&bytes);
-    return status;
-}
-
-static sf_status load_filter(sf_condition *condition, sf_error *error) {
-    SF_TRY(hash_file(condition->operand, &condition->filter_hash, error));
-    sf_result saved = {0};
-    sf_status status = sf_result_load(condition->operand, &saved, error);
-    if (status == SF_OK && saved.column_count == 1 && !saved.group_by)
-        status = sf_result_take_summary(&saved, 0, &condition->filter, error);
-    if (status == SF_OK && (!condition->filter || !condition->filter->sketches[SF_FILTER]))
-        status = sf_fail(error, "%s holds no filter; make one with 'sketchfold filter build'", condition->operand);
-    sf_result_free(&saved);
-    return status;
-}
-
 sf_status sf_condition_parse(const char *text, sf_condition *condition, sf_error *error) {
     *condition = (sf_condition){0};
     size_t length;
@@ -89,12 +69,48 @@ sf_status sf_condition_parse(const char *text, sf_condition *condition, sf_error
         return sf_out_of_memory(error);
     if (!*condition->column)
         return sf_misuse(error, "--where '%s' names no column", text);
-    return in ? load_filter(condition, error) : SF_OK;
+    return SF_OK;
+}
+
+static sf_status identify_filter(sf_condition *condition, sf_error *error) {
+    if (sf_summary_false_negative_rate(condition->filter) > 0)
+        return sf_fail(error, "%s is a %s filter, which would drop rows that are in the set; build another kind",
+                       condition->operand, condition->filter->sketches[SF_FILTER]->algorithm->name);
+    condition->false_positive_rate = sf_summary_false_positive_rate(condition->filter);
+    sf_buffer bytes = {0};
+    sf_status status = sf_summary_encode(condition->filter, &bytes, error);
+    condition->filter_hash = XXH3_64bits(bytes.bytes, bytes.length);
+    sf_buffer_free(&bytes);
+    return status;
+}
+
+sf_status sf_condition_load_all(sf_team *team, sf_condition *condition, sf_error *error) {
+    if (condition->relation != SF_IN_FILTER)
+        return SF_OK;
+    sf_result saved = {0};
+    sf_status status =
+        sf_filter_load_all(team, condition->operand, NULL, &saved, &condition->filter, &(sf_job){0}, error);
+    sf_buffer facts = {0};
+    if (status == SF_OK && sf_team_rank(team) == 0) {
+        status = identify_filter(condition, error);
+        sf_put_u64(&facts, condition->filter_hash);
+        sf_put_f64(&facts, condition->false_positive_rate);
+        sf_put_string(&facts, saved.columns[0].meaning.unit);
+    }
+    sf_result_free(&saved);
+    status = sf_share_all(team, status, &facts, error);
+    sf_cursor in = sf_cursor_over(facts.bytes, facts.length);
+    condition->filter_hash = sf_get_u64(&in);
+    condition->false_positive_rate = sf_get_f64(&in);
+    condition->unit = sf_get_string(&in);
+    sf_buffer_free(&facts);
+    return sf_agree_all(team, status == SF_OK ? sf_cursor_status(&in, error) : status, error);
 }
 
 void sf_condition_free(sf_condition *condition) {
     free(condition->column);
     free(condition->operand);
+    free(condition->unit);
     sf_summary_destroy(condition->filter);
 }
 

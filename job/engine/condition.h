@@ -3,6 +3,7 @@
 #define SF_ENGINE_CONDITION_H
 
 #include "job/engine/slice.h"
+#include "job/parallel/team.h"
 #include "sketches/base/strings.h"
 #include "sketches/summary.h"
 
@@ -12,8 +13,11 @@ typedef struct {
     char *column;
     sf_relation relation;
     char *operand; /* the value as typed, or the filter's path */
+
     sf_summary *filter;
-    uint64_t filter_hash; /* of its file's bytes: a filter is known by what it holds */
+    uint64_t filter_hash; /* a filter is known by what it holds, not by its path */
+    double false_positive_rate;
+    char *unit; /* of the filter's values, as in an sf_meaning */
 } sf_condition;
 
 /* A condition applied to a column of one type. */
@@ -23,8 +27,9 @@ typedef struct {
     sf_isa isa;
 } sf_test;
 
-/* Loads the filter too, if there is one. */
 sf_status sf_condition_parse(const char *text, sf_condition *condition, sf_error *error);
+/* Loads its filter, if it has one. */
+sf_status sf_condition_load_all(sf_team *team, sf_condition *condition, sf_error *error);
 void sf_condition_free(sf_condition *condition);
 
 /* Adds the one spelling that equal conditions on this column share. */

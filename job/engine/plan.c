@@ -92,6 +92,8 @@ static sf_status inspect_all(sf_team *team, sf_plan *plan, sf_error *error) {
 
 static sf_status make_all(sf_team *team, const sf_request *request, sf_plan **plan, sf_error *error) {
     SF_TRY(sf_agree_all(team, start(request, plan, error), error));
+    for (size_t i = 0; i < request->where.count; i++)
+        SF_TRY(sf_condition_load_all(team, &(*plan)->conditions[i], error));
     SF_TRY(find_paths_all(team, *plan, error));
     SF_TRY(inspect_all(team, *plan, error));
     return sf_agree_all(team, sf_plan_read_findings(*plan, error), error);

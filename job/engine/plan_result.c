@@ -1,8 +1,7 @@
 /* What a result says about how it was made. */
 #include "job/engine/tasks.h"
 
-#include "sketchfold/filter.h"
-
+#include <math.h>
 #include <stdlib.h>
 
 /* The column's own selector if it is the same everywhere, so that two spellings of one question match. */
@@ -26,8 +25,7 @@ static sf_status add_conditions(const sf_plan *plan, sf_result *result, sf_error
         if (sf_strings_contain(&(sf_strings){where->items, where->count - 1}, where->items[where->count - 1]))
             free(where->items[--where->count]);
         // A wrong row fails at least one filter, and must slip through that one.
-        double rate = condition->filter ? sf_summary_false_positive_rate(condition->filter) : 0;
-        result->where_fpr = rate > result->where_fpr ? rate : result->where_fpr;
+        result->where_fpr = fmax(result->where_fpr, condition->false_positive_rate);
     }
     if (where->count)
         qsort(where->items, where->count, sizeof *where->items, compare_strings);

@@ -109,8 +109,14 @@ static sf_status find_companion(selecting *work, const char *typed, const sf_col
 static sf_status check_steering(const sf_plan *plan, size_t index, const sf_column *column, sf_error *error) {
     const sf_request *request = plan->request;
     sf_test test;
-    if (index < request->where.count)
-        return sf_test_prepare(&plan->conditions[index], column->type, request->source.isa, &test, error);
+    if (index < request->where.count) {
+        const sf_condition *condition = &plan->conditions[index];
+        const char *unit = column->meaning.unit ? column->meaning.unit : "";
+        if (condition->unit && *condition->unit && *unit && strcmp(condition->unit, unit) != 0)
+            return sf_fail(error, "%s holds %s, but the filter %s holds %s", column->selector, unit, condition->operand,
+                           condition->unit);
+        return sf_test_prepare(condition, column->type, request->source.isa, &test, error);
+    }
     if (request->weight && index + 1 == sf_steering_count(request) && !sf_type_is_number(column->type))
         return sf_fail(error, "%s holds text, and weights must be whole numbers", column->selector);
     return SF_OK;

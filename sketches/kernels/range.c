@@ -19,7 +19,8 @@ SF_INLINE sf_range measure_integers(sf_type type, const sf_bits *values, size_t 
     for (int way = 0; way < WAYS; way++)
         low[way] = high[way] = sf_lanes_all(values[0] ^ to_signed);
     size_t i = 0;
-    for (; i + STEP <= count; i += STEP)
+    // SSE2 cannot compare 64-bit integers, so two lanes are slower than the plain loop below.
+    for (; SF_LANES > 2 && i + STEP <= count; i += STEP)
         for (size_t way = 0; way < WAYS; way++) {
             sf_u64x lanes = sf_lanes_load(values + i + way * SF_LANES) ^ to_signed;
             low[way] = sf_lanes_select((sf_i64x)lanes < (sf_i64x)low[way], lanes, low[way]);
