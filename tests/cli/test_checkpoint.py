@@ -24,7 +24,7 @@ def data(tmp_path_factory):
     rows = np.arange(ROWS, dtype="i4")
     with h5py.File(path, "w") as file:
         for name, values in ("x", rows // 7), ("group", rows // 1000 % 5):
-            file.create_dataset(name, data=values, chunks=(CHUNK,), compression="gzip", compression_opts=1, shuffle=True)
+            file.create_dataset(name, data=values, chunks=(CHUNK,), compression=1, shuffle=True)
     return path
 
 
