@@ -2,14 +2,33 @@
 
 #include "sketches/kernels/xxh3.h"
 
-#include <murmurhash.h>
 #include <xxhash.h>
+
+#ifdef SF_WITH_MURMUR3
+#include <murmurhash.h>
+
+sf_status sf_hashing_check(sf_hashing hashing, sf_error *error) {
+    (void)hashing, (void)error;
+    return SF_OK;
+}
 
 sf_hash_pair sf_murmur3(uint64_t seed, sf_text bytes) {
     uint64_t halves[2];
     lmmh_x64_128(bytes.length ? bytes.bytes : "", (unsigned)bytes.length, (uint32_t)(seed ^ seed >> 32), halves);
     return (sf_hash_pair){halves[0], halves[1]};
 }
+#else
+sf_status sf_hashing_check(sf_hashing hashing, sf_error *error) {
+    if (hashing.hash == SF_HASH_MURMUR3)
+        return sf_fail(error, "this build has no libmurmurhash, which murmur3 needs; install it and build again");
+    return SF_OK;
+}
+
+sf_hash_pair sf_murmur3(uint64_t seed, sf_text bytes) {
+    (void)seed, (void)bytes;
+    __builtin_trap(); // No sketch gets past sf_hashing_check.
+}
+#endif
 
 static uint64_t hash_bytes(sf_hash hash, uint64_t seed, sf_text bytes) {
     if (hash == SF_HASH_MURMUR3)

@@ -17,6 +17,9 @@ const uint64_t *sf_batch_hashes(sf_batch *batch);
  * their number. Under a low ceiling this costs less than hashing them all. */
 size_t sf_batch_hashes_below(sf_batch *batch, uint64_t ceiling, uint64_t *kept);
 
+/* Refuses a hash that this build lacks. */
+sf_status sf_hashing_check(sf_hashing hashing, sf_error *error);
+
 typedef struct {
     uint64_t first, second;
 } sf_hash_pair;

@@ -7,6 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* With fewer sampled values than this, the bounds differ by a factor of four or more. */
+enum { RESOLVING_SAMPLE = 10 };
+
 /* The value of a part of the expression. */
 typedef struct {
     sf_theta_sample sample;
@@ -27,13 +30,13 @@ static sf_status check_operands(const sf_expression *expression, sf_summary *con
     char *const *names = expression->names.items;
     bool is_union = sf_expression_is_union(expression);
     for (size_t i = 0; i < expression->names.count; i++) {
-        const sf_sketch *sketch = sketch_of(operands[i]);
-        if (!sketch || (!is_union && sketch->algorithm != &sf_theta))
+        sf_sketch *sketch;
+        SF_TRY(sf_within(sf_summary_sketch(operands[i], SF_DISTINCT, &sketch, error), error, "%s", names[i]));
+        if (!is_union && sketch->algorithm != &sf_theta)
             return sf_fail(error,
-                           "%s has %s%s; & and - need Theta sketches, which this makes: "
+                           "%s has the sketch %s, which answers only unions; & and - need Theta sketches, made by: "
                            "sketchfold scan INPUT -c COLUMN --sketch theta -o OUT.sk",
-                           names[i], sketch ? "a sketch that answers only unions, " : "no distinct sketch",
-                           sketch ? sketch->algorithm->name : "");
+                           names[i], sketch->algorithm->name);
         SF_TRY(sf_within(check_comparable(operands[0], operands[i], error), error, "%s and %s", names[0], names[i]));
     }
     return SF_OK;
@@ -194,6 +197,38 @@ static sf_status find_jaccard(sf_summary *const *operands, double confidence, te
     return SF_OK;
 }
 
+/* To two digits: `direction` is floor or ceil. */
+static double roughly(double number, double (*direction)(double)) {
+    double unit = pow(10, floor(log10(number)) - 1);
+    return direction(number / unit) * unit;
+}
+
+/* The largest operand sets the rate of sampling. Each remedy has a tenth of the error of the last. */
+static sf_status find_remedies(sf_summary *const *operands, size_t count, uint64_t theta, sf_set_answer *answer,
+                               sf_error *error) {
+    double largest = 0, surely_above = 0;
+    for (size_t i = 0; i < count; i++) {
+        sf_estimate size;
+        SF_TRY(sf_summary_distinct(operands[i], 0.999, &size, error));
+        largest = fmax(largest, size.estimate);
+        surely_above = fmax(surely_above, size.upper);
+    }
+    const double sampled = largest * (double)theta * 0x1p-63, exact_error = roughly(1 / sqrt(surely_above + 1), floor);
+    for (int step = SF_SET_REMEDIES - 1; step >= 0; step--) {
+        sf_set_remedy remedy = {.error =
+                                    fmax(sf_theta.min_error * pow(10, step), fmin(exact_error, sf_theta.max_error))};
+        const double size = (double)sf_theta_size_for(remedy.error);
+        const bool exact = size >= surely_above;
+        remedy.bytes = sf_theta_bytes_for(fmin(size, largest), largest);
+        remedy.resolves = exact ? 0 : roughly(RESOLVING_SAMPLE * largest / size, ceil);
+        if (exact || size > 2 * sampled)
+            answer->remedies[answer->remedy_count++] = remedy;
+        if (exact)
+            break;
+    }
+    return SF_OK;
+}
+
 static sf_status evaluate_by_sample(const sf_expression *expression, sf_summary *const *operands, double confidence,
                                     sf_set_answer *answer, sf_error *error) {
     size_t room = expression->step_count + 3;
@@ -202,7 +237,9 @@ static sf_status evaluate_by_sample(const sf_expression *expression, sf_summary 
         return sf_out_of_memory(error);
     sf_status status = run_steps(expression, operands, confidence, stack, error);
     answer->size = stack->size;
-    answer->resolved = answer->size.exact || stack->sample.entries.count >= SF_SET_RESOLVING_SAMPLE;
+    answer->resolved = answer->size.exact || stack->sample.entries.count >= RESOLVING_SAMPLE;
+    if (status == SF_OK && !answer->resolved)
+        status = find_remedies(operands, expression->names.count, stack->sample.theta, answer, error);
     if (status == SF_OK && expression->names.count == 2)
         status = find_jaccard(operands, confidence, stack + 1, answer, error);
     for (size_t i = 0; i < room; i++)

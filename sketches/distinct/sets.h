@@ -8,12 +8,19 @@
 #include "sketches/distinct/expression.h"
 #include "sketches/summary.h"
 
-/* With fewer sampled values than this, the bounds differ by a factor of five or more. */
-enum { SF_SET_RESOLVING_SAMPLE = 10 };
+/* Larger Theta sketches, for a result that is not resolved. */
+typedef struct {
+    double error, bytes; /* of each */
+    double resolves;     /* the smallest result that they measure, or 0 if they are exact */
+} sf_set_remedy;
+
+enum { SF_SET_REMEDIES = 3 };
 
 typedef struct {
     sf_estimate size; /* in whole numbers, and within what the operands allow */
     bool resolved;    /* false where the result is too small for the sample to measure */
+    sf_set_remedy remedies[SF_SET_REMEDIES];
+    size_t remedy_count;
     bool has_jaccard; /* for two Theta sketches that are not both empty */
     sf_estimate jaccard;
 } sf_set_answer;

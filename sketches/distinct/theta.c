@@ -26,7 +26,12 @@ typedef struct {
 } theta_sketch;
 
 size_t sf_theta_size_for(double error) {
-    return sf_max(SF_DISTINCT_EXACT, (size_t)round(1 / (error * error)) + 1);
+    return sf_max(SF_DISTINCT_EXACT, (size_t)ceil((1 - 1e-12) / (error * error)) + 1);
+}
+
+/* The mean gap is 2^63 over the values, and the widest takes some five bits more. */
+double sf_theta_bytes_for(double entries, double values) {
+    return entries * (68 - log2(values + 1)) / 8;
 }
 
 static sf_status init(sf_sketch *sketch, const sf_spec *spec, sf_error *error) {

@@ -115,6 +115,8 @@ SF_TEST(texts_of_every_length_equal_the_library) {
 SF_TEST(both_hashes_go_by_meaning) {
     for (sf_hash hash = SF_HASH_XXH3; hash <= SF_HASH_MURMUR3; hash++) {
         const sf_hashing hashing = {hash, SF_DEFAULT_SEED};
+        if (sf_hashing_check(hashing, &(sf_error){""}) != SF_OK)
+            continue;
         const uint64_t minus_one = sf_hash_value(hashing, sf_number(SF_INT64, UINT64_MAX));
         SF_CHECK(minus_one == sf_hash_value(hashing, sf_number(SF_FLOAT64, bits_of(-1))));
         SF_CHECK(minus_one != sf_hash_value(hashing, sf_number(SF_UINT64, UINT64_MAX)));
@@ -125,8 +127,10 @@ SF_TEST(both_hashes_go_by_meaning) {
     }
 }
 
+#ifdef SF_WITH_MURMUR3
 SF_TEST(murmur3_equals_datasketches) {
     sf_hash_pair hash = sf_murmur3(9001, sf_text_of("abcdefghijklmnopqrstuvwxyz0"));
     SF_CHECK(hash.first == 0xa13f7cde98db3a6f && hash.second == 0x3d15f51dd112e346);
     SF_CHECK(sf_hash_value((sf_hashing){SF_HASH_MURMUR3, 9001}, sf_number(SF_INT64, 1)) == 0x0b430d7b96fbf22b);
 }
+#endif

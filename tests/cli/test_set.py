@@ -1,0 +1,97 @@
+"""The set command, on sketches of small made files."""
+import csv
+import io
+
+import h5py
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def save(sf):
+    """Scans columns into NAME.sk, and gives the operand NAME=NAME.sk."""
+    def scan(name, *options, sketch="theta", **columns):
+        with h5py.File(sf.folder / f"{name}.h5", "w") as file:
+            for key, values in columns.items():
+                file[key] = values
+        sf.text("scan", f"{name}.h5", "--sketch", sketch, "-o", f"{name}.sk", *options)
+        return f"{name}={name}.sk"
+    return scan
+
+
+def test_an_expression_has_bounds_and_is_the_same_under_mpirun(sf, save):
+    spans = dict(a=(0, 60000), b=(40000, 90000), c=(20000, 50000), d=(70000, 200000), e=(0, 30000))
+    operands = [save(name, x=np.arange(*span)) for name, span in spans.items()]
+    words = ["set", "(a | b) & (c | d) - e", *operands, "--confidence", "0.999"]
+    answer = sf.json(*words)
+    assert 35000 < answer["lower"] <= 40000 <= answer["upper"] < 45000
+    assert (answer["exact"], answer["resolved"], answer["jaccard"]) == (False, True, None)
+    assert sf.json(*words, ranks=2) == answer
+    (row,) = csv.DictReader(io.StringIO(sf.text(*words, "--format", "csv")))
+    assert int(row["estimate"]) == answer["estimate"]
+
+
+def test_values_meet_by_meaning_and_small_answers_are_exact(sf, save):
+    answer = sf.json("set", "a ∩ b", save("a", x=np.arange(-10, 30, dtype=">i2")), save("b", x=np.arange(0, 20, 0.5)))
+    assert (answer["estimate"], answer["lower"], answer["upper"], answer["exact"]) == (20, 20, 20, True)
+    assert answer["jaccard"] == pytest.approx(20 / 60)
+
+
+def test_a_result_too_small_to_resolve_names_a_size_that_does(sf, save):
+    def operands(sketch):
+        return [save("sent", sketch=sketch, x=np.arange(300000)), save("got", sketch=sketch, x=np.arange(2, 300000))]
+    coarse = operands("theta:error=0.05")
+    answer = sf.json("set", "sent - got", *coarse)
+    assert answer["lower"] == 0 < 2 < answer["upper"] and not answer["exact"] and not answer["resolved"]
+    table = sf.text("set", "sent - got", *coarse)
+    assert f"between 0 and {answer['upper']:,}" in table and "estimate" not in table
+    advice = table.splitlines()[-1]
+    assert advice.endswith("would count it exactly.")
+    finer = sf.json("set", "sent - got", *operands(advice.split("--sketch ")[1].split()[0]))
+    assert (finer["estimate"], finer["exact"]) == (2, True)
+
+
+def test_other_sketches_answer_unions_and_refuse_more(sf, save):
+    operands = [save("a", sketch="cpc", x=np.arange(50000)),
+                save("b", sketch="cpc:error=0.017", x=np.arange(30000, 80000))]
+    answer = sf.json("set", "a | b | a", *operands, "--confidence", "0.999")
+    assert 70000 < answer["lower"] <= 80000 <= answer["upper"] < 90000
+    assert "sketchfold scan INPUT -c COLUMN --sketch theta" in sf.error("set", "a - b", *operands)
+
+
+def test_columns_and_groups_are_named_as_typed(sf, save):
+    user, site = np.arange(100), np.array([b"paris", b"a@b:c", b"7", b"paris"] * 25)
+    save("v@1:x", "-c", "/user", "-c", "/mail@home", "--group-by", "/site",
+         user=user, site=site, **{"mail@home": user % 10})
+    save("n", "-c", "/user", "--group-by", "/lane", user=user, lane=np.where(user < 30, np.nan, user // 50))
+
+    def size(*words):
+        return sf.json("set", *words)["estimate"]
+    assert size("a", "a=v@1:x.sk:/user@paris") == 50
+    assert size("a | b", "a=v@1:x.sk@a@b:c", "b=v@1:x.sk@7", "-c", "user") == 50
+    assert size("a", "a=v@1:x.sk:/mail@home") == 10
+    assert size("a", "a=v@1:x.sk:/mail@home@7") == 5
+    assert size("all - one - none", "all=n.sk", "one=n.sk@1", "none=n.sk@(missing)", "unused=nowhere.sk") == 20
+    assert "2 columns" in sf.error("set", "a", "a=v@1:x.sk", status=2)
+    assert "the nearest is '/user'" in sf.error("set", "a", "a=v@1:x.sk:/usr")
+    assert "no group by /lane is '3'" in sf.error("set", "a", "a=n.sk@3")
+
+
+def test_unlike_or_wrong_operands_are_refused(sf, save):
+    a = save("a", x=np.arange(10))
+    assert "different seeds" in sf.error("set", "a & b", a, save("b", "--seed", "5", x=np.arange(10)))
+    assert "cannot be compared" in sf.error("set", "a & b", a, save("b", x=np.array([b"1", b"2"])))
+    assert "cannot be combined" in sf.error("set", "a | b", a, save("b", sketch="hll", x=np.arange(10)))
+    assert "no distinct sketch" in sf.error("set", "a | b", a, save("b", sketch="kll", x=np.arange(10)))
+    assert "b=c.sk: there is no such file" in sf.error("set", "a | b", a, "b=c.sk", ranks=2)
+    assert "no groups" in sf.error("set", "a", a + "@1")
+    assert "add b=FILE.sk" in sf.error("set", "a | b", a, status=2)
+    assert "given twice" in sf.error("set", "a", a, a, status=2)
+    assert "NAME=FILE" in sf.error("set", "a", "a.sk", status=2)
+    assert "needs a name" in sf.error("set", "a &", a, status=2)
+
+
+def test_an_operand_that_skipped_files_says_so(sf, save):
+    (sf.folder / "broken.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
+    a = save("a", "broken.h5", "--skip-bad-files", x=np.arange(10))
+    assert "broken.h5" in sf.json("set", "a", a)["note"]
