@@ -1,5 +1,7 @@
 #include "job/cli/filter.h"
 
+#include "job/engine/filter_load.h"
+
 static const char about[] =
     "Make a filter of one column's keys, sized by a first pass that counts them, and save it for 'filter probe' and "
     "for --where 'COLUMN in FILTER.sk'.\v"
@@ -55,8 +57,7 @@ static sf_status save(build *work, sf_filter_record *record, sf_error *error) {
     SF_TRY(sf_plan_start_result(work->plan, true, &work->result, error));
     sf_summary *summary = work->summary;
     work->summary = NULL;
-    SF_TRY(sf_result_add_entry(&work->result, 0, (sf_text){"", 0}, summary, error));
-    return sf_result_save(&work->result, work->output, error);
+    return sf_filter_save(&work->result, summary, work->output, error);
 }
 
 static sf_status run_all(sf_call *call, build *work, sf_error *error) {

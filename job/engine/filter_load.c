@@ -1,5 +1,7 @@
 #include "job/engine/filter_load.h"
 
+#include "sketches/base/pages.h"
+
 #include <sys/stat.h>
 
 static sf_status load(const char *path, const sf_spill *spill, sf_result *result, sf_summary **summary,
@@ -28,4 +30,35 @@ sf_status sf_filter_load_all(sf_team *team, const char *path, const sf_spill *sp
     if (sf_team_size(team) > 1)
         SF_TRY(sf_within(sf_filter_check_memory_all(team, held, held, 0, error), error, "%s", path));
     return sf_filter_broadcast_all(team, summary, spill, job, error);
+}
+
+/* No less than the size of the file: what the result takes without the filter, and the filter. */
+static sf_status measure_file(sf_result *result, sf_summary *summary, size_t *size, sf_error *error) {
+    enum { FRAMING = 4096 };
+    sf_filter *filter = sf_summary_filter(summary);
+    SF_TRY(sf_filter_encoded_size(filter, size, error));
+    sf_buffer rest = {0};
+    summary->sketches[SF_FILTER] = NULL;
+    sf_status status = sf_result_encode(result, &rest, error);
+    summary->sketches[SF_FILTER] = &filter->sketch;
+    *size += rest.length + FRAMING;
+    sf_buffer_free(&rest);
+    return status;
+}
+
+sf_status sf_filter_save(sf_result *result, sf_summary *summary, const char *path, sf_error *error) {
+    SF_TRY(sf_result_add_entry(result, 0, (sf_text){"", 0}, summary, error));
+    size_t size;
+    SF_TRY(measure_file(result, summary, &size, error));
+    const sf_spill home = sf_summary_filter(summary)->table.home;
+    void *bytes = home.map ? home.map(home.context, size, error) : sf_pages_allocate(size);
+    if (!bytes)
+        return home.map ? SF_FAILED : sf_out_of_memory(error);
+    sf_buffer room = sf_buffer_over(bytes, size);
+    sf_status status = sf_result_save_through(result, path, &room, error);
+    if (home.map)
+        home.unmap(home.context, bytes, size);
+    else
+        sf_pages_free(bytes, size);
+    return status;
 }

@@ -85,7 +85,7 @@ static sf_status design_bits(sf_filter *filter, const sf_spec *spec, uint64_t ke
     const double rate = sf_rate_with_margin(spec);
     double bits = 8 * spec->options[BYTES], hashes = spec->options[HASHES];
     if (!hashes)
-        hashes = whole_hashes(bits && keys ? bits / (double)keys * M_LN2 : -log2(rate));
+        hashes = whole_hashes(bits && keys ? bits / (double)keys * M_LN2 : floor(-log2(rate)));
     if (!bits && keys)
         bits = fmax(8 * SF_FILTER_LEAST_BYTES, -hashes * sf_keys_with_margin(keys) / log1p(-pow(rate, 1 / hashes)));
     if (bits)

@@ -2,17 +2,26 @@
 
 #include "sketches/kernels/lanes.h"
 
-enum { OCCUPIED = 0, ENDS = 8, OFFSET = 16, MOST_OFFSET = UINT8_MAX };
+enum { OCCUPIED = 0, ENDS = 8, OFFSET = 16, MOST_OFFSET = UINT8_MAX, LOADED_BITS = SF_RUNS_MOST_WIDTH };
 
 typedef struct {
     uint8_t *heads, *remainders;
     uint64_t cells;
     unsigned width;
+    uint64_t ones, tops; /* the lowest and the highest bit of each remainder in one load */
 } runs;
+
+/* Where a fingerprint is or belongs, and where its quotient's run does. */
+typedef struct {
+    uint64_t slot, end;
+    bool has_run, found;
+} place;
 
 SF_INLINE runs runs_of(const sf_filter_table *table) {
     uint8_t *remainders = table->bytes + sf_runs_blocks(table->shape) * SF_RUNS_HEAD_BYTES;
-    return (runs){table->bytes, remainders, table->shape.cells, table->shape.width};
+    const unsigned width = table->shape.width;
+    const uint64_t ones = width ? sf_low_bits(LOADED_BITS / width * width) / sf_low_bits(width) : 0;
+    return (runs){table->bytes, remainders, table->shape.cells, width, ones, ones << width >> 1};
 }
 
 SF_INLINE uint8_t *head(const runs *table, uint64_t block, int part) {
@@ -63,33 +72,54 @@ SF_INLINE unsigned select_bit(uint64_t word, unsigned before) {
 #endif
 }
 
-SF_INLINE uint64_t ends_from(const runs *table, uint64_t slot) {
-    return word_of(table, ENDS, slot / 64) >> slot % 64 | word_of(table, ENDS, slot / 64 + 1) << 1 << (63 - slot % 64);
+/* The 64 bits from `index` on. */
+SF_INLINE uint64_t window(const runs *table, int part, uint64_t index) {
+    const uint64_t block = index / 64;
+    return word_of(table, part, block) >> index % 64 | word_of(table, part, block + 1) << 1 << (63 - index % 64);
 }
 
-/* The slot after the runs of all quotients up to this one, or the start of its block if that is later. */
-SF_INLINE uint64_t end_of_runs(const runs *table, uint64_t quotient) {
-    unsigned count = (unsigned)__builtin_popcountll(word_of(table, OCCUPIED, quotient / 64) << (63 - quotient % 64));
-    uint64_t slot = (quotient & ~UINT64_C(63)) + *head(table, quotient / 64, OFFSET);
-    if (!count)
-        return slot;
-    for (;; slot += 64) {
-        uint64_t ends = ends_from(table, slot);
-        unsigned here = (unsigned)__builtin_popcountll(ends);
-        if (count <= here)
-            return slot + select_bit(ends, count - 1) + 1;
+/* The slot after `count` more runs have ended. */
+SF_INLINE uint64_t skip_runs(const runs *table, uint64_t slot, unsigned count) {
+    for (;; slot += 63) {
+        const uint64_t starts = window(table, ENDS, slot) << 1 | 1;
+        const unsigned here = (unsigned)__builtin_popcountll(starts) - 1;
+        if (__builtin_expect(count <= here, 1))
+            return slot + select_bit(starts, count);
         count -= here;
     }
 }
 
-/* In the run that ends before `end`, the slot after the remainders up to this one, and whether it is among them. */
-SF_INLINE uint64_t search(const runs *table, uint64_t quotient, uint64_t remainder, uint64_t end, bool *found) {
-    uint64_t slot = end, held;
-    while ((held = remainder_at(table, slot - 1)) > remainder)
-        if (--slot == quotient || bit_of(table, ENDS, slot - 1))
-            break;
-    *found = held == remainder;
-    return slot;
+/* Where the quotient's run starts, or would. */
+SF_INLINE uint64_t start_of_run(const runs *table, uint64_t quotient) {
+    const uint64_t block = quotient / 64, earlier = word_of(table, OCCUPIED, block) & sf_low_bits(quotient % 64);
+    const uint64_t first = 64 * block + *head(table, block, OFFSET);
+    return sf_max(quotient, skip_runs(table, first, (unsigned)__builtin_popcountll(earlier)));
+}
+
+static place locate_slowly(const runs *table, uint64_t start, uint64_t remainder, bool has_run) {
+    place at = {start, has_run ? skip_runs(table, start, 1) : start, has_run, false};
+    while (at.slot < at.end && remainder_at(table, at.slot) < remainder)
+        at.slot++;
+    at.found = at.slot < at.end && remainder_at(table, at.slot) == remainder;
+    return at;
+}
+
+/* Nearly every run fits one load, and is compared all at once: its length would defeat a branch predictor. */
+SF_INLINE place locate(const runs *table, uint64_t fingerprint) {
+    const uint64_t quotient = fingerprint >> table->width, remainder = fingerprint & sf_low_bits(table->width);
+    const uint64_t start = start_of_run(table, quotient), tops = table->tops;
+    const bool has_run = bit_of(table, OCCUPIED, quotient);
+    const unsigned length =
+        ((unsigned)__builtin_ctzll(window(table, ENDS, start) | SF_SIGN_BIT) + 1) & -(unsigned)has_run;
+    if (__builtin_expect(length * table->width > LOADED_BITS || !tops, 0))
+        return locate_slowly(table, start, remainder, has_run);
+    const uint64_t held = sf_load_bits(table->remainders, start * table->width), wanted = remainder * table->ones;
+    const uint64_t in_run = tops & sf_low_bits(length * table->width), differ = held ^ wanted,
+                   lows = tops - table->ones;
+    const uint64_t below = (~held & wanted) | ~(differ | ((held | tops) - (wanted & lows)));
+    const uint64_t equal = ~(((differ & lows) + lows) | differ);
+    return (place){start + (uint64_t)__builtin_popcountll(below & in_run), start + length, has_run,
+                   (equal & in_run) != 0};
 }
 
 SF_INLINE void fetch(const runs *table, uint64_t fingerprint) {
@@ -105,30 +135,43 @@ static void find(const sf_filter_table *whole, const uint64_t *fingerprints, siz
     for (size_t i = 0; i < count; i++) {
         if (i + SF_FILTER_AHEAD < count)
             fetch(&table, fingerprints[i + SF_FILTER_AHEAD]);
-        const uint64_t quotient = fingerprints[i] >> table.width;
-        bool found = false;
-        if (bit_of(&table, OCCUPIED, quotient))
-            search(&table, quotient, fingerprints[i] & sf_low_bits(table.width), end_of_runs(&table, quotient), &found);
-        passed[i] |= found;
+        passed[i] |= locate(&table, fingerprints[i]).found;
     }
 }
 
-/* Moves the bits from `first` up to `end` higher by 1 to 63 places, in words that lie `stride` bytes apart. */
-SF_INLINE void shift_up(uint8_t *words, size_t stride, uint64_t first, uint64_t end, unsigned by) {
-    uint64_t at = (end + by - 1) / 64, kept = ~UINT64_C(1) << (end + by - 1) % 64;
-    for (; at > first / 64; at--, kept = 0) {
-        uint64_t old = sf_load_word(words + at * stride);
-        uint64_t moved = old << by | sf_load_word(words + (at - 1) * stride) >> (64 - by);
-        sf_store_word(words + at * stride, (moved & ~kept) | (old & kept));
+/* Puts `by` new bits at `first`, and moves those from there up to `end` higher. Words lie `stride` bytes apart. */
+SF_INLINE void shift_in(uint8_t *words, size_t stride, uint64_t first, uint64_t end, unsigned by, uint64_t bits) {
+    uint8_t *at = words + first / 64 * stride;
+    uint64_t kept = sf_low_bits(first % 64), carry = bits << first % 64, spilled = bits >> 1 >> (63 - first % 64);
+    uint64_t left = end + by - 1 - first / 64 * 64;
+    for (;; left -= 64, at += stride) {
+        const uint64_t old = sf_load_word(at), moving = old & ~kept, word = (old & kept) | moving << by | carry;
+        if (left < 64) {
+            const uint64_t above = ~UINT64_C(1) << left;
+            sf_store_word(at, (word & ~above) | (old & above));
+            return;
+        }
+        sf_store_word(at, word);
+        carry = moving >> (64 - by) | spilled;
+        kept = spilled = 0;
     }
-    uint64_t old = sf_load_word(words + at * stride);
-    kept |= sf_low_bits(first % 64);
-    sf_store_word(words + at * stride, (old << by & ~kept) | (old & kept));
 }
 
-SF_INLINE uint64_t first_free(const runs *table, uint64_t slot) {
-    for (uint64_t end; (end = end_of_runs(table, slot)) > slot;)
-        slot = end;
+/* How many quotients from `first` up to `end` have a run. */
+SF_INLINE unsigned count_runs(const runs *table, uint64_t first, uint64_t end) {
+    unsigned count = 0;
+    for (; __builtin_expect(end - first >= 64, 0); first += 64)
+        count += (unsigned)__builtin_popcountll(window(table, OCCUPIED, first));
+    return count +
+           (unsigned)__builtin_popcountll(window(table, OCCUPIED, first) & sf_low_bits((unsigned)(end - first)));
+}
+
+/* The first free slot from `slot` on, where the runs up to this quotient's have ended. */
+SF_INLINE uint64_t first_free(const runs *table, uint64_t quotient, uint64_t slot) {
+    for (unsigned waiting; (waiting = count_runs(table, quotient + 1, slot + 1));) {
+        quotient = slot;
+        slot = skip_runs(table, slot, waiting);
+    }
     return slot;
 }
 
@@ -143,24 +186,31 @@ SF_INLINE bool push_blocks(const runs *table, uint64_t quotient, uint64_t last) 
 }
 
 SF_INLINE bool insert_one(const runs *table, uint64_t fingerprint, uint64_t *count) {
-    const uint64_t quotient = fingerprint >> table->width, remainder = fingerprint & sf_low_bits(table->width);
-    const uint64_t end = sf_max(quotient, end_of_runs(table, quotient));
-    const bool has_run = bit_of(table, OCCUPIED, quotient);
-    bool found = false;
-    const uint64_t slot = has_run ? search(table, quotient, remainder, end, &found) : end;
-    if (found)
+    const uint64_t quotient = fingerprint >> table->width;
+    const place at = locate(table, fingerprint);
+    if (at.found)
         return true;
-    const uint64_t gap = first_free(table, end);
+    const uint64_t gap = first_free(table, quotient, at.end);
     if (!push_blocks(table, quotient, gap))
         return false;
     if (table->width)
-        shift_up(table->remainders, sizeof(uint64_t), slot * table->width, gap * table->width, table->width);
-    sf_field_set(table->remainders, table->width, slot, remainder);
+        shift_in(table->remainders, sizeof(uint64_t), at.slot * table->width, gap * table->width, table->width,
+                 fingerprint & sf_low_bits(table->width));
     // A run that exists keeps its end bit, which moves up with the rest.
-    shift_up(head(table, 0, ENDS), SF_RUNS_HEAD_BYTES, end - has_run, gap, 1);
-    set_bit(table, ENDS, end - has_run, !has_run);
+    shift_in(head(table, 0, ENDS), SF_RUNS_HEAD_BYTES, at.end - at.has_run, gap, 1, !at.has_run);
     set_bit(table, OCCUPIED, quotient, true);
     ++*count;
+    return true;
+}
+
+/* Over half of all keys find their own slot free. */
+SF_INLINE bool insert_at_home(const runs *table, uint64_t fingerprint) {
+    const uint64_t quotient = fingerprint >> table->width;
+    if ((start_of_run(table, quotient) != quotient) | bit_of(table, OCCUPIED, quotient))
+        return false;
+    sf_field_set(table->remainders, table->width, quotient, fingerprint & sf_low_bits(table->width));
+    set_bit(table, ENDS, quotient, true);
+    set_bit(table, OCCUPIED, quotient, true);
     return true;
 }
 
@@ -171,7 +221,9 @@ static size_t insert(sf_filter_table *whole, const uint64_t *fingerprints, size_
     for (; done < count; done++) {
         if (done + SF_FILTER_AHEAD < count)
             fetch(&table, fingerprints[done + SF_FILTER_AHEAD]);
-        if (!insert_one(&table, fingerprints[done], &held))
+        if (insert_at_home(&table, fingerprints[done]))
+            held++;
+        else if (!insert_one(&table, fingerprints[done], &held))
             break;
     }
     whole->count = held;
@@ -191,18 +243,18 @@ static uint64_t pull_run(const runs *table, uint64_t hole, uint64_t end) {
 
 static bool remove_one(sf_filter_table *whole, uint64_t fingerprint) {
     const runs table = runs_of(whole);
-    const uint64_t quotient = fingerprint >> table.width, end = end_of_runs(&table, quotient);
-    bool found = bit_of(&table, OCCUPIED, quotient);
-    uint64_t hole = found ? search(&table, quotient, fingerprint & sf_low_bits(table.width), end, &found) - 1 : 0;
-    if (!found)
+    const place at = locate(&table, fingerprint);
+    if (!at.found)
         return false;
-    if (hole + 1 == end) {
+    const uint64_t quotient = fingerprint >> table.width;
+    uint64_t hole = at.slot;
+    if (hole + 1 == at.end) {
         bool alone = hole == quotient || bit_of(&table, ENDS, hole - 1);
         set_bit(&table, alone ? OCCUPIED : ENDS, alone ? quotient : hole - 1, !alone);
     }
-    hole = pull_run(&table, hole, end);
+    hole = pull_run(&table, hole, at.end);
     for (uint64_t next = quotient; (next = next_bit(&table, OCCUPIED, next + 1, hole + 1)) <= hole;)
-        hole = pull_run(&table, hole, next_bit(&table, ENDS, hole + 1, UINT64_MAX) + 1);
+        hole = pull_run(&table, hole, skip_runs(&table, hole + 1, 1));
     for (uint64_t block = quotient / 64 + 1; block <= hole / 64; block++)
         --*head(&table, block, OFFSET);
     whole->count--;
@@ -211,7 +263,7 @@ static bool remove_one(sf_filter_table *whole, uint64_t fingerprint) {
 
 static sf_runs_cursor seek(const sf_filter_table *whole, uint64_t quotient) {
     const runs table = runs_of(whole);
-    return (sf_runs_cursor){quotient, quotient ? end_of_runs(&table, quotient - 1) : 0};
+    return (sf_runs_cursor){quotient, start_of_run(&table, quotient)};
 }
 
 static size_t read_next(const sf_filter_table *whole, sf_runs_cursor *cursor, uint64_t *fingerprints, size_t most) {
