@@ -3,6 +3,7 @@
 #include "job/cli/questions.h"
 #include "job/cli/request_options.h"
 #include "job/engine/checkpoint.h"
+#include "job/engine/filter_build.h"
 #include "job/engine/job.h"
 #include "job/engine/recount.h"
 
@@ -112,6 +113,7 @@ static sf_status run_all(sf_call *call, scan *work, sf_error *error) {
     SF_TRY(sf_plan_all(team, &work->request, &work->plan, error));
     SF_TRY(sf_agree_all(team, check(call, work, error), error));
     work->job.plan_seconds = sf_team_seconds(team);
+    SF_TRY(sf_filter_size_all(team, work->plan, &work->recipe, &work->job, error));
     SF_TRY(sf_summarize_resumably_all(team, work->plan, &work->recipe, &work->checkpoint, &work->result, &work->job,
                                       error));
     if (work->questions.exact)

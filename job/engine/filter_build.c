@@ -1,6 +1,8 @@
 #include "job/engine/filter_build.h"
 
+#include "job/engine/filter_memory.h"
 #include "job/engine/scan.h"
+#include "job/engine/tasks.h"
 #include "sketches/base/numbers.h"
 #include "sketches/registry.h"
 #include "sketchfold/distinct.h"
@@ -27,32 +29,56 @@ static bool depends_on_keys(const sf_spec *spec) {
     return few.cells != many.cells || few.width != many.width;
 }
 
-static sf_status read_count(void *keys, sf_text key, sf_summary *summary, sf_error *error) {
+static sf_status raise_count(void *state, sf_text key, sf_summary *summary, sf_error *error) {
     (void)key;
+    uint64_t *keys = state;
     sf_estimate count;
     SF_TRY(sf_summary_distinct(summary, sizing_confidence, &count, error));
-    *(uint64_t *)keys = sf_max(1, (uint64_t)ceil(fmin(count.upper, 0x1p60)));
+    *keys = sf_max(*keys, (uint64_t)ceil(fmin(count.upper, 0x1p60)));
     return SF_OK;
 }
 
-static sf_status count_keys_all(sf_team *team, const sf_plan *plan, const sf_filter_recipe *filter, uint64_t *keys,
-                                sf_job *job, sf_error *error) {
-    sf_recipe recipe = {.hashing = {SF_HASH_XXH3, filter->hashing.seed}, .isa = filter->isa};
-    recipe.specs[SF_DISTINCT] = (sf_spec){.algorithm = sf_algorithm_default(SF_DISTINCT), .error = sizing_error};
+/* Sets the filter's `items` to no less than the distinct keys of any column. */
+static sf_status count_keys_all(sf_team *team, const sf_plan *plan, sf_recipe *recipe, sf_job *job, sf_error *error) {
+    sf_spec *spec = &recipe->specs[SF_FILTER];
+    if (!depends_on_keys(spec))
+        return SF_OK;
+    sf_recipe counting = {.hashing = {SF_HASH_XXH3, recipe->hashing.seed}, .isa = recipe->isa};
+    counting.specs[SF_DISTINCT] = (sf_spec){.algorithm = sf_algorithm_default(SF_DISTINCT), .error = sizing_error};
     sf_result result = {0};
-    sf_status status = sf_summarize_all(team, plan, &recipe, &result, job, error);
-    if (status == SF_OK && sf_team_rank(team) == 0)
-        status = sf_result_visit(&result, 0, read_count, keys, error);
+    sf_status status = sf_summarize_all(team, plan, &counting, &result, job, error);
+    spec->items = 1;
+    for (size_t i = 0; sf_team_rank(team) == 0 && status == SF_OK && i < result.column_count; i++)
+        status = sf_result_visit(&result, i, raise_count, &spec->items, error);
     sf_result_free(&result);
-    sf_max_all(team, keys, 1);
+    sf_max_all(team, &spec->items, 1);
     return sf_agree_all(team, status, error);
+}
+
+sf_status sf_filter_size_all(sf_team *team, const sf_plan *plan, sf_recipe *recipe, sf_job *job, sf_error *error) {
+    if (!recipe->specs[SF_FILTER].algorithm)
+        return SF_OK;
+    if (sf_request_has_groups(plan->request))
+        return sf_misuse(error, "a filter holds one set, not one a group; pick each with 'filter build --where'");
+    SF_TRY(count_keys_all(team, plan, recipe, job, error));
+    sf_sketch *trial;
+    sf_status status = sf_sketch_create(&recipe->specs[SF_FILTER], SF_UINT64, recipe->hashing, &trial, error);
+    const uint64_t size = trial ? sf_filter_table_size((sf_filter *)trial) : 0;
+    sf_sketch_destroy(trial);
+    SF_TRY(sf_agree_all(team, status, error));
+    // A rank's own, its encoding, and in the tree another's decoded.
+    const uint64_t copies = (sf_team_size(team) > 1 ? 3 : 2) * sf_plan_column_count(plan);
+    return sf_filter_check_memory_all(team, (sf_filter_needs){size, copies * size, 0, "'filter build' needs less"},
+                                      error);
 }
 
 static sf_status check_memory_all(sf_team *team, const sf_filter *filter, bool saved, sf_error *error) {
     const uint64_t size = sf_filter_table_size(filter), others = (sf_filter_reduce_copies(team, filter) - 1) * size;
+    sf_filter_needs needs = {size, size + others, saved && !others ? size : 0,
+                             "use fewer ranks on a host, a higher --fpr, or --sketch cascade, which spills to disk"};
     if (sf_filter_spills(filter, size))
-        return sf_filter_check_memory_all(team, size, filter->budget + others, 0, error);
-    return sf_filter_check_memory_all(team, size, size + others, saved && !others ? size : 0, error);
+        needs = (sf_filter_needs){size, filter->budget + others, 0, "give the cascade less memory="};
+    return sf_filter_check_memory_all(team, needs, error);
 }
 
 static sf_status add_rows(void *summary, const sf_rows *rows, sf_error *error) {
@@ -76,8 +102,7 @@ sf_status sf_filter_build_all(sf_team *team, const sf_plan *plan, const sf_filte
                               sf_job *job, sf_error *error) {
     sf_recipe made = {.specs[SF_FILTER] = recipe->spec, .hashing = recipe->hashing, .isa = recipe->isa};
     *summary = NULL;
-    if (depends_on_keys(&recipe->spec))
-        SF_TRY(count_keys_all(team, plan, recipe, &made.specs[SF_FILTER].items, job, error));
+    SF_TRY(count_keys_all(team, plan, &made, job, error));
     SF_TRY(sf_agree_all(team, sf_summary_from_recipe(&made, sf_plan_column_type(plan, 0), summary, error), error));
     SF_TRY(check_memory_all(team, sf_summary_filter(*summary), recipe->saved, error));
     SF_TRY(fill_all(team, plan, *summary, job, error));

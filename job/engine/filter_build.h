@@ -17,4 +17,8 @@ typedef struct {
 sf_status sf_filter_build_all(sf_team *team, const sf_plan *plan, const sf_filter_recipe *recipe, sf_summary **summary,
                               sf_job *job, sf_error *error);
 
+/* For a scan, whose filters go through the tree like any other sketch: sizes the recipe's filter, if it has one, for
+ * the column with the most keys, and refuses what will not fit. */
+sf_status sf_filter_size_all(sf_team *team, const sf_plan *plan, sf_recipe *recipe, sf_job *job, sf_error *error);
+
 #endif

@@ -1,5 +1,6 @@
 #include "job/engine/filter_load.h"
 
+#include "job/engine/filter_memory.h"
 #include "sketches/base/pages.h"
 
 #include <sys/stat.h>
@@ -22,13 +23,16 @@ sf_status sf_filter_load_all(sf_team *team, const char *path, const sf_spill *sp
     *summary = NULL;
     struct stat facts;
     uint64_t size = leads && sf_result_file_is(path) && stat(path, &facts) == 0 ? (uint64_t)facts.st_size : 0;
-    SF_TRY(sf_within(sf_filter_check_memory_all(team, size, 0, 2 * size, error), error, "%s", path));
+    sf_filter_needs needs = {size, 0, 2 * size, "probe with --in DATA --sketch cascade, which spills to disk"};
+    SF_TRY(sf_within(sf_filter_check_memory_all(team, needs, error), error, "%s", path));
     SF_TRY(sf_agree_all(team, leads ? load(path, spill, result, summary, error) : SF_OK, error));
 
-    uint64_t held = leads ? sf_sketch_memory((*summary)->sketches[SF_FILTER]) : 0;
-    sf_max_all(team, &held, 1);
+    const bool in_memory = leads && !sf_summary_filter(*summary)->table.home.map;
+    needs = (sf_filter_needs){.each = in_memory ? size : 0, .advice = "use fewer ranks on a host"};
+    sf_max_all(team, &needs.each, 1);
+    needs.size = needs.each;
     if (sf_team_size(team) > 1)
-        SF_TRY(sf_within(sf_filter_check_memory_all(team, held, held, 0, error), error, "%s", path));
+        SF_TRY(sf_within(sf_filter_check_memory_all(team, needs, error), error, "%s", path));
     return sf_filter_broadcast_all(team, summary, spill, job, error);
 }
 

@@ -1,10 +1,7 @@
 #include "job/engine/filter_share.h"
 
-#include "io/render/cell.h"
 #include "job/engine/job.h"
-#include "job/parallel/memory.h"
 #include "sketches/base/numbers.h"
-#include "sketches/base/pages.h"
 #include "sketches/registry.h"
 
 /* Small enough to stay in the cache from one copy to the next. */
@@ -131,35 +128,4 @@ sf_status sf_filter_broadcast_all(sf_team *team, sf_summary **summary, const sf_
     job->bytes_sent += (head_length + table->size) * (uint64_t)(sf_team_size(team) - 1);
     job->merge_seconds += sf_team_seconds(team) - start;
     return SF_OK;
-}
-
-static sf_status refuse(uint64_t size, uint64_t needed, uint64_t free, sf_error *error) {
-    const uint64_t sizes[] = {size, needed, free};
-    size_t starts[SF_COUNT_OF(sizes)];
-    sf_buffer text = {0};
-    for (size_t i = 0; i < SF_COUNT_OF(sizes); i++) {
-        starts[i] = text.length;
-        sf_put_cell(&text, sf_cell_bytes(sizes[i]));
-        sf_put_u8(&text, 0);
-    }
-    if (sf_buffer_status(&text, error) == SF_OK)
-        sf_error_set(error,
-                     "the filter of %s needs %s of memory on a rank, and %s is free; use fewer ranks on a host, a "
-                     "higher --fpr, or --sketch cascade, which spills to disk",
-                     text.bytes + starts[0], text.bytes + starts[1], text.bytes + starts[2]);
-    sf_buffer_free(&text);
-    return SF_FAILED;
-}
-
-/* Rank 0's extra bytes may come out of its neighbours' shares of the host, but not out of their resource limits,
- * which only mapping them can tell. */
-sf_status sf_filter_check_memory_all(sf_team *team, uint64_t size, uint64_t each, uint64_t more, sf_error *error) {
-    const uint64_t free = sf_memory_per_rank_all(team);
-    sf_status status = each <= free ? SF_OK : refuse(size, each, free, error);
-    if (status == SF_OK && sf_team_rank(team) == 0 && each + more > free) {
-        void *trial = more / (uint64_t)sf_team_neighbours(team) <= free - each ? sf_pages_allocate(each + more) : NULL;
-        status = trial ? SF_OK : refuse(size, each + more, free, error);
-        sf_pages_free(trial, each + more);
-    }
-    return sf_agree_all(team, status, error);
 }

@@ -22,8 +22,4 @@ unsigned sf_filter_reduce_copies(const sf_team *team, const sf_filter *filter);
 sf_status sf_filter_broadcast_all(sf_team *team, sf_summary **summary, const sf_spill *spill, sf_job *job,
                                   sf_error *error);
 
-/* Refuses, with the sizes, a filter for which every rank needs `each` bytes and rank 0 `more` beyond that, if they
- * are not free. */
-sf_status sf_filter_check_memory_all(sf_team *team, uint64_t size, uint64_t each, uint64_t more, sf_error *error);
-
 #endif
