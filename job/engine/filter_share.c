@@ -40,7 +40,7 @@ static sf_status absorb_whole(void *state, sf_cursor *in, sf_error *error) {
 
 typedef struct {
     sf_filter *filter;
-    sf_slice slice;
+    sf_filter_slice slice;
 } slicing;
 
 static sf_status put_slice(void *state, sf_buffer *out, sf_error *error) {

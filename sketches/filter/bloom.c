@@ -61,12 +61,12 @@ static sf_status unite(sf_filter *filter, const sf_filter *other, sf_error *erro
     return alike ? SF_OK : sf_filter_check_useful(filter, error);
 }
 
-static void put_slice(const sf_filter *filter, sf_slice slice, sf_buffer *out) {
+static void put_slice(const sf_filter *filter, sf_filter_slice slice, sf_buffer *out) {
     sf_cells bytes = sf_cells_of_slice(slice, filter->table.size);
     sf_put_bytes(out, filter->table.bytes + bytes.first, bytes.end - bytes.first);
 }
 
-static sf_status absorb_slice(sf_filter *filter, sf_slice slice, sf_cursor *in, sf_error *error) {
+static sf_status absorb_slice(sf_filter *filter, sf_filter_slice slice, sf_cursor *in, sf_error *error) {
     sf_cells bytes = sf_cells_of_slice(slice, filter->table.size);
     const uint8_t *theirs = sf_get_bytes(in, bytes.end - bytes.first);
     if (theirs)

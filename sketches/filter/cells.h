@@ -21,7 +21,7 @@ static inline sf_cells sf_cells_overlapping(uint64_t cell, uint64_t from, uint64
     return (sf_cells){(uint64_t)(start / from), (uint64_t)((start + to - 1) / from) + 1};
 }
 
-static inline sf_cells sf_cells_of_slice(sf_slice slice, uint64_t cells) {
+static inline sf_cells sf_cells_of_slice(sf_filter_slice slice, uint64_t cells) {
     sf_uint128 start = (sf_uint128)slice.index * cells;
     return (sf_cells){(uint64_t)(start / slice.count), (uint64_t)((start + cells) / slice.count)};
 }

@@ -64,7 +64,7 @@ typedef struct {
 /* Part `index` of `count`. */
 typedef struct {
     uint64_t index, count;
-} sf_slice;
+} sf_filter_slice;
 
 /* All but the first two are called only with an open table. */
 struct sf_filter_queries {
@@ -87,8 +87,8 @@ struct sf_filter_queries {
     /* Moves into the table whatever waits in other levels. */
     sf_status (*settle)(sf_filter *filter, sf_error *error);
     /* A union a slice at a time, between filters made alike. */
-    void (*put_slice)(const sf_filter *filter, sf_slice slice, sf_buffer *out);
-    sf_status (*absorb_slice)(sf_filter *filter, sf_slice slice, sf_cursor *in, sf_error *error);
+    void (*put_slice)(const sf_filter *filter, sf_filter_slice slice, sf_buffer *out);
+    sf_status (*absorb_slice)(sf_filter *filter, sf_filter_slice slice, sf_cursor *in, sf_error *error);
     bool takes_wide;
     /* If a union drops keys: after this many rounds of inserting all keys and uniting, it has dropped no more than one
      * filter would. */

@@ -223,7 +223,7 @@ static sf_status unite(sf_filter *filter, const sf_filter *other, sf_error *erro
 }
 
 /* A slice is the rising fingerprints from the quotient in which its share of the universe starts, as varint gaps. */
-static void put_slice(const sf_filter *filter, sf_slice slice, sf_buffer *out) {
+static void put_slice(const sf_filter *filter, sf_filter_slice slice, sf_buffer *out) {
     const sf_filter_table *table = &filter->table;
     const sf_cells share = sf_cells_of_slice(slice, sf_universe(table->shape));
     sf_runs_cursor cursor = kernels(filter)->seek(table, share.first >> table->shape.width);
@@ -234,7 +234,7 @@ static void put_slice(const sf_filter *filter, sf_slice slice, sf_buffer *out) {
             sf_put_varint(out, fingerprints[i] - last);
 }
 
-static sf_status absorb_slice(sf_filter *filter, sf_slice slice, sf_cursor *in, sf_error *error) {
+static sf_status absorb_slice(sf_filter *filter, sf_filter_slice slice, sf_cursor *in, sf_error *error) {
     (void)slice;
     uint64_t fingerprints[SF_BATCH_ROWS], last = 0;
     while (sf_cursor_left(in)) {

@@ -114,7 +114,7 @@ SF_TEST(slices_add_up_to_a_merge) {
         // The second has grown, if it can.
         sf_summary *summary = with_keys(filter_named(algorithm, "keys=5000"), 0, 1000);
         sf_summary *other = with_keys(filter_named(algorithm, "keys=5000"), 500, 12000);
-        for (sf_slice slice = {0, 37}; slice.index < slice.count; slice.index++) {
+        for (sf_filter_slice slice = {0, 37}; slice.index < slice.count; slice.index++) {
             sf_buffer bytes = {0};
             algorithm->filter->put_slice(sf_summary_filter(other), slice, &bytes);
             sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
