@@ -159,6 +159,10 @@ static sf_status staircase(const sf_ranker *self, double confidence, sf_staircas
     sf_staircase_climb(stairs, core->min_key, 0);
     uint64_t carried = 0;
     for (const sf_cluster *cluster = core->clusters; cluster < core->clusters + core->count; cluster++) {
+        if (carried && isinf(mean_of(cluster))) { // No slope leads to infinity.
+            sf_staircase_climb(stairs, cluster[-1].key, carried);
+            carried = 0;
+        }
         const uint64_t before = cluster->is_pure ? 0 : cluster->weight - cluster->weight / 2;
         sf_staircase_climb(stairs, cluster->key, carried + before);
         carried = cluster->is_pure ? 0 : cluster->weight - before;

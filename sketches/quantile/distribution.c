@@ -1,23 +1,10 @@
-/* Quantiles, ranks and histograms of any quantile sketch, read from its staircase and the summary's exact range. */
-#include "sketches/base/numbers.h"
-#include "sketches/quantile/ranker.h"
+/* Quantiles and ranks of any quantile sketch. */
+#include "sketches/quantile/distribution.h"
+
 #include "sketches/summary.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-typedef struct {
-    sf_staircase stairs;
-    sf_type type, key_type;
-    sf_certainty certainty;
-    uint64_t total;
-    bool knows_range;
-    sf_value min, max; /* without the exact range, the sketch's own */
-} distribution;
-
-static sf_value value_at(const distribution *of, size_t step) {
-    return sf_value_of_key(of->key_type, of->stairs.steps[step].key);
-}
 
 /* A bound that holds at one step holds on the far side of it too. */
 static void tighten(sf_staircase *stairs) {
@@ -30,7 +17,7 @@ static void tighten(sf_staircase *stairs) {
 }
 
 /* The value of the column's type that is nearest to a double. */
-static sf_value nearest(const distribution *of, double number) {
+static sf_value nearest(const sf_distribution *of, double number) {
     sf_value value = {.type = SF_FLOAT64, .float64 = of->type == SF_FLOAT64 ? number : round(number)};
     if (of->knows_range && sf_value_compare(value, of->min) <= 0)
         return of->min;
@@ -39,12 +26,12 @@ static sf_value nearest(const distribution *of, double number) {
     return sf_value_convert(value, of->type, &value) ? value : sf_value_of_key(of->type, number < 0 ? 0 : UINT64_MAX);
 }
 
-static sf_status open_distribution(sf_summary *summary, double confidence, distribution *of, sf_error *error) {
+sf_status sf_distribution_open(sf_summary *summary, double confidence, sf_distribution *of, sf_error *error) {
     sf_sketch *sketch;
     SF_TRY(sf_summary_sketch(summary, SF_QUANTILES, &sketch, error));
     if (!(confidence > 0 && confidence < 1))
         return sf_misuse(error, "the confidence must be between 0 and 1, not %g", confidence);
-    *of = (distribution){.type = sketch->type, .certainty = sf_ranker_certainty(sketch)};
+    *of = (sf_distribution){.type = sketch->type, .certainty = sf_ranker_certainty(sketch)};
     SF_TRY(sf_ranker_staircase(sketch, confidence, &of->stairs, error));
     if (!of->stairs.count || !summary->totals.weight) {
         free(of->stairs.steps);
@@ -54,8 +41,8 @@ static sf_status open_distribution(sf_summary *summary, double confidence, distr
     of->key_type = of->stairs.sloped ? SF_FLOAT64 : sketch->type;
     of->total = of->stairs.steps[of->stairs.count - 1].rank;
     of->knows_range = summary->totals.knows_range;
-    of->min = of->knows_range ? summary->totals.min : value_at(of, 0);
-    of->max = of->knows_range ? summary->totals.max : value_at(of, of->stairs.count - 1);
+    of->min = of->knows_range ? summary->totals.min : sf_step_value(of, 0);
+    of->max = of->knows_range ? summary->totals.max : sf_step_value(of, of->stairs.count - 1);
     if (!of->knows_range && of->stairs.sloped) {
         of->min = nearest(of, of->min.float64);
         of->max = nearest(of, of->max.float64);
@@ -100,15 +87,15 @@ static double between(double low, double high, double share) {
     return fmin(high, isfinite(span) ? low + span * share : low * (1 - share) + high * share);
 }
 
-static sf_value on_slope(const distribution *of, size_t step, uint64_t weight) {
-    const double high = value_at(of, step).float64, low = step ? value_at(of, step - 1).float64 : high;
+static sf_value on_slope(const sf_distribution *of, size_t step, uint64_t weight) {
+    const double high = sf_step_value(of, step).float64, low = step ? sf_step_value(of, step - 1).float64 : high;
     if (low == high || isinf(low) || isinf(high))
         return nearest(of, high);
     const sf_step *to = &of->stairs.steps[step], *from = to - 1;
     return nearest(of, between(low, high, (double)(weight - from->rank) / (double)(to->rank - from->rank)));
 }
 
-static sf_quantile quantile_at(const distribution *of, double q) {
+static sf_quantile quantile_at(const sf_distribution *of, double q) {
     const sf_staircase *stairs = &of->stairs;
     const uint64_t weight = weight_of_share(q, of->total);
     if (weight <= 1 || weight == of->total) {
@@ -122,9 +109,9 @@ static sf_quantile quantile_at(const distribution *of, double q) {
     }
     const size_t lower = first_reaching(stairs, offsetof(sf_step, most), weight);
     const size_t upper = first_reaching(stairs, offsetof(sf_step, least), weight);
-    return (sf_quantile){.value = value_at(of, step),
-                         .lower = stairs->most_before >= weight ? of->min : value_at(of, lower),
-                         .upper = upper == stairs->count ? of->max : value_at(of, upper)};
+    return (sf_quantile){.value = sf_step_value(of, step),
+                         .lower = stairs->most_before >= weight ? of->min : sf_step_value(of, lower),
+                         .upper = upper == stairs->count ? of->max : sf_step_value(of, upper)};
 }
 
 sf_status sf_summary_quantiles(sf_summary *summary, const double *ranks, size_t count, double confidence,
@@ -132,8 +119,8 @@ sf_status sf_summary_quantiles(sf_summary *summary, const double *ranks, size_t 
     for (size_t i = 0; i < count; i++)
         if (!(ranks[i] >= 0 && ranks[i] <= 1))
             return sf_misuse(error, "a quantile's rank must be from 0 to 1, not %g", ranks[i]);
-    distribution of;
-    SF_TRY(open_distribution(summary, confidence, &of, error));
+    sf_distribution of;
+    SF_TRY(sf_distribution_open(summary, confidence, &of, error));
     for (size_t i = 0; i < count; i++)
         answers[i] = quantile_at(&of, ranks[i]);
     free(of.stairs.steps);
@@ -144,11 +131,11 @@ static bool is_counted(sf_value value, sf_value limit, bool inclusive) {
     return sf_value_compare(value, limit) < (inclusive ? 1 : 0);
 }
 
-static size_t steps_counted(const distribution *of, sf_value limit, bool inclusive) {
+static size_t steps_counted(const sf_distribution *of, sf_value limit, bool inclusive) {
     size_t low = 0, high = of->stairs.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (is_counted(value_at(of, middle), limit, inclusive))
+        if (is_counted(sf_step_value(of, middle), limit, inclusive))
             low = middle + 1;
         else
             high = middle;
@@ -157,16 +144,15 @@ static size_t steps_counted(const distribution *of, sf_value limit, bool inclusi
 }
 
 /* The weight that a slope gains from the step before `next` up to `limit`. */
-static uint64_t gain_on_slope(const distribution *of, size_t next, sf_value limit) {
-    const double low = value_at(of, next - 1).float64 / 2, high = value_at(of, next).float64 / 2;
+static uint64_t gain_on_slope(const sf_distribution *of, size_t next, sf_value limit) {
+    const double low = sf_step_value(of, next - 1).float64 / 2, high = sf_step_value(of, next).float64 / 2;
     const uint64_t rise = of->stairs.steps[next].rank - of->stairs.steps[next - 1].rank;
     if (isinf(low) || isinf(high))
         return 0;
     return sf_whole_weight((sf_value_to_double(limit) / 2 - low) / (high - low) * (double)rise, rise);
 }
 
-/* The weight below `limit`, and if `inclusive` at it too. The result has no key. */
-static sf_step weight_up_to(const distribution *of, sf_value limit, bool inclusive) {
+sf_step sf_weight_up_to(const sf_distribution *of, sf_value limit, bool inclusive) {
     if (of->knows_range && !is_counted(of->min, limit, inclusive))
         return (sf_step){0};
     if (of->knows_range && is_counted(of->max, limit, inclusive))
@@ -178,7 +164,7 @@ static sf_step weight_up_to(const distribution *of, sf_value limit, bool inclusi
     return step;
 }
 
-static sf_estimate weight_between(const distribution *of, sf_step low, sf_step high, double unit) {
+sf_estimate sf_weight_between(const sf_distribution *of, sf_step low, sf_step high, double unit) {
     sf_estimate weight = {.estimate = (double)(high.rank - sf_min(high.rank, low.rank)) / unit,
                           .lower = (double)(high.least - sf_min(high.least, low.most)) / unit,
                           .upper = (double)(high.most - sf_min(high.most, low.least)) / unit,
@@ -193,86 +179,10 @@ sf_status sf_summary_ranks(sf_summary *summary, const sf_value *values, size_t c
     for (size_t i = 0; i < count; i++)
         if (!sf_type_is_number(values[i].type) || isnan(sf_value_to_double(values[i])))
             return sf_misuse(error, "only a number has a rank");
-    distribution of;
-    SF_TRY(open_distribution(summary, confidence, &of, error));
+    sf_distribution of;
+    SF_TRY(sf_distribution_open(summary, confidence, &of, error));
     for (size_t i = 0; i < count; i++)
-        answers[i] = weight_between(&of, (sf_step){0}, weight_up_to(&of, values[i], true), (double)of.total);
-    free(of.stairs.steps);
-    return SF_OK;
-}
-
-static sf_value real(double number) {
-    return (sf_value){.type = SF_FLOAT64, .float64 = number};
-}
-
-/* Widens the bins' range to hold a value, if a bin can. An integer may lie between two doubles. */
-static void span_value(sf_binning *binning, sf_value value) {
-    const double number = sf_value_to_double(value);
-    if (isinf(number) || (binning->logarithmic && number <= 0))
-        return;
-    const int order = sf_value_compare(real(number), value);
-    binning->low = fmin(binning->low, order > 0 ? nextafter(number, -INFINITY) : number);
-    binning->high = fmax(binning->high, order < 0 ? nextafter(number, INFINITY) : number);
-}
-
-static void span_values(const distribution *of, sf_binning *binning) {
-    binning->low = INFINITY;
-    binning->high = -INFINITY;
-    span_value(binning, of->min);
-    span_value(binning, of->max);
-    for (size_t i = 0; i < of->stairs.count; i++)
-        span_value(binning, value_at(of, i));
-    if (binning->low > binning->high) // Every value lies outside any bins.
-        binning->low = binning->high = 1;
-}
-
-static double edge(const sf_binning *binning, size_t index) {
-    const double share = (double)index / (double)binning->bins, span = binning->high - binning->low;
-    if (index == binning->bins)
-        return binning->high;
-    if (binning->logarithmic)
-        return fmin(binning->high, pow(10, between(log10(binning->low), log10(binning->high), share)));
-    // Dividing last keeps round edges round.
-    if (isfinite(span * (double)index))
-        return fmin(binning->high, binning->low + span * (double)index / (double)binning->bins);
-    return between(binning->low, binning->high, share);
-}
-
-static sf_status check_binning(const sf_binning *binning, sf_error *error) {
-    if (!binning->bins)
-        return sf_misuse(error, "a histogram needs at least one bin");
-    if (binning->has_range && !(binning->low < binning->high && isfinite(binning->low) && isfinite(binning->high)))
-        return sf_misuse(error, "a histogram's range must rise from one finite number to another, not from %g to %g",
-                         binning->low, binning->high);
-    if (binning->has_range && binning->logarithmic && binning->low <= 0)
-        return sf_misuse(error, "logarithmic bins must start above 0, not at %g", binning->low);
-    return SF_OK;
-}
-
-static void fill_bins(const distribution *of, const sf_binning *binning, sf_bin *bins, sf_estimate outside[2]) {
-    double low = binning->low;
-    sf_step below = weight_up_to(of, real(low), false);
-    outside[0] = weight_between(of, (sf_step){0}, below, 1);
-    for (size_t i = 0; i < binning->bins; i++) {
-        const double high = fmax(low, edge(binning, i + 1));
-        const sf_step through = weight_up_to(of, real(high), true);
-        bins[i] = (sf_bin){low, high, weight_between(of, below, through, 1)};
-        low = high;
-        below = through;
-    }
-    outside[1] = weight_between(of, below, (sf_step){.rank = of->total, .least = of->total, .most = of->total}, 1);
-}
-
-sf_status sf_summary_histogram(sf_summary *summary, const sf_binning *binning, double confidence, sf_bin *answers,
-                               sf_estimate outside[2], sf_error *error) {
-    SF_TRY(check_binning(binning, error));
-    distribution of;
-    // A count rests on the ranks of both edges, so each may fail only half as often.
-    SF_TRY(open_distribution(summary, confidence > 0 ? (1 + confidence) / 2 : confidence, &of, error));
-    sf_binning ranged = *binning;
-    if (!binning->has_range)
-        span_values(&of, &ranged);
-    fill_bins(&of, &ranged, answers, outside);
+        answers[i] = sf_weight_between(&of, (sf_step){0}, sf_weight_up_to(&of, values[i], true), (double)of.total);
     free(of.stairs.steps);
     return SF_OK;
 }
