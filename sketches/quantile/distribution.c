@@ -55,9 +55,12 @@ sf_certainty sf_summary_certainty(sf_summary *summary) {
     return sketch ? sf_ranker_certainty(sketch) : SF_UNBOUNDED;
 }
 
-/* The least weight that is a share q of the total. The double 0.8 is a little above 4/5, so q stands for the
- * shortest decimal that reads as it, which is what its user typed. */
+/* The least weight that is a share q of the total. The double 0.8 is a little above 4/5, so q stands for the fraction
+ * of a modest total that rounds to it, or else for the shortest decimal that does, which is what its user typed. */
 static uint64_t weight_of_share(double q, uint64_t total) {
+    const double nearest_weight = round(q * (double)total);
+    if (total <= UINT32_MAX && nearest_weight / (double)total == q)
+        return (uint64_t)nearest_weight;
     double scale = 1;
     for (int places = 0; places <= 19; places++) {
         const double digits = round(q * scale);

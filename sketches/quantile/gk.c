@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { USUAL_ROUNDS = 6 };
+
 static sf_status add_tuples(sf_gk *self, const sf_gk_tuple *theirs, size_t count, sf_error *error) {
     sf_gk_tuple *sum = reallocarray(NULL, self->count + count + 1, sizeof *sum), *to = sum;
     if (!sum)
@@ -43,9 +45,10 @@ sf_status sf_gk_combine(sf_gk *self, const sf_gk *other, sf_error *error) {
     return add_tuples(self, other->tuples, other->count, error);
 }
 
-/* From a half for one scan, through three quarters after the planned rounds of merging. */
+/* A half for one scan, rising evenly to four fifths over the planned rounds of merging, and ever more slowly after. */
 static double share_to_spend(uint64_t scans, unsigned planned_rounds) {
-    return 1 - 0.5 / (1 + log2((double)sf_max(scans, 1)) / (double)sf_max(planned_rounds, 6));
+    const double rounds = log2((double)sf_max(scans, 1)), planned = (double)sf_max(planned_rounds, USUAL_ROUNDS);
+    return rounds <= planned ? 0.5 + 0.3 * rounds / planned : 1 - 0.2 / (1 + (rounds - planned) / USUAL_ROUNDS);
 }
 
 /* Older tuples have more room to spare, and a band holds those with about the same power of two. */

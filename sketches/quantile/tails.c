@@ -105,10 +105,10 @@ static void round_ranks(sf_points *core, const sf_budget *budget, uint64_t dithe
     uint64_t rank = 0, written = 0;
     for (const sf_point *point = core->points; point < core->points + core->count - 1; point++) {
         rank += point->weight;
-        const uint64_t unit = UINT64_C(1) << (63 - __builtin_clzll((uint64_t)(sf_budget_at(budget, rank) / 64) | 1));
+        const uint64_t unit = UINT64_C(1) << (63 - __builtin_clzll((uint64_t)(sf_budget_at(budget, rank) / 128) | 1));
         const uint64_t down = rank & -unit, rise = rank - down > (dither & (unit - 1)) ? unit : 0;
         const uint64_t rounded = down + sf_min(rise, budget->total - 1 - down);
-        const double variance = point->variance + (unit > 1 ? (double)unit * (double)unit / 4 : 0);
+        const double variance = point->variance + (double)(rank - down) * (double)(down + unit - rank);
         if (rounded > written || kept == core->points) {
             *kept++ = (sf_point){point->key, sf_max(rounded - written, 1), variance};
             written += kept[-1].weight;
@@ -125,9 +125,9 @@ static double variance_unit(const sf_budget *budget, uint64_t rank) {
     return deviation * deviation / VARIANCE_UNITS;
 }
 
-/* Rounds up, but leaves a whole number of units as it is. */
-static uint64_t variance_code(double variance, double unit) {
-    return sf_whole_weight(variance / unit + 0.999, UINT32_MAX);
+/* A random `dither` in (0, 1) keeps many encodings in a row from adding up. Nothing rounds down to 0. */
+static uint64_t variance_code(double variance, double unit, double dither) {
+    return sf_max(variance > 0, sf_whole_weight(variance / unit + dither, UINT32_MAX));
 }
 
 static sf_status round_off(sf_ranker *self, sf_error *error) {
@@ -138,9 +138,10 @@ static sf_status round_off(sf_ranker *self, sf_error *error) {
         sf_points_join(core, &budget, &self->random);
         round_ranks(core, &budget, sf_random_next(&self->random));
     }
+    const double dither = sf_random_unit(&self->random);
     for (uint64_t i = 0, rank = 0; i < core->count; i++) {
         const double unit = variance_unit(&budget, rank += core->points[i].weight);
-        core->points[i].variance = (double)variance_code(core->points[i].variance, unit) * unit;
+        core->points[i].variance = (double)variance_code(core->points[i].variance, unit, dither) * unit;
     }
     return SF_OK;
 }
@@ -156,7 +157,7 @@ static void encode(const sf_ranker *self, sf_buffer *out) {
         sf_put_u8(out, (uint8_t)(zeros + (high_bits ? MORE_BITS : 0)));
         if (high_bits)
             sf_put_varint(out, high_bits);
-        sf_put_varint(out, variance_code(point->variance, variance_unit(&budget, rank += point->weight)));
+        sf_put_varint(out, variance_code(point->variance, variance_unit(&budget, rank += point->weight), 0.5));
     }
 }
 

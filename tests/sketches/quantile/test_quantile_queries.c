@@ -61,6 +61,9 @@ SF_TEST(a_rank_typed_in_decimals_is_not_rounded_past_its_value) {
     SF_CHECK(quantile(summary, 0.8).float64 == 40 && quantile(summary, nextafter(0.8, 1)).float64 == 50);
     SF_CHECK(quantile(summary, DBL_TRUE_MIN).float64 == 10);
     sf_summary_destroy(summary);
+    summary = of_doubles((double[]){1, 2, 3, 4, 5, 6}, 6);
+    SF_CHECK(quantile(summary, 5.0 / 6).float64 == 5);
+    sf_summary_destroy(summary);
 }
 
 SF_TEST(one_unit_of_weight_counts_in_a_total_of_two_to_the_64) {
