@@ -1,6 +1,96 @@
-#include "io/source.h"
+/* Describes the columns that a selector picks. */
+#include "io/read/bands.h"
+#include "io/select/match.h"
+#include "sketches/base/array.h"
+#include "sketches/base/random.h"
 
-#include <stdlib.h>
+#include <stdio.h>
+
+typedef struct {
+    sf_columns *columns;
+    const sf_source_options *options;
+    bool surveyed; /* the columns of one dataset come one after another, and share its survey */
+    uint64_t identity;
+    sf_status outcome;
+    sf_survey survey;
+    sf_error failure;
+} describing;
+
+/* Equal where the same positions give the same rows in the same order. */
+static uint64_t tiling_mark(const sf_pick *pick) {
+    const sf_tiling *tiling = &pick->dataset->tiling;
+    uint64_t mark = sf_seed_for(sf_field_values(&pick->field), sf_item_width(tiling, pick->component));
+    if (tiling->in_order)
+        return mark;
+    for (int axis = 0; axis < tiling->rank; axis++)
+        mark = sf_seed_for(sf_seed_for(mark, tiling->dims[axis]), tiling->tile[axis]);
+    return pick->component == SF_NO_COMPONENT ? mark
+                                              : sf_seed_for(mark, pick->component / tiling->tile[tiling->rank - 1]);
+}
+
+static sf_status describe_extent(const sf_pick *pick, sf_column *column, sf_error *error) {
+    const sf_tiling *tiling = &pick->dataset->tiling;
+    uint64_t width = sf_item_width(tiling, pick->component), values = sf_field_values(&pick->field);
+    if (__builtin_mul_overflow(tiling->elements / width, values, &column->rows) || column->rows > INT64_MAX)
+        return sf_fail(error, "it has 2^63 rows or more, which is past the limit");
+    column->dataset = pick->dataset->identity;
+    column->positions = tiling->positions;
+    column->grain = pick->dataset->flat ? 1 : tiling->tile_elements;
+    column->row_grain =
+        sf_max(1, values * (tiling->in_order ? column->grain / width : sf_band_items(tiling, pick->component)));
+    column->tiling = tiling_mark(pick);
+
+    uint64_t shape[SF_MOST_AXES + SF_MOST_FIELD_AXES];
+    int rank = tiling->rank - (pick->component != SF_NO_COMPONENT);
+    memcpy(shape, tiling->dims, sizeof tiling->dims);
+    memcpy(shape + rank, pick->field.counts, sizeof pick->field.counts);
+    column->shape = strdup(sf_shape_format(rank + pick->field.rank, shape, "x").text);
+    return column->shape ? SF_OK : sf_out_of_memory(error);
+}
+
+static sf_status describe_storage(describing *all, sf_dataset *dataset, sf_column *column, sf_error *error) {
+    if (!all->surveyed || all->identity != dataset->identity) {
+        all->survey = (sf_survey){.written_share = 1};
+        all->outcome = dataset->methods->survey(dataset, &all->survey, &all->failure);
+        all->identity = dataset->identity;
+        all->surveyed = true;
+    }
+    column->stored_bytes = all->survey.stored_bytes;
+    column->written_rows = sf_min(column->rows, (uint64_t)((long double)column->rows * all->survey.written_share));
+    if (!(column->storage = strdup(all->survey.storage)))
+        return sf_out_of_memory(error);
+    return all->outcome == SF_OK ? SF_OK : sf_fail(error, "%s", all->failure.message);
+}
+
+static sf_status describe(describing *all, const sf_pick *pick, sf_column *column, sf_error *error) {
+    SF_TRY(describe_extent(pick, column, error));
+    sf_rules rules;
+    sf_status status =
+        sf_rules_make(&pick->field, &pick->dataset->conventions, all->options, &rules, &column->meaning, error);
+    column->type = rules.type;
+    sf_rules_free(&rules);
+    SF_TRY(status);
+    return describe_storage(all, pick->dataset, column, error);
+}
+
+static sf_status add_column(void *context, const sf_pick *pick, const char *problem, sf_error *error) {
+    describing *all = context;
+    sf_column *column = SF_APPEND(all->columns->items, all->columns->count);
+    if (!column || !(column->selector = strdup(pick->selector)))
+        return sf_out_of_memory(error);
+    if (!problem && describe(all, pick, column, error) != SF_OK)
+        problem = error->message;
+    return !problem || (column->problem = strdup(problem)) ? SF_OK : sf_out_of_memory(error);
+}
+
+sf_status sf_source_select(sf_source *source, const char *selector, sf_columns *columns, sf_error *error) {
+    *columns = (sf_columns){0};
+    describing all = {.columns = columns, .options = source->input.options};
+    sf_status status = sf_match_columns(source, selector, add_column, &all, &columns->pool, error);
+    if (status != SF_OK)
+        sf_columns_free(columns);
+    return status;
+}
 
 void sf_columns_free(sf_columns *columns) {
     for (size_t i = 0; i < columns->count; i++) {

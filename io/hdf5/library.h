@@ -1,0 +1,55 @@
+/* The HDF5 library: starting it, its errors, and what differs between its versions. */
+#ifndef SF_HDF5_LIBRARY_H
+#define SF_HDF5_LIBRARY_H
+
+#include "io/read/tiling.h"
+
+#include <hdf5.h>
+
+/* Call it before any other use of the library; only the first call does anything. */
+void sf_h5_start(void);
+
+/* Opens a file to read, also while another process has it. */
+sf_status sf_h5_open_file(const char *path, hid_t *file, sf_error *error);
+
+/* Why the last call failed. Any other call to the library forgets it. */
+typedef struct {
+    char text[256];
+} sf_h5_reason;
+sf_h5_reason sf_h5_why(void);
+
+/* Takes what a call returned, and fails with "cannot DOING: reason" if that is negative. */
+sf_status sf_h5_check(int64_t outcome, const char *doing, sf_error *error);
+
+/* Closes an identifier of any kind. One that is not positive is ignored. */
+void sf_h5_close(hid_t id);
+static inline void sf_h5_close_at(const hid_t *id) {
+    sf_h5_close(*id);
+}
+/* Declares an identifier that closes when its block ends. */
+#define SF_H5_SCOPED __attribute__((cleanup(sf_h5_close_at), unused)) hid_t
+
+/* The same number for an object by whatever link, and in whatever process, it is reached. */
+uint64_t sf_h5_identity(hid_t object);
+
+/* The path of the file that holds an object, for the caller to free, or NULL. */
+char *sf_h5_file_path(hid_t object);
+
+/* The descriptor of that file, which lasts as long as the object is open, and the size of its user block. */
+int sf_h5_descriptor(hid_t object);
+uint64_t sf_h5_user_block(hid_t object);
+
+bool sf_h5_has_attributes(hid_t object);
+
+/* Properties for opening a dataset, with a chunk cache of this size and perhaps a folder for its external files. */
+hid_t sf_h5_dataset_access(size_t cache_bytes, const char *external_folder);
+
+/* Each axis as the library's own integer type. */
+typedef struct {
+    hsize_t at[SF_MOST_AXES];
+} sf_h5_axes;
+sf_h5_axes sf_h5_axes_of(int rank, const uint64_t *axes);
+
+herr_t sf_h5_select_box(hid_t space, H5S_seloper_t operation, int rank, const sf_box *box);
+
+#endif

@@ -1,0 +1,213 @@
+#include "io/kernels/load.h"
+
+#include "io/decode/utf8.h"
+#include "sketches/base/numbers.h"
+#include "sketches/kernels/lanes.h"
+
+/* Numbers: one plain loop, which the compiler specialises and vectorises for each kind, size and byte order. */
+
+#define SF_WORD_READER(bits)                                                  \
+    SF_INLINE uint##bits##_t word##bits(const uint8_t *bytes, bool swapped) { \
+        uint##bits##_t word;                                                  \
+        memcpy(&word, bytes, sizeof word);                                    \
+        return swapped ? __builtin_bswap##bits(word) : word;                  \
+    }
+SF_WORD_READER(16)
+SF_WORD_READER(32)
+SF_WORD_READER(64)
+
+typedef union {
+    uint32_t bits;
+    float number;
+} single;
+
+SF_INLINE uint32_t half_to_single(uint32_t half) {
+    uint32_t size = half & 0x7fff, rebias = 112 << 23;
+    uint32_t normal = (size << 13) + rebias + (rebias & -(uint32_t)(size >= 0x7c00));
+    uint32_t tiny = (single){.number = (float)(int32_t)size * 0x1p-24F}.bits, is_tiny = -(uint32_t)(size < 0x400);
+    return (tiny & is_tiny) | (normal & ~is_tiny) | (half & 0x8000) << 16;
+}
+
+SF_INLINE uint64_t integer_at(const uint8_t *bytes, bool is_signed, size_t size, bool swapped) {
+    if (size == 1)
+        return is_signed ? (uint64_t)(int8_t)*bytes : *bytes;
+    if (size == 2)
+        return is_signed ? (uint64_t)(int16_t)word16(bytes, swapped) : word16(bytes, swapped);
+    if (size == 4)
+        return is_signed ? (uint64_t)(int32_t)word32(bytes, swapped) : word32(bytes, swapped);
+    return word64(bytes, swapped);
+}
+
+SF_INLINE void load_all(sf_stored kind, size_t size, bool swapped, const uint8_t *restrict bytes, size_t stride,
+                        size_t count, void *restrict values) {
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *at = bytes + i * stride;
+        if (kind == SF_STORED_FLOAT) {
+            single value = {.bits = size == 2 ? half_to_single(word16(at, swapped)) : word32(at, swapped)};
+            double wide = value.number;
+            memcpy((double *)values + i, &wide, sizeof wide);
+        } else {
+            ((uint64_t *)values)[i] = integer_at(at, kind == SF_STORED_SIGNED, size, swapped);
+        }
+    }
+}
+
+SF_INLINE void load_in_order(sf_stored kind, size_t size, bool swapped, sf_elements from, uint64_t *words) {
+    if (from.stride == size)
+        load_all(kind, size, swapped, from.bytes, size, from.count, words);
+    else
+        load_all(kind, size, swapped, from.bytes, from.stride, from.count, words);
+}
+
+SF_INLINE void load_as(sf_stored kind, size_t size, const sf_layout *layout, sf_elements from, uint64_t *words) {
+    if (size > 1 && layout->big_endian)
+        load_in_order(kind, size, true, from, words);
+    else
+        load_in_order(kind, size, false, from, words);
+}
+
+SF_INLINE void load_narrow(sf_stored kind, const sf_layout *layout, sf_elements from, uint64_t *words) {
+    if (layout->size == 4)
+        load_as(kind, 4, layout, from, words);
+    else if (layout->size == 2)
+        load_as(kind, 2, layout, from, words);
+    else if (kind != SF_STORED_FLOAT)
+        load_as(kind, 1, layout, from, words);
+}
+
+static void numbers(const sf_layout *layout, sf_elements elements, uint64_t *words) {
+    if (layout->size == 8)
+        load_as(SF_STORED_UNSIGNED, 8, layout, elements, words);
+    else if (layout->kind == SF_STORED_SIGNED)
+        load_narrow(SF_STORED_SIGNED, layout, elements, words);
+    else if (layout->kind == SF_STORED_UNSIGNED)
+        load_narrow(SF_STORED_UNSIGNED, layout, elements, words);
+    else
+        load_narrow(SF_STORED_FLOAT, layout, elements, words);
+}
+
+/* Fixed strings: the padding is found a span at a time, with no branch on the length. */
+
+enum { SPAN = 64 };
+
+/* Bit i says whether byte i, of one vector's worth, equals `byte`. */
+SF_INLINE uint64_t vector_matches(const uint8_t *bytes, char byte) {
+#if defined(__AVX2__)
+    return (uint32_t)_mm256_movemask_epi8(
+        _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)bytes), _mm256_set1_epi8(byte)));
+#define VECTOR_BYTES 32
+#elif defined(__x86_64__)
+    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128((const void *)bytes), _mm_set1_epi8(byte)));
+#define VECTOR_BYTES 16
+#else
+    const uint64_t ones = 0x0101010101010101, low = 0x7f * ones, word = word64(bytes, false) ^ (uint8_t)byte * ones;
+    return (~(((word & low) + low) | word | low) >> 7) * 0x0102040810204080 >> 56;
+#define VECTOR_BYTES 8
+#endif
+}
+
+/* A bit for each byte that ends a string, or that is no padding. `reach` bytes may be read. */
+SF_INLINE uint64_t telling_bytes(sf_padding padding, const uint8_t *bytes, size_t reach) {
+    uint64_t found = 0;
+    for (size_t at = 0; at < reach; at += VECTOR_BYTES) {
+        found |= vector_matches(bytes + at, 0) << at;
+        if (padding == SF_PADDED_WITH_SPACES)
+            found |= vector_matches(bytes + at, ' ') << at;
+    }
+    return padding == SF_ENDS_AT_ZERO ? found : ~found;
+}
+
+/* For a size below SPAN. */
+SF_INLINE size_t short_length(sf_padding padding, const uint8_t *bytes, size_t size, size_t reach) {
+    uint64_t found = telling_bytes(padding, bytes, reach), end = UINT64_C(1) << size;
+    if (padding == SF_ENDS_AT_ZERO)
+        return (size_t)__builtin_ctzll(found | end);
+    return (size_t)(63 - __builtin_clzll((found & (end - 1)) << 1 | 1));
+}
+
+/* For a size of SPAN or more; the last span overlaps the one before it. */
+SF_INLINE size_t long_length(sf_padding padding, const uint8_t *bytes, size_t size) {
+    for (size_t done = 0; done < size; done += SPAN) {
+        size_t inward = sf_min(done, size - SPAN), at = padding == SF_ENDS_AT_ZERO ? inward : size - SPAN - inward;
+        uint64_t found = telling_bytes(padding, bytes + at, SPAN);
+        if (found)
+            return at + (size_t)(padding == SF_ENDS_AT_ZERO ? __builtin_ctzll(found) : 64 - __builtin_clzll(found));
+    }
+    return padding == SF_ENDS_AT_ZERO ? size : 0;
+}
+
+SF_INLINE void short_strings(sf_padding padding, size_t size, size_t reach, sf_elements from, sf_text *texts) {
+    // The last few would be read past the end of the storage, so they are measured in a copy.
+    size_t unsafe = from.stride ? sf_min(from.count, sf_divide_up(reach - size, from.stride)) : from.count, i = 0;
+    const uint8_t *at = from.bytes;
+    for (; i < from.count - unsafe; i++, at += from.stride)
+        texts[i] = (sf_text){(const char *)at, short_length(padding, at, size, reach)};
+    for (uint8_t copy[SPAN] = {0}; i < from.count; i++, at += from.stride)
+        texts[i] = (sf_text){(const char *)at, short_length(padding, memcpy(copy, at, size), size, reach)};
+}
+
+SF_INLINE void strings_with(sf_padding padding, size_t size, sf_elements from, sf_text *texts) {
+    if (size <= SPAN / 2)
+        short_strings(padding, size, SPAN / 2, from, texts);
+    else if (size < SPAN)
+        short_strings(padding, size, SPAN, from, texts);
+    else
+        for (size_t i = 0; i < from.count; i++, from.bytes += from.stride)
+            texts[i] = (sf_text){(const char *)from.bytes, long_length(padding, from.bytes, size)};
+}
+
+static void strings(const sf_layout *layout, sf_elements elements, sf_text *texts) {
+    if (layout->padding == SF_ENDS_AT_ZERO)
+        strings_with(SF_ENDS_AT_ZERO, layout->size, elements, texts);
+    else if (layout->padding == SF_PADDED_WITH_ZEROS)
+        strings_with(SF_PADDED_WITH_ZEROS, layout->size, elements, texts);
+    else
+        strings_with(SF_PADDED_WITH_SPACES, layout->size, elements, texts);
+}
+
+/* UTF-32: blocks of plain ASCII are narrowed whole, and then measured as fixed strings. */
+
+SF_INLINE uint32_t narrow(const uint8_t *restrict bytes, size_t count, bool swapped, char *restrict ascii) {
+    uint32_t seen = 0;
+    for (size_t i = 0; i < count; i++) {
+        seen |= word32(bytes + 4 * i, swapped);
+        ascii[i] = (char)word32(bytes + 4 * i, swapped);
+    }
+    return seen;
+}
+
+SF_INLINE bool narrow_if_ascii(sf_elements from, size_t width, bool swapped, char *ascii) {
+    if (from.stride == 4 * width)
+        return narrow(from.bytes, from.count * width, swapped, ascii) < 0x80;
+    for (size_t i = 0; i < from.count; i++)
+        if (narrow(from.bytes + i * from.stride, width, swapped, ascii + i * width) >= 0x80)
+            return false;
+    return true;
+}
+
+SF_INLINE bool utf32_in_order(size_t width, bool swapped, sf_elements from, char *utf8, sf_text *texts) {
+    if (narrow_if_ascii(from, width, swapped, utf8)) {
+        sf_layout ascii = {.size = width, .padding = SF_PADDED_WITH_ZEROS};
+        strings(&ascii, (sf_elements){(const uint8_t *)utf8, width, from.count}, texts);
+        return true;
+    }
+    strings(&(sf_layout){.size = 4 * width, .padding = SF_PADDED_WITH_ZEROS}, from, texts);
+    for (size_t i = 0; i < from.count; i++) {
+        char *start = utf8;
+        for (size_t at = 0; at < texts[i].length; at += 4) {
+            uint32_t point = word32((const uint8_t *)texts[i].bytes + at, swapped);
+            if (point > SF_LAST_CODE_POINT)
+                return false;
+            utf8 = sf_put_utf8(utf8, point);
+        }
+        texts[i] = (sf_text){start, (size_t)(utf8 - start)};
+    }
+    return true;
+}
+
+static bool utf32(const sf_layout *layout, sf_elements elements, char *utf8, sf_text *texts) {
+    return layout->big_endian ? utf32_in_order(layout->size / 4, true, elements, utf8, texts)
+                              : utf32_in_order(layout->size / 4, false, elements, utf8, texts);
+}
+
+SF_DEFINE_KERNELS(sf_load_kernels) = {.numbers = numbers, .strings = strings, .utf32 = utf32};

@@ -1,0 +1,32 @@
+/* Walks a range of a dataset's stored positions and gives the runs of its items: every element, or those at one
+ * place of the last axis. Such an item goes with the first position of its line along that axis, so that all
+ * components meet the same lines in any range. */
+#ifndef SF_READ_WALKER_H
+#define SF_READ_WALKER_H
+
+#include "io/read/dataset.h"
+
+#define SF_NO_COMPONENT UINT64_MAX
+
+typedef struct {
+    sf_dataset *dataset; /* held */
+    uint64_t component;
+    uint64_t at, end;
+    sf_piece *piece;
+    sf_box box;          /* the last run's tile, if the tiling is not in order */
+    uint64_t first_item; /* of the last run, in that tile or else in the dataset */
+} sf_walker;
+
+void sf_walker_start(sf_walker *walker, sf_dataset *dataset, uint64_t component);
+void sf_walker_end(sf_walker *walker);
+
+/* The positions that one item takes up in a tiling that is in order. */
+uint64_t sf_item_width(const sf_tiling *tiling, uint64_t component);
+
+/* The run is valid until the next call, has a stride of 0 in unwritten storage, and is empty at the end. */
+sf_status sf_walker_next(sf_walker *walker, sf_elements *run, sf_error *error);
+
+/* The number, in C order, of an item of the last run. */
+uint64_t sf_walker_item(const sf_walker *walker, uint64_t index);
+
+#endif

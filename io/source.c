@@ -1,0 +1,107 @@
+#include "io/binary/dtype.h"
+#include "io/read/extent.h"
+#include "io/select/match.h"
+#include "sketches/base/numbers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The formats that are known by their content. */
+static const sf_input_format *const formats[] = {&sf_npy_format, &sf_hdf5_format};
+
+sf_status sf_source_options_check(const sf_source_options *options, sf_error *error) {
+    if (!options->dtype)
+        return options->offset ? sf_misuse(error, "--offset is for raw binary, which also needs --dtype") : SF_OK;
+    sf_dtype dtype;
+    sf_status status = sf_dtype_parse(options->dtype, &dtype, error);
+    sf_fields_free(&dtype.fields);
+    return status == SF_OK ? SF_OK : sf_misuse(error, "--dtype %s: %s", options->dtype, error->message);
+}
+
+static sf_status open_input(sf_input *input, sf_error *error) {
+    struct stat facts;
+    input->file = open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A pipe without a writer would block.
+    if (input->file < 0 || fstat(input->file, &facts) != 0)
+        return sf_fail(error, "cannot open it: %s", strerror(errno));
+    if (S_ISDIR(facts.st_mode))
+        return sf_fail(error, "it is a folder; name the files in it, as in '%s/*.h5'", input->path);
+    if (!S_ISREG(facts.st_mode))
+        return sf_fail(error, "it is a pipe or a device, which ranks cannot share; save the data in a file first");
+    fcntl(input->file, F_SETFL, 0);
+    input->size = (uint64_t)facts.st_size;
+    return sf_read_at(input->file, 0, input->head, sf_min(input->size, sizeof input->head), error);
+}
+
+static sf_status choose_format(const sf_input *input, const sf_input_format **format, sf_error *error) {
+    for (size_t i = 0; i < SF_COUNT_OF(formats); i++) {
+        *format = formats[i];
+        if (formats[i]->recognizes(input))
+            return SF_OK;
+    }
+    SF_TRY(sf_refuse_foreign(input, error));
+    *format = &sf_raw_format;
+    if (sf_raw_format.recognizes(input))
+        return SF_OK;
+    if (!input->size)
+        return sf_fail(error, "the file is empty");
+    return sf_fail(error, "it is neither HDF5 nor .npy; if it is raw binary, give its type, as in --dtype float32");
+}
+
+sf_status sf_source_open(const char *path, const sf_source_options *options, sf_source **opened, sf_error *error) {
+    size_t size = strlen(path) + 1;
+    sf_source *source = calloc(1, sizeof *source + size);
+    if (!source)
+        return sf_out_of_memory(error);
+    source->input.path = memcpy(source + 1, path, size);
+    source->input.options = options;
+    sf_status status = open_input(&source->input, error);
+    if (status == SF_OK)
+        status = choose_format(&source->input, &source->format, error);
+    if (status == SF_OK)
+        status = source->format->open(&source->input, &source->file, error);
+    if (status != SF_OK)
+        sf_source_close(source);
+    *opened = status == SF_OK ? source : NULL;
+    return status;
+}
+
+void sf_source_close(sf_source *source) {
+    if (!source)
+        return;
+    sf_catalog_close(source);
+    if (source->file)
+        source->format->close(source->file);
+    if (source->input.file >= 0)
+        close(source->input.file);
+    free(source);
+}
+
+uint64_t sf_source_bytes_read(const sf_source *source) {
+    return source->input.bytes_read;
+}
+
+typedef struct {
+    const sf_source_options *options;
+    sf_walk walk;
+    sf_reader *reader;
+} reader_request;
+
+static sf_status open_reader(void *context, const sf_pick *pick, const char *problem, sf_error *error) {
+    reader_request *request = context;
+    if (problem || request->reader)
+        return sf_fail(error, "%s: %s", pick->selector, problem ? problem : "the selector matches other columns too");
+    return sf_within(sf_reader_create(pick, request->options, request->walk, &request->reader, error), error, "%s",
+                     pick->selector);
+}
+
+sf_status sf_reader_open(sf_source *source, const char *selector, sf_walk walk, sf_reader **reader, sf_error *error) {
+    reader_request request = {source->input.options, walk, NULL};
+    sf_status status = sf_match_columns(source, selector, open_reader, &request, NULL, error);
+    if (status != SF_OK)
+        sf_reader_close(request.reader);
+    *reader = status == SF_OK ? request.reader : NULL;
+    return status;
+}
