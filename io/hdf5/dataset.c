@@ -74,7 +74,7 @@ sf_status sf_h5_read_into(const sf_h5_dataset *dataset, hid_t from, hid_t memory
 /* Selects a box of the dataset, and returns a space of the box's shape. */
 static hid_t select_box(const sf_h5_dataset *dataset, const sf_box *box) {
     int rank = dataset->base.tiling.rank;
-    sf_h5_select_box(dataset->space, H5S_SELECT_SET, rank, box);
+    sf_h5_select_box(dataset->space, rank, box);
     return H5Screate_simple(rank, sf_h5_axes_of(rank, box->extent).at, NULL);
 }
 

@@ -136,9 +136,9 @@ sf_h5_axes sf_h5_axes_of(int rank, const uint64_t *axes) {
     return converted;
 }
 
-herr_t sf_h5_select_box(hid_t space, H5S_seloper_t operation, int rank, const sf_box *box) {
+herr_t sf_h5_select_box(hid_t space, int rank, const sf_box *box) {
     if (!rank)
         return 0;
-    return H5Sselect_hyperslab(space, operation, sf_h5_axes_of(rank, box->origin).at, NULL,
+    return H5Sselect_hyperslab(space, H5S_SELECT_SET, sf_h5_axes_of(rank, box->origin).at, NULL,
                                sf_h5_axes_of(rank, box->extent).at, NULL);
 }

@@ -50,6 +50,6 @@ typedef struct {
 } sf_h5_axes;
 sf_h5_axes sf_h5_axes_of(int rank, const uint64_t *axes);
 
-herr_t sf_h5_select_box(hid_t space, H5S_seloper_t operation, int rank, const sf_box *box);
+herr_t sf_h5_select_box(hid_t space, int rank, const sf_box *box);
 
 #endif

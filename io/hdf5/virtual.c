@@ -285,7 +285,7 @@ static sf_status read_mapping(sf_h5_dataset *dataset, size_t mapping, const sf_b
     int rank = dataset->base.tiling.rank;
     SF_H5_SCOPED target = H5Pget_virtual_vspace(dataset->creation, mapping);
     SF_H5_SCOPED tile = H5Screate_simple(rank, sf_h5_axes_of(rank, box->extent).at, NULL);
-    sf_h5_select_box(dataset->space, H5S_SELECT_SET, rank, box);
+    sf_h5_select_box(dataset->space, rank, box);
     SF_H5_SCOPED in_tile = H5Sselect_project_intersection(dataset->space, tile, target);
     SF_TRY(sf_h5_check(in_tile, "follow its mappings", error));
     if (H5Sget_select_npoints(in_tile) == 0)
