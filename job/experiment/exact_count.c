@@ -118,14 +118,14 @@ static sf_status pack(counter *self, const partition *parts, size_t ranks, sf_er
     return sf_buffer_status(&self->table, error);
 }
 
-static sf_status run_round_all(sf_team *team, counter *self, const partition *parts, sf_exact_count *own,
-                               sf_error *error) {
+static sf_status run_round_all(sf_team *team, counter *self, size_t first, sf_exact_count *own, sf_error *error) {
     size_t ranks = (size_t)sf_team_size(team);
-    sf_status status = pack(self, parts, ranks, error);
+    sf_status status = pack(self, &self->partitions[first], ranks, error);
     if (ranks == 1) {
         own->distinct += self->counts[0];
         return status;
     }
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it supposes that an agreement can turn a failure into success
     SF_TRY(sf_exchange_all(team, status, (uint64_t *)self->outgoing.bytes, self->counts, &self->incoming, error));
     uint64_t *keys = (uint64_t *)self->incoming.bytes;
     own->bytes_sent += self->outgoing.length - self->counts[sf_team_rank(team)] * sizeof *keys;
@@ -176,7 +176,7 @@ sf_status sf_count_exactly_all(sf_team *team, const uint64_t *values, size_t cou
         status = scatter(&self, values, count, error);
     status = sf_agree_all(team, status, error);
     for (size_t first = 0; status == SF_OK && first < self.partition_count; first += (size_t)sf_team_size(team))
-        status = run_round_all(team, &self, &self.partitions[first], answer, error);
+        status = run_round_all(team, &self, first, answer, error);
     status = sf_agree_all(team, status == SF_OK ? sf_buffer_status(&self.table, error) : status, error);
     answer->memory = release(&self);
     sf_sum_all(team, &answer->distinct, 1);
