@@ -3,8 +3,7 @@
  * Guarantee: with probability 99%, every q from 0.00001 to 0.99999 is within min(error, r x min(q, 1 - q)) + 1/n,
  * where r is 40 x error but at most 0.2, for any order, weights and merges. Two unbiased steps share that allowance:
  * the sampler (intake.c) and the joining of points (points.h). The variance of each is kept below a fixed share of
- * the allowance squared, so that together they leave it four standard deviations wide. Were the budget ever to bar
- * joins, the sketch would grow and stay right.
+ * the allowance squared, so that together they leave it four standard deviations wide.
  *
  * Merge: pool the points, add their variances, and join.
  *
@@ -20,6 +19,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define DEFAULT_ERROR 0.005
+
 /* Standard deviations, as shares of the allowance. */
 #define JOIN_SHARE 0.18
 #define SAMPLE_SHARE 0.175
@@ -27,7 +28,11 @@
 /* The allowance is relative down to about this share of the total, well past the least q of the guarantee. */
 #define LEAST_SHARE 1e-6
 
-enum { MORE_BITS = 64, VARIANCE_UNITS = 1 << 13 };
+enum {
+    MOST_POINTS = 2200, /* at the default error; at 14 bytes each, they fit 32 KB */
+    MORE_BITS = 64,
+    VARIANCE_UNITS = 1 << 13,
+};
 
 static double relative_error(double error) {
     return fmin(0.2, 40 * error);
@@ -88,13 +93,23 @@ static sf_status combine(sf_ranker *self, const sf_ranker *other, sf_error *erro
     return sf_points_add(self->core, other->core, error);
 }
 
+/* Thousands of folds aimed at one rank can use up its budget, and leave a crowd of points that cannot be joined. A
+ * twentieth more clears them, and it takes thousands of such clearings to need another. */
+static void join(sf_ranker *self) {
+    sf_points *core = self->core;
+    const double most_points = fmax(MOST_POINTS, MOST_POINTS * DEFAULT_ERROR / self->error);
+    sf_budget budget = budget_for(self, self->folded);
+    for (int round = 0; round == 0 || (round < 8 && (double)core->count > most_points); round++) {
+        sf_points_join(core, &budget, &self->random);
+        budget = (sf_budget){budget.total, budget.slope * 1.05, budget.base * 1.05, budget.ceiling * 1.05};
+    }
+}
+
 /* Joining now and then is quicker than joining after every fold. */
 static sf_status shrink(sf_ranker *self, sf_error *error) {
     (void)error;
-    sf_points *core = self->core;
-    const sf_budget budget = budget_for(self, self->folded);
-    if (!is_short(self, core->count / 2))
-        sf_points_join(core, &budget, &self->random);
+    if (!is_short(self, ((const sf_points *)self->core)->count / 2))
+        join(self);
     return SF_OK;
 }
 
@@ -135,7 +150,7 @@ static sf_status round_off(sf_ranker *self, sf_error *error) {
     sf_points *core = self->core;
     const sf_budget budget = budget_for(self, self->folded);
     if (!is_short(self, core->count)) {
-        sf_points_join(core, &budget, &self->random);
+        join(self);
         round_ranks(core, &budget, sf_random_next(&self->random));
     }
     const double dither = sf_random_unit(&self->random);
@@ -223,7 +238,7 @@ const sf_algorithm sf_tails = {
     .description = "quantiles whose error shrinks towards both ends, so that p99.99 is right",
     .id = 32,
     .version = 1,
-    .default_error = 0.005,
+    .default_error = DEFAULT_ERROR,
     .min_error = 1e-5,
     .quantile =
         &(const sf_ranker_kind){

@@ -217,6 +217,13 @@ SF_TEST(tails_are_right_and_small_after_a_year_of_scans_or_4096_ranks) {
     }
 }
 
+SF_TEST(tails_stay_small_when_thousands_of_merges_aim_at_one_rank) {
+    const sf_spec spec = {.algorithm = sf_quantile_algorithms[0]};
+    column data = column_of(ONTO_THE_TAIL, 3000000, UINT64_C(1000000000000000));
+    check(&spec, &data, chain(&spec, &data, 9000));
+    column_free(&data);
+}
+
 SF_TEST(short_batches_are_sampled_fairly_and_encoding_disturbs_nothing) {
     column data = column_of(SPREADING_OUT, 150000, 0);
     for (const sf_algorithm *const *algorithm = sf_quantile_algorithms; *algorithm; algorithm++) {
