@@ -1,5 +1,6 @@
 #include "sketches/sketch.h"
 
+#include "sketches/hash.h"
 #include "sketches/registry.h"
 
 #include <inttypes.h>
@@ -29,6 +30,7 @@ sf_status sf_sketch_create(const sf_spec *spec, sf_type type, sf_hashing hashing
     const sf_algorithm *algorithm = spec->algorithm;
     *sketch = NULL;
     SF_TRY(sf_spec_check(spec, error));
+    SF_TRY(sf_hashing_check(hashing, error));
     if (!sf_family_takes(algorithm->family, type))
         return sf_fail(error, "%s needs numbers, not %ss", algorithm->name, sf_type_name(type));
     sf_spec whole = *spec;
@@ -122,6 +124,7 @@ sf_status sf_sketch_decode(const void *bytes, size_t length, sf_sketch **sketch,
     if (!algorithm || version != algorithm->version || type > SF_TUPLE || hashing.hash > SF_HASH_MURMUR3 ||
         !sf_family_takes(algorithm->family, type))
         return sf_fail(error, "a sketch of kind %u, version %u, needs a newer sketchfold", id, version);
+    SF_TRY(sf_hashing_check(hashing, error));
     *sketch = allocate(algorithm, type, hashing);
     if (!*sketch)
         return sf_out_of_memory(error);

@@ -151,9 +151,8 @@ static bool is_empty(const sf_summary *summary) {
 sf_status sf_summary_merge(sf_summary *summary, sf_summary *other, sf_error *error) {
     if (summary == other)
         return sf_misuse(error, "a summary cannot be merged with itself");
-    if (sf_type_is_number(summary->type) == sf_type_is_number(other->type))
-        SF_TRY(sf_summary_check_alike(summary, other, error));
     SF_TRY(sf_summary_unify(summary, other, error));
+    SF_TRY(sf_summary_check_alike(summary, other, error));
     SF_TRY(merge_totals(summary, other, error));
     for (sf_family family = 0; family < SF_FAMILY_COUNT && !is_empty(other); family++)
         if (summary->sketches[family])

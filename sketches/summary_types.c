@@ -37,6 +37,11 @@ static bool is_fixed(const sf_summary *summary) {
     return false;
 }
 
+/* An imported sketch of hashes does not say what it counted, and need not. */
+static bool is_typeless(const sf_summary *summary) {
+    return !summary->totals.knows_range && !summary->totals.weight && !is_fixed(summary);
+}
+
 static sf_status choose_type(const sf_summary *a, const sf_summary *b, sf_type *type, sf_error *error) {
     bool has_floats = a->type == SF_FLOAT64 || b->type == SF_FLOAT64;
     sf_value misfit = {0};
@@ -57,6 +62,8 @@ static sf_status choose_type(const sf_summary *a, const sf_summary *b, sf_type *
 sf_status sf_summary_unify(sf_summary *a, sf_summary *b, sf_error *error) {
     if (a->type == b->type)
         return SF_OK;
+    if (is_typeless(a) || is_typeless(b))
+        return is_typeless(a) ? retype(a, b->type, error) : retype(b, a->type, error);
     if (!sf_type_is_number(a->type) || !sf_type_is_number(b->type))
         return sf_fail(error, "%s and %s values cannot be one column", sf_type_name(a->type), sf_type_name(b->type));
     sf_type type;

@@ -9,8 +9,8 @@ enum {
     /* Each dataset that is read in step holds a chunk in memory. */
     MOST_DATASETS_IN_STEP = 16,
     /* A column alone takes long steps. Fields of one record take short ones, to find it still in the cache. */
-    LONG_STEP = 1 << 19,
-    SHORT_STEP = 1 << 12,
+    LONG_STEP = 1 << 20,
+    SHORT_STEP = 1 << 15,
     /* Opening a dataset takes about as long as scanning this many rows. */
     OPENING_COST = 20000,
 };
@@ -90,7 +90,7 @@ static void size_task(sf_task *task, const sf_pick *picks, size_t count, size_t 
             task->cost = saturating_add(task->cost, task->walk == SF_WALK_TALLY ? column->written_rows : column->rows);
         }
     task->cost = saturating_add(task->cost, OPENING_COST + lead->stored_bytes / 8);
-    uint64_t step = task->walk == SF_WALK_TALLY && count > 1 ? SHORT_STEP : LONG_STEP;
+    uint64_t step = task->walk == SF_WALK_TALLY && count > 1 ? sf_max(SHORT_STEP / count, 256) : LONG_STEP;
     if (task->walk == SF_WALK_TALLY) // Unwritten storage passes at once, however long.
         step *= sf_max(1, sf_min(lead->rows / sf_max(lead->written_rows, step), UINT32_MAX));
     task->step = sf_max(step / task->grain, 1) * task->grain;
