@@ -1,0 +1,143 @@
+"""The main job on one table of one or many files."""
+import os
+import resource
+
+import h5py
+import numpy as np
+import pytest
+
+
+def write(path, **columns):
+    with h5py.File(path, "w") as file:
+        for name, values in columns.items():
+            file[name] = values
+
+
+def test_the_default_questions_hold_their_bounds(sf, tmp_path):
+    values = np.random.default_rng(1).zipf(1.3, 300_000)
+    write(tmp_path / "a.h5", x=values)
+    result = sf.json("scan", "a.h5", "--confidence", "0.999", ranks=3)
+    (column,) = result["columns"]
+    assert (column["rows"], column["min"], column["max"]) == (len(values), values.min(), values.max())
+    assert column["distinct"]["lower"] <= len(np.unique(values)) <= column["distinct"]["upper"]
+    assert [item["value"] for item in column["top"]["items"]] == list(range(1, 11))
+    for item in column["top"]["items"]:
+        assert item["lower"] <= (values == item["value"]).sum() <= item["upper"]
+    for item in column["quantiles"]["items"]:
+        assert item["lower"] <= np.quantile(values, item["rank"], method="inverted_cdf") <= item["upper"]
+    assert result["job"]["bytes_read"] == values.nbytes
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_exact_counts_the_candidates_again(sf, tmp_path, ranks):
+    rng = np.random.default_rng(2)
+    values, sites, weights = rng.zipf(1.2, 200_000), rng.integers(0, 3, 200_000), rng.integers(0, 4, 200_000)
+    write(tmp_path / "a.h5", x=values, site=sites, w=weights)
+    columns = sf.json("scan", "a.h5", "-c", "/x", "--top", 5, "--exact", "--group-by", "site", "--weight", "w",
+                      ranks=ranks)["columns"]
+    assert [column["group"] for column in columns] == [0, 1, 2]
+    for column in columns:
+        counts = [weights[(values == value) & (sites == column["group"])].sum() for value in range(1, 6)]
+        assert [(item["lower"], item["upper"]) for item in column["top"]["items"]] == [(n, n) for n in counts]
+
+
+@pytest.mark.parametrize("first, second, kind", [
+    (np.int8([-1, 1]), np.uint64([1, 2**63 - 1]), "int64"),
+    (np.int8([0, 1]), np.uint64([1, 2**64 - 1]), "uint64"),
+    (np.int64([-1, 1]), np.uint64([1, 2**63]), "float64"),
+    (np.int64([-2**53, 1]), np.float32([1, 2.5]), "float64"),
+])
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_a_column_takes_the_narrowest_type_that_serves(sf, tmp_path, first, second, kind, ranks):
+    write(tmp_path / "a.h5", x=first)
+    write(tmp_path / "b.h5", x=second)
+    column = sf.column("scan", "a.h5", "b.h5", ranks=ranks)
+    assert (column["type"], column["min"], column["max"]) == (kind, first[0].item(), second[1].item())
+    assert column["distinct"]["estimate"] == 3
+    assert (column["top"]["items"][0]["value"], column["top"]["items"][0]["estimate"]) == (1, 2)
+
+
+@pytest.mark.parametrize("second, words", [
+    (np.float64([0.5]), "9007199254740993"),
+    (np.array([b"text"]), "text"),
+])
+def test_columns_that_cannot_be_one_are_refused(sf, tmp_path, second, words):
+    write(tmp_path / "a.h5", x=np.int64([1, 2**53 + 1, 2**60]))
+    write(tmp_path / "b.h5", x=second)
+    for ranks in (0, 2):
+        assert words in sf.error("scan", "a.h5", "b.h5", ranks=ranks)
+
+
+def test_datetimes_of_different_units_are_refused(sf, tmp_path):
+    np.save(tmp_path / "a.npy", np.array([1], "datetime64[s]"))
+    np.save(tmp_path / "b.npy", np.array([1], "datetime64[ns]"))
+    assert "datetime64[ns]" in sf.error("scan", "a.npy", "b.npy")
+
+
+def test_patterns_give_columns_and_a_name_pools_them(sf, tmp_path):
+    write(tmp_path / "a.h5", **{"run1/e": [1, 2], "run2/e": [2, 3, 4]})
+    result = sf.json("scan", "a.h5", "-c", "/run*/e", "-c", "/run1/e", "-c", "all=/run*/e", "-c", "all=/run2/*")
+    assert [(c["name"], c["rows"], c["distinct"]["estimate"]) for c in result["columns"]] == [
+        ("/run1/e", 2, 2), ("/run2/e", 3, 3), ("all", 5, 4)]
+
+
+def test_without_a_column_each_answers_what_it_can(sf, tmp_path):
+    write(tmp_path / "a.h5", name=[b"a", b"b"], x=[1, 2])
+    result = sf.json("scan", "a.h5", "--quantiles", "0.5")
+    assert {c["name"]: "quantiles" in c for c in result["columns"]} == {"/name": False, "/x": True}
+    assert "/name" in sf.error("scan", "a.h5", "-c", "/name", "--quantiles", "0.5")
+
+
+def test_a_file_named_twice_is_refused(sf, tmp_path):
+    write(tmp_path / "a.h5", x=[1])
+    os.symlink("a.h5", tmp_path / "link.h5")
+    message = sf.error("scan", "a.h5", "link.h5", ranks=2)
+    assert "link.h5" in message and "twice" in message
+
+
+def damage_last_chunk(path):
+    with h5py.File(path, "w") as file:
+        dataset = file.create_dataset("x", data=np.arange(10**6, 10**6 + 8000), chunks=(1000,), compression="gzip")
+        chunk = dataset.id.get_chunk_info(7)
+    with open(path, "r+b") as file:
+        file.seek(chunk.byte_offset + chunk.size // 2)
+        file.write(b"\xff" * 16)
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_bad_files_fail_by_name_or_are_left_out_whole(sf, tmp_path, ranks):
+    write(tmp_path / "a.h5", x=np.arange(100))
+    damage_last_chunk(tmp_path / "damaged.h5")
+    write(tmp_path / "other.h5", y=[1])
+    assert "damaged.h5" in sf.error("scan", "a.h5", "damaged.h5", ranks=ranks)
+    result = sf.json("scan", "a.h5", "damaged.h5", "other.h5", "absent.h5", "-c", "/x", "--skip-bad-files", ranks=ranks)
+    assert [(c["rows"], c["max"]) for c in result["columns"]] == [(100, 99)]
+    assert all(name in str(result["skipped_files"]) for name in ("damaged.h5", "other.h5", "absent.h5"))
+    assert "no input can be read" in sf.error("scan", "damaged.h5", "--skip-bad-files", ranks=ranks)
+
+
+def test_more_files_than_may_be_open(sf, tmp_path):
+    for i in range(400):
+        write(tmp_path / f"{i}.h5", x=[i, i + 1])
+    column = sf.column("scan", "*.h5", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
+    assert (column["rows"], column["min"], column["max"]) == (800, 0, 400)
+
+
+@pytest.mark.parametrize("words, said", [
+    (["--distinkt"], "--distinkt"),
+    (["--top", "many"], "--top"),
+    (["--sketch", "hlll"], "hll"),
+    (["--where", "x"], "COLUMN OP VALUE"),
+    (["--group-by", "x", "--per-file"], "choose one"),
+    (["--checkpoint-every", "5"], "--checkpoint DIR"),
+])
+def test_a_wrong_call_gets_one_line(sf, tmp_path, words, said):
+    write(tmp_path / "a.h5", x=[1])
+    assert said in sf.error("scan", "a.h5", *words, status=2, ranks=2)
+
+
+def test_help_and_version(sf):
+    assert "Examples" in sf.text("--help") and "Examples" in sf.text("scan", "--help")
+    assert sf.text("scan", "--help", ranks=2).count("Usage:") == 1
+    assert sf.text("--version").startswith("sketchfold ")
+    assert "scan" in sf.error("scna", status=2)
