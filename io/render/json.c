@@ -1,6 +1,7 @@
 #include "io/render/json.h"
 
 #include "io/render/text.h"
+#include "sketches/base/random.h"
 #include "sketches/base/tuple.h"
 
 #include <json-c/json.h>
@@ -13,17 +14,23 @@ void sf_json_free(sf_json *json) {
 }
 
 static void start_item(sf_json *json, const char *key) {
+    size_t length = key ? strlen(key) : 0;
+    char *at = sf_put_space(json->out, length + sizeof ",\n \"\": ");
+    if (!at)
+        return;
     if (json->follows)
-        sf_put_words(json->out, json->breaks ? "," : ", ");
+        *at++ = ',';
     if (json->breaks)
-        sf_put_words(json->out, "\n ");
+        *at++ = '\n';
+    if (json->follows || json->breaks)
+        *at++ = ' ';
+    if (key) {
+        *at++ = '"';
+        at = mempcpy(mempcpy(at, key, length), "\": ", 3);
+    }
+    json->out->length = (size_t)((uint8_t *)at - json->out->bytes);
     json->follows = true;
     json->breaks = false;
-    if (key) {
-        sf_put_u8(json->out, '"');
-        sf_put_words(json->out, key);
-        sf_put_words(json->out, "\": ");
-    }
 }
 
 void sf_json_open(sf_json *json, const char *key, char bracket) {
@@ -51,6 +58,18 @@ static void put_string(sf_json *json, sf_text text) {
         json->out->failed = true;
 }
 
+static void put_real(sf_json *json, sf_value real) {
+    size_t slot = sf_scale(sf_mix(real.uint64), SF_COUNT_OF(json->recent));
+    if (json->recent[slot].bits != real.uint64 || !*json->recent[slot].digits.text) {
+        json->recent[slot].bits = real.uint64;
+        json->recent[slot].digits = sf_number_format(real);
+    }
+    if (isfinite(real.float64))
+        sf_put_words(json->out, json->recent[slot].digits.text);
+    else
+        put_string(json, sf_text_of(json->recent[slot].digits.text));
+}
+
 static void put_scalar(sf_json *json, const char *key, sf_cell cell) {
     start_item(json, key);
     if (cell.kind == SF_CELL_NULL)
@@ -59,8 +78,8 @@ static void put_scalar(sf_json *json, const char *key, sf_cell cell) {
         sf_put_words(json->out, cell.value.uint64 ? "true" : "false");
     else if (cell.value.type == SF_TEXT)
         put_string(json, cell.value.text);
-    else if (cell.value.type == SF_FLOAT64 && !isfinite(cell.value.float64))
-        put_string(json, sf_text_of(sf_number_format(cell.value).text));
+    else if (cell.value.type == SF_FLOAT64)
+        put_real(json, cell.value);
     else
         sf_put_words(json->out, sf_number_format(cell.value).text);
 }

@@ -11,6 +11,11 @@ typedef struct {
     bool breaks;     /* the next item starts a line */
     sf_buffer clean; /* the string being written, as valid UTF-8 */
     struct json_object *string;
+    /* Digits are costly, and most doubles come again soon: as a bound, or as the next group's rank. */
+    struct {
+        uint64_t bits;
+        sf_digits digits;
+    } recent[64];
 } sf_json;
 
 void sf_json_free(sf_json *json);

@@ -155,6 +155,35 @@ sf_status sf_entries_unify(sf_entries *entries, sf_error *error) {
     return status;
 }
 
+/* An entry as it is encoded. */
+typedef struct {
+    sf_text key;
+    uint64_t rows;
+    sf_text summary;
+} record;
+
+static record get_record(sf_cursor *in) {
+    record next = {.key = sf_get_text(in)};
+    next.rows = sf_get_varint(in);
+    next.summary = sf_get_text(in);
+    return next;
+}
+
+static sf_status read_entry(sf_entries *entries, bool live, sf_error *error) {
+    record next = get_record(&entries->unread);
+    entries->unread_count--;
+    live |= next.summary.length >= LARGE_ENCODED;
+    sf_entry *entry = entry_create(next.key, next.rows, live ? (sf_text){0} : next.summary);
+    if (!entry)
+        return sf_out_of_memory(error);
+    sf_status status = live ? decode_summary(next.summary, &entry->live, error) : SF_OK;
+    if (status == SF_OK)
+        push(entries, entry);
+    else
+        entry_destroy(entry);
+    return status;
+}
+
 static sf_status push_merged(sf_entries *entries, sf_entry *ours, sf_entry *theirs, sf_error *error) {
     bool was_live = ours->live || theirs->live;
     sf_summary *summary, *other = NULL;
@@ -188,6 +217,7 @@ sf_status sf_entries_merge(sf_entries *entries, sf_entries *other, sf_error *err
     // The two may share no group, and must still hold the same sketches.
     if (entries->first && other->first)
         SF_TRY(sf_entry_visit(entries->first, check_first, other->first, error));
+    SF_TRY(sf_entries_settle(entries, error));
     sf_entries ours = *entries;
     *entries = (sf_entries){0};
     sf_status status = SF_OK;
@@ -199,6 +229,8 @@ sf_status sf_entries_merge(sf_entries *entries, sf_entries *other, sf_error *err
             push(entries, pop(order < 0 ? &ours : other));
         else
             status = push_merged(entries, pop(&ours), pop(other), error);
+        if (status == SF_OK && !other->first && other->unread_count)
+            status = read_entry(other, false, error);
     }
     sf_entries_free(&ours);
     return status == SF_OK ? sf_entries_unify(entries, error) : status;
@@ -231,28 +263,24 @@ sf_status sf_entries_encode(sf_entries *entries, sf_buffer *out, sf_error *error
     return sf_buffer_status(out, error);
 }
 
-static sf_status decode_entry(sf_cursor *in, sf_entries *entries, sf_error *error) {
-    sf_text key = sf_get_text(in);
-    uint64_t rows = sf_get_varint(in);
-    sf_text encoded = sf_get_text(in);
-    sf_cursor_require(in, comes_next(entries, key) && encoded.length && (uint8_t)*encoded.bytes <= SF_TUPLE);
+sf_status sf_entries_open(sf_cursor *in, sf_entries *entries, sf_error *error) {
+    entries->unread_count = sf_get_count(in, 4);
+    entries->unread = *in;
+    record before = {0};
+    for (size_t i = 0; i < entries->unread_count && !in->failed; i++) {
+        record next = get_record(in);
+        if (sf_cursor_require(in, next.summary.length) && i)
+            sf_cursor_require(in, sf_text_compare(before.key, next.key) < 0 &&
+                                      *before.summary.bytes == *next.summary.bytes);
+        before = next;
+    }
     SF_TRY(sf_cursor_status(in, error));
     // The first stands for all: it finds a layout that this program does not know.
-    bool live = !entries->count || encoded.length >= LARGE_ENCODED;
-    sf_entry *entry = entry_create(key, rows, live ? (sf_text){0} : encoded);
-    if (!entry)
-        return sf_out_of_memory(error);
-    sf_status status = live ? decode_summary(encoded, &entry->live, error) : SF_OK;
-    if (status == SF_OK)
-        push(entries, entry);
-    else
-        entry_destroy(entry);
-    return status;
+    return entries->unread_count ? read_entry(entries, true, error) : SF_OK;
 }
 
-sf_status sf_entries_decode(sf_cursor *in, sf_entries *entries, sf_error *error) {
-    for (size_t left = sf_get_count(in, 4); left; left--)
-        SF_TRY(decode_entry(in, entries, error));
-    sf_cursor_require(in, !(entries->types & (entries->types - 1)));
-    return sf_cursor_status(in, error);
+sf_status sf_entries_settle(sf_entries *entries, sf_error *error) {
+    while (entries->unread_count)
+        SF_TRY(read_entry(entries, false, error));
+    return SF_OK;
 }

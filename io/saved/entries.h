@@ -21,6 +21,9 @@ typedef struct {
     sf_entry *first, *last;
     size_t count;
     unsigned types; /* a bit for each value type among them */
+    /* After sf_entries_open: the entries that follow those in the list, still in the caller's bytes. */
+    sf_cursor unread;
+    size_t unread_count;
 } sf_entries;
 
 static inline sf_text sf_entry_key(const sf_entry *entry) {
@@ -46,6 +49,9 @@ sf_status sf_entries_unify(sf_entries *entries, sf_error *error);
 sf_status sf_entries_merge(sf_entries *entries, sf_entries *other, sf_error *error);
 
 sf_status sf_entries_encode(sf_entries *entries, sf_buffer *out, sf_error *error);
-sf_status sf_entries_decode(sf_cursor *in, sf_entries *entries, sf_error *error);
+/* Checks the order of all the entries, but reads only the first. Until sf_entries_settle has read the rest, they can
+ * only be merged or freed, and the bytes must stay. */
+sf_status sf_entries_open(sf_cursor *in, sf_entries *entries, sf_error *error);
+sf_status sf_entries_settle(sf_entries *entries, sf_error *error);
 
 #endif

@@ -47,7 +47,8 @@ sf_status sf_result_visit(sf_result *result, size_t column, sf_entry_visitor *vi
 }
 
 size_t sf_result_entry_count(const sf_result *result, size_t column) {
-    return result->columns[column].entries.count;
+    const sf_entries *entries = &result->columns[column].entries;
+    return entries->count + entries->unread_count;
 }
 
 sf_status sf_result_take_summary(sf_result *result, size_t column, sf_summary **summary, sf_error *error) {

@@ -54,16 +54,23 @@ sf_status sf_result_keep_columns(sf_result *result, const sf_strings *names, sf_
 
 /* Moves all of `other` in, and leaves it to be freed. Refuses what would lose or invent data. */
 sf_status sf_result_merge(sf_result *result, sf_result *other, sf_error *error);
+/* The same, for an encoded result, whose groups it takes one at a time. */
+sf_status sf_result_merge_encoded(sf_result *result, sf_cursor *in, sf_error *error);
 size_t sf_result_memory(const sf_result *result);
 
 sf_status sf_result_encode(sf_result *result, sf_buffer *out, sf_error *error);
 sf_status sf_result_decode(sf_cursor *in, sf_result *result, sf_error *error);
+/* Decoding in two steps. An open result leaves its groups in the bytes, and can only be merged, settled or freed. */
+sf_status sf_result_open(sf_cursor *in, sf_result *result, sf_error *error);
+sf_status sf_result_settle(sf_result *result, sf_error *error);
 
 /* A .sk file. Saving is atomic. Errors name the path. */
 sf_status sf_result_save(sf_result *result, const char *path, sf_error *error);
 /* The same, encoding in the caller's empty buffer, which may be a mapped file with room for all of it. */
 sf_status sf_result_save_through(sf_result *result, const char *path, sf_buffer *room, sf_error *error);
 sf_status sf_result_load(const char *path, sf_result *result, sf_error *error);
+/* Leaves the result open. The caller frees it, and then `bytes`, also after a failure. */
+sf_status sf_result_open_file(const char *path, sf_buffer *bytes, sf_result *result, sf_error *error);
 /* As sf_file_check_output; it also keeps a mistyped call from replacing a file that is no saved sketch. */
 sf_status sf_result_check_output(const char *path, const sf_strings *inputs, sf_error *error);
 /* Whether this is a regular file that starts as a .sk file does. */

@@ -51,14 +51,15 @@ static sf_status get_column(sf_cursor *in, sf_result *result, sf_error *error) {
     if (get_flag(in))
         sf_get_meaning(in, &column->meaning);
     sf_get_origins(in, &result->catalog, &column->origins);
-    SF_TRY(sf_entries_decode(in, &column->entries, error));
+    SF_TRY(sf_entries_open(in, &column->entries, error));
     // Keys ascend, so only the first can be empty.
-    const sf_entry *telling = result->group_by ? column->entries.first : column->entries.last;
-    sf_cursor_require(in, !telling || !telling->key_length == !result->group_by);
+    const sf_entry *first = column->entries.first;
+    sf_cursor_require(
+        in, !first || (result->group_by ? first->key_length : !first->key_length && !column->entries.unread_count));
     return sf_cursor_status(in, error);
 }
 
-sf_status sf_result_decode(sf_cursor *in, sf_result *result, sf_error *error) {
+sf_status sf_result_open(sf_cursor *in, sf_result *result, sf_error *error) {
     *result = (sf_result){0};
     result->group_by = get_optional(in);
     result->weight = get_optional(in);
@@ -72,4 +73,15 @@ sf_status sf_result_decode(sf_cursor *in, sf_result *result, sf_error *error) {
     for (size_t left = sf_get_count(in, 5); left; left--)
         SF_TRY(get_column(in, result, error));
     return sf_cursor_status(in, error);
+}
+
+sf_status sf_result_settle(sf_result *result, sf_error *error) {
+    for (size_t i = 0; i < result->column_count; i++)
+        SF_TRY(sf_entries_settle(&result->columns[i].entries, error));
+    return SF_OK;
+}
+
+sf_status sf_result_decode(sf_cursor *in, sf_result *result, sf_error *error) {
+    SF_TRY(sf_result_open(in, result, error));
+    return sf_result_settle(result, error);
 }

@@ -76,22 +76,27 @@ static sf_status read_checked(FILE *file, const char *path, sf_buffer *bytes, sf
     return SF_OK;
 }
 
-static sf_status decode_body(const sf_buffer *bytes, sf_result *result, sf_error *error) {
+static sf_status open_body(const sf_buffer *bytes, sf_result *result, sf_error *error) {
     sf_cursor in = sf_cursor_over(bytes->bytes + HEADER_BYTES, bytes->length - HEADER_BYTES);
-    SF_TRY(sf_result_decode(&in, result, error));
+    SF_TRY(sf_result_open(&in, result, error));
     sf_cursor_require(&in, sf_cursor_left(&in) == 0);
     return sf_cursor_status(&in, error);
 }
 
-sf_status sf_result_load(const char *path, sf_result *result, sf_error *error) {
+sf_status sf_result_open_file(const char *path, sf_buffer *bytes, sf_result *result, sf_error *error) {
     FILE *file;
     *result = (sf_result){0};
     SF_TRY(sf_file_open(path, &file, error));
-    sf_buffer bytes = {0};
-    sf_status status = read_checked(file, path, &bytes, error);
+    sf_status status = read_checked(file, path, bytes, error);
     fclose(file);
+    return status == SF_OK ? sf_within(open_body(bytes, result, error), error, "%s", path) : status;
+}
+
+sf_status sf_result_load(const char *path, sf_result *result, sf_error *error) {
+    sf_buffer bytes = {0};
+    sf_status status = sf_result_open_file(path, &bytes, result, error);
     if (status == SF_OK)
-        status = sf_within(decode_body(&bytes, result, error), error, "%s", path);
+        status = sf_within(sf_result_settle(result, error), error, "%s", path);
     sf_buffer_free(&bytes);
     if (status != SF_OK)
         sf_result_free(result);

@@ -104,7 +104,7 @@ sf_status sf_result_merge(sf_result *result, sf_result *other, sf_error *error) 
         sf_result empty = *result;
         *result = *other;
         *other = empty;
-        return SF_OK;
+        return sf_result_settle(result, error);
     }
     SF_TRY(check_same("grouped", result->group_by, other->group_by, error));
     SF_TRY(check_same("weighted", result->weight, other->weight, error));
@@ -118,4 +118,13 @@ sf_status sf_result_merge(sf_result *result, sf_result *other, sf_error *error) 
     result->where_fpr = fmax(result->where_fpr, other->where_fpr);
     SF_TRY(add_skipped(&result->skipped_columns, &other->skipped_columns, true, error));
     return add_skipped(&result->skipped_files, &other->skipped_files, false, error);
+}
+
+sf_status sf_result_merge_encoded(sf_result *result, sf_cursor *in, sf_error *error) {
+    sf_result other;
+    sf_status status = sf_result_open(in, &other, error);
+    if (status == SF_OK)
+        status = sf_result_merge(result, &other, error);
+    sf_result_free(&other);
+    return status;
 }

@@ -97,10 +97,10 @@ static sf_status fill_origins(sf_result *result, const sf_file_stamp *own_file, 
     return SF_OK;
 }
 
-static sf_status load(const merge_call *merge, size_t index, pile *loaded, sf_error *error) {
+static sf_status load(const merge_call *merge, size_t index, sf_buffer *bytes, pile *loaded, sf_error *error) {
     const char *path = merge->paths.items[index];
     *loaded = (pile){.paths = &merge->paths, .first = index, .count = 1};
-    SF_TRY(sf_result_load(path, &loaded->result, error));
+    SF_TRY(sf_result_open_file(path, bytes, &loaded->result, error));
     sf_file_stamp stamp;
     SF_TRY(sf_file_stamp_of(path, &stamp, error));
     loaded->bytes = stamp.size;
@@ -133,16 +133,26 @@ static size_t entries_in(const pile *some) {
 
 /* A merge walks the groups of both sides. So a pile waits while it has over twice the groups of the next, and files
  * that each bring new groups do not take quadratic time. */
+static sf_status stack_file(const merge_call *merge, size_t index, pile *stack, size_t *depth, sf_error *error) {
+    sf_buffer bytes = {0};
+    pile *top = &stack[*depth];
+    sf_status status = load(merge, index, &bytes, top, error);
+    for (; status == SF_OK && top > stack && entries_in(top - 1) <= 2 * entries_in(top); top--)
+        status = pile_up(top - 1, top, error);
+    if (status == SF_OK)
+        status = sf_within(sf_result_settle(&top->result, error), error, "%s", merge->paths.items[index]);
+    sf_buffer_free(&bytes);
+    *depth = (size_t)(top - stack) + 1;
+    return status;
+}
+
 static sf_status merge_share(const merge_call *merge, size_t first, size_t end, sf_progress *progress, pile *merged,
                              sf_error *error) {
     pile stack[sizeof(size_t) * 8 + 2];
     size_t depth = 0;
     sf_status status = SF_OK;
     for (size_t i = first; i < end && status == SF_OK; i++) {
-        status = load(merge, i, &stack[depth++], error);
-        for (; status == SF_OK && depth > 1 && entries_in(&stack[depth - 2]) <= 2 * entries_in(&stack[depth - 1]);
-             depth--)
-            status = pile_up(&stack[depth - 2], &stack[depth - 1], error);
+        status = stack_file(merge, i, stack, &depth, error);
         if (sf_progress_advance(progress, 1, SF_HALT_NONE))
             break;
     }
@@ -164,7 +174,7 @@ static sf_status encode_pile(void *state, sf_buffer *out, sf_error *error) {
 static sf_status absorb_pile(void *state, sf_cursor *in, sf_error *error) {
     pile other = {.first = sf_get_varint(in)};
     other.count = sf_get_varint(in);
-    sf_status status = sf_result_decode(in, &other.result, error);
+    sf_status status = sf_result_open(in, &other.result, error);
     if (status == SF_OK)
         status = pile_up(state, &other, error);
     sf_result_free(&other.result);

@@ -35,10 +35,8 @@ static sf_status absorb(sf_result *result, sf_result other, sf_error *outcome) {
     SF_CHECK_OK(sf_result_encode(&other, &bytes, &error));
     sf_result_free(&other);
     sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
-    SF_CHECK_OK(sf_result_decode(&in, &other, &error));
+    sf_status status = sf_result_merge_encoded(result, &in, outcome);
     sf_buffer_free(&bytes);
-    sf_status status = sf_result_merge(result, &other, outcome);
-    sf_result_free(&other);
     return status;
 }
 
