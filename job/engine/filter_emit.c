@@ -95,7 +95,7 @@ static sf_status hand_over(sf_emitter *emitter, sf_error *error) {
 
 sf_status sf_emitter_add(sf_emitter *emitter, const sf_rows *rows, size_t first, const uint8_t *passed, size_t count,
                          sf_error *error) {
-    uint16_t places[SF_BATCH_ROWS];
+    uint16_t places[SF_BATCH_ROWS] = {0};
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         places[kept] = (uint16_t)i;

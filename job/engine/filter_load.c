@@ -27,7 +27,7 @@ sf_status sf_filter_load_all(sf_team *team, const char *path, const sf_spill *sp
     SF_TRY(sf_within(sf_filter_check_memory_all(team, needs, error), error, "%s", path));
     SF_TRY(sf_agree_all(team, leads ? load(path, spill, result, summary, error) : SF_OK, error));
 
-    const bool in_memory = leads && !sf_summary_filter(*summary)->table.home.map;
+    const bool in_memory = *summary && !sf_summary_filter(*summary)->table.home.map;
     needs = (sf_filter_needs){.each = in_memory ? size : 0, .advice = "use fewer ranks on a host"};
     sf_max_all(team, &needs.each, 1);
     needs.size = needs.each;
