@@ -1,7 +1,7 @@
 #include "sketchfold/frequency.h"
 #include "job/experiment/experiments.h"
 #include "job/experiment/trial.h"
-#include "sketches/base/numbers.h"
+#include "sketches/base/random.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -78,6 +78,12 @@ static sf_status score_list(sf_summary *summary, const sf_census *census, double
     return SF_OK;
 }
 
+/* Small keys would encode in fewer bytes than real identifiers do. */
+static void spread(uint64_t *keys, size_t count, uint64_t offset) {
+    for (size_t i = 0; i < count; i++)
+        keys[i] = sf_mix(keys[i] + offset);
+}
+
 static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
     const sf_point *point = trial->point;
     sf_data data;
@@ -85,6 +91,8 @@ static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
     sf_summary *summary;
     sf_distribution zipf = {.shape = SF_ZIPF, .rows = point->rows, .keys = ZIPF_KEYS, .skew = point->setting};
     SF_TRY(sf_trial_data(trial, zipf, &data, error));
+    data.reshape = data.values ? NULL : spread;
+    data.extent = data.seed;
     SF_TRY(sf_trial_census(trial, data, &census, error));
     SF_TRY(sf_trial_sketch(trial, &point->spec, data, &summary, error));
     measured[BYTES] = sf_trial_bytes(trial, summary);

@@ -43,8 +43,9 @@ def with_interval(row: Row, key: str) -> str:
 def distinct_size(name: str, error: float, quoted: float, run: Run) -> Claim:
     row, floor = run.distinct_sizes().one(name, error=error), DISTINCT_FLOOR / (8 * error**2)
     return judge(f"{name.upper()}: {percent(error)} in {size(quoted)}",
-                 f"{with_interval(row, 'rse')} in {size(row['bytes'])}; {row['trials']:,.0f} trials",
-                 row["bytes"] <= SLACK * quoted and row.interval("rse")[0] <= SLACK * error,
+                 f"{with_interval(row, 'rse')} in {size(row['bytes'])}, over {row['trials']:,.0f} trials; "
+                 f"theory says {percent(row['theory_rse'])}",
+                 row["bytes"] <= SLACK * quoted and max(row.interval("rse")[0], row["theory_rse"]) <= SLACK * error,
                  f"the floor after a merge is {size(floor)}. The figure fits an estimator (HIP) that merging destroys"
                  if quoted < floor else "")
 
@@ -130,7 +131,7 @@ def bloom_time(run: Run) -> Claim:
     return judge("They save 75% to -16% of an exact set's time",
                  f"They save {percent(saved[0], 2)} to {percent(saved[-1], 2)}",
                  all(abs(ours - quoted[3]) < 0.15 for ours, quoted in zip(saved, QUOTED_BLOOM)),
-                 "time depends on the implementation and the machine's caches")
+                 "time belongs to one implementation and one machine's caches")
 
 
 def no_shuffle(run: Run) -> Claim:

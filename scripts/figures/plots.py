@@ -23,7 +23,7 @@ def theory(axes: Axes, rows: Rows, x: str) -> None:
 
 def distinct_size(run: Run) -> Any:
     ours = run.distinct_sizes().required()
-    figure, (whole, near) = panels(1, 2, 4.4)
+    figure, (whole, near) = panels(1, 2, 4.6)
     for axes in whole, near:
         all_series(axes, ours, "bytes", "rse", ours.names(), line=False)
         all_series(axes, run.rows("datasketches-distinct"), "bytes", "rse", ours.names(), line=False, peer=True)
@@ -40,7 +40,7 @@ def distinct_size(run: Run) -> Any:
         scale(axes, "x", SIZE, "B")
         scale(axes, "y", RSE, "%")
     whole.set_xticks([1e2, 1e4, 1e6, 1e8])
-    legend(whole, loc="lower left")
+    legend(whole, loc="upper right", fontsize=8, labelspacing=0.3, borderaxespad=0)
     return figure
 
 
@@ -119,7 +119,7 @@ def filters(run: Run) -> Any:
     figure, ((positives, negatives), (build, probe)) = panels(2, 2, 7.2, sharex=True)
     for axes, measure in (positives, "fp"), (build, "build_ns"), (probe, "probe_ns"):
         all_series(axes, ours, "bits_per_key", measure, ours.names())
-    positives.plot((2, 11), (2**-2, 2**-11), ":", color="black", linewidth=1.1, label="floor")
+    positives.plot(range(4, 11), [2**-bits for bits in range(4, 11)], ":", color="black", label="floor")
     for look, name in enumerate(ours.names()):
         series(negatives, ours.where(name), "bits_per_key", "fn", look, f"{name}, after a merge")
     for look, name in enumerate(chaotic.names()):

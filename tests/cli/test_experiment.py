@@ -129,7 +129,8 @@ def test_a_failed_trial_ends_every_rank(own):
 def test_reproduce_draws_every_figure(sf):
     if subprocess.run([SCRIPTS / "find-python", "matplotlib"]).returncode:
         pytest.skip("drawing the figures needs matplotlib")
-    env = {**sf.env, "SKETCHFOLD": sf.command()[0], "LAUNCHER": "mpirun -n 2", "DATASKETCHES_PYTHON": sys.executable}
+    env = {**sf.env, "SKETCHFOLD": sf.command()[0], "LAUNCHER": "mpirun -n 2",
+           "SKETCHFOLD_DATASKETCHES_PYTHON": sys.executable}
     subprocess.run([SCRIPTS / "reproduce", "--quick", "-o", "run"], cwd=sf.folder, env=env, timeout=600, check=True)
     page = (sf.folder / "run/experiments.md").read_text()
     assert "not measured" not in page and "| Count-Min: 1% at 99% in 11 kB | 100% of values" in page
