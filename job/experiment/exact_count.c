@@ -118,6 +118,7 @@ static sf_status pack(counter *self, const partition *parts, size_t ranks, sf_er
     return sf_buffer_status(&self->table, error);
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it supposes that an agreement can turn a failure into success
 static sf_status run_round_all(sf_team *team, counter *self, size_t first, sf_exact_count *own, sf_error *error) {
     size_t ranks = (size_t)sf_team_size(team);
     sf_status status = pack(self, &self->partitions[first], ranks, error);
@@ -125,13 +126,14 @@ static sf_status run_round_all(sf_team *team, counter *self, size_t first, sf_ex
         own->distinct += self->counts[0];
         return status;
     }
-    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it supposes that an agreement can turn a failure into success
     SF_TRY(sf_exchange_all(team, status, (uint64_t *)self->outgoing.bytes, self->counts, &self->incoming, error));
     uint64_t *keys = (uint64_t *)self->incoming.bytes;
     own->bytes_sent += self->outgoing.length - self->counts[sf_team_rank(team)] * sizeof *keys;
     own->distinct += shed_duplicates(self, keys, self->incoming.length / sizeof *keys, keys);
     return SF_OK;
 }
+
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 /* Every rank must cut the keys alike, into a multiple of the number of ranks. */
 static sf_status start_all(sf_team *team, counter *self, size_t count, sf_error *error) {
