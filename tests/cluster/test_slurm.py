@@ -69,7 +69,7 @@ class Slurm:
         self.text("scancel", "--batch", "--signal=USR1", job)
         until(lambda: self.field(job, "JobState") in ENDED | {"PENDING"})
         assert self.field(job, "Restarts") == "1"
-        self.text("scontrol", "update", f"jobid={job}", "StartTime=now")
+        self.text("scontrol", "update", f"jobid={job}", "StartTime=now+2")  # at once, its credential is refused
 
 
 @pytest.fixture(scope="module")
