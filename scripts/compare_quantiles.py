@@ -2,7 +2,7 @@
 """compare_quantiles.py [SKETCHFOLD]: kll and t-digest beside Apache DataSketches', on the same values and one core.
 
 Run it with a Python that has the packages numpy and datasketches. Accuracy is the largest rank error, averaged over
-trials, after the same binary merge tree; our sketch is the largest of a ladder of sizes that is no larger than theirs.
+trials, after the same binary merge tree; ours has the finest error, from a ladder, that is no larger than theirs.
 Speed is processor time for each value of an array in memory, with both sides at their default sizes.
 """
 from __future__ import annotations
@@ -20,7 +20,7 @@ import datasketches as ds
 import numpy as np
 
 PROGRAM = sys.argv[1] if len(sys.argv) > 1 else str(Path(__file__).parent.parent / "build" / "sketchfold")
-ACCURACY_ROWS, SPEED_ROWS, TRIALS = 300_000, 10_000_000, 20
+ACCURACY_ROWS, SPEED_ROWS, TRIALS = 300_000, 10_000_000, 40
 RANKS = np.arange(1, 1000) / 1000
 random = np.random.default_rng(9001)
 
@@ -48,14 +48,14 @@ def their_trial(values: Any, ordered: Any, parts: int) -> tuple[int, float]:
 def compare_accuracy() -> None:
     values = random.lognormal(size=ACCURACY_ROWS)
     ordered = np.sort(values)
-    ladder = ",".join(f"{error:.3g}" for error in np.geomspace(0.008, 0.032, 13))
+    ladder = ",".join(f"{error:.3g}" for error in np.geomspace(0.008, 0.024, 8))
     print("kll, parts  their bytes  their error  our bytes  our error")
-    for parts in 1, 4, 64, 1024:
+    for parts in 1, 4, 16, 64:
         trials = [their_trial(values, ordered, parts) for _ in range(TRIALS)]
         size, error = fmean(size for size, _ in trials), fmean(error for _, error in trials)
         rows = ours(values, "--sketch=kll", f"--error={ladder}", f"--parts={parts}", f"--trials={TRIALS}")
-        our_size, our_error = max((float(row["bytes"]), float(row["worst_error"])) for row in rows
-                                  if float(row["bytes"]) <= size)
+        fitting = next(row for row in rows if float(row["bytes"]) <= size)
+        our_size, our_error = float(fitting["bytes"]), float(fitting["worst_error"])
         print(f"{parts:10} {size:12.0f} {error:12.2%} {our_size:10.0f} {our_error:10.2%}")
 
 

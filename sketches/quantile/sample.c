@@ -66,6 +66,7 @@ static sf_status take(sf_ranker *self, const sf_batch *batch, sf_error *error) {
     const sf_bits *values = batch->values;
     if (batch->weights) {
         sf_pair rows[SF_BATCH_ROWS];
+        rows[0] = (sf_pair){0}; // A batch is never empty, but the analyser cannot know.
         for (size_t i = 0; i < batch->count; i++)
             rows[i] = (sf_pair){sf_key_of(batch->type, values[i]), batch->weights[i]};
         return absorb(self, rows, batch->count, batch->weight, error);

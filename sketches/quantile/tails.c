@@ -94,7 +94,7 @@ static sf_status combine(sf_ranker *self, const sf_ranker *other, sf_error *erro
 }
 
 /* Thousands of folds aimed at one rank can use up its budget, and leave a crowd of points that cannot be joined. A
- * twentieth more clears them, and it takes thousands of such clearings to need another. */
+ * twentieth more clears them. The variances still count all of it, so the bounds stay honest. */
 static void join(sf_ranker *self) {
     sf_points *core = self->core;
     const double most_points = fmax(MOST_POINTS, MOST_POINTS * DEFAULT_ERROR / self->error);
