@@ -1,0 +1,208 @@
+"""HDF5's layouts, filters and links, and files that are damaged or in use."""
+import resource
+import subprocess
+import sys
+import zlib
+
+import h5py
+import numpy as np
+import pytest
+from tallies import counted, listed, scanned, scanned_one
+
+GRID = np.random.default_rng(1).integers(0, 200, (300, 211), "i4")
+
+
+def few_files():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+
+def test_layouts_and_filters_after_a_user_block(sf):
+    ways = {
+        "contiguous": {}, "tiny": dict(chunks=(7, 9)), "columns": dict(chunks=(300, 1)),
+        "gzip": dict(chunks=(128, 150), compression="gzip", shuffle=True, fletcher32=True),
+        "oversized": dict(chunks=(2000, 1000), maxshape=(None, None)),
+        "lone": dict(chunks=(6000, 211), maxshape=(None, 211)),
+        "szip": dict(compression="szip"), "scaled": dict(scaleoffset=0), "lzf": dict(compression="lzf", shuffle=True),
+    }
+    for user_block in (0, 1024):
+        with h5py.File(sf.folder / "f.mat", "w", userblock_size=user_block) as file:
+            for name, way in ways.items():
+                file.create_dataset(name, data=GRID, **way)
+            file["words"] = np.array(["a", "bc"], h5py.string_dtype())
+        found = scanned(sf, "f.mat", ranks=3 if user_block else 0)
+        assert found.pop("/words") == {"a": 1, "bc": 1}
+        assert found == {"/" + name: counted(GRID) for name in ways}
+
+
+def test_compact_scalar_and_empty(sf):
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        compact = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        compact.set_layout(h5py.h5d.COMPACT)
+        file.create_dataset("compact", data=[1, 2, 2], dcpl=compact)
+        file.update(scalar=5, word="w", null=h5py.Empty("f4"), none=np.zeros((3, 0)))
+    assert scanned(sf, "f.h5") == {"/compact": {1: 1, 2: 2}, "/scalar": {5: 1}, "/word": {"w": 1}, "/null": {},
+                                   "/none": {}}
+
+
+@pytest.mark.parametrize("version", ["earliest", "latest"])
+def test_unwritten_storage_is_its_fill_value_at_no_cost(sf, version):
+    with h5py.File(sf.folder / "f.h5", "w", libver=version) as file:
+        file.create_dataset("never", (10**12,), "f8", fillvalue=2.5)
+        sparse = file.create_dataset("sparse", (10**9,), "i4", chunks=(10**4,), fillvalue=7, compression="gzip")
+        sparse[5], sparse[123456789:123456791], sparse[-1] = 1, 2, 3
+        file.create_dataset("wide", (3000, 3000), "i2", chunks=(100, 100), maxshape=(3000, None))[1500, 2999] = 4
+        file.create_dataset("dropped", (10**9,), "u1", chunks=(10**6,)).attrs["_FillValue"] = 0
+        file.create_dataset("words", (5,), h5py.string_dtype(), chunks=(2,))[3] = "w"
+    assert scanned(sf, "f.h5") == {"/never": {2.5: 10**12}, "/sparse": {7: 10**9 - 4, 1: 1, 2: 2, 3: 1},
+                                   "/wide": {0: 9 * 10**6 - 1, 4: 1}, "/dropped": {None: 10**9},
+                                   "/words": {"": 4, "w": 1}}
+
+
+def test_columns_with_different_chunks_meet_row_by_row(sf):
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        file.create_dataset("a", data=GRID, chunks=(200, 100), compression="gzip")
+        file.create_dataset("b", data=GRID % 3, chunks=(300, 60))
+        file.create_dataset("words", data=(GRID % 3).astype(str).astype(object), dtype=h5py.string_dtype(),
+                            chunks=(100, 50), compression="lzf")
+        file["row"] = GRID[:, 0]
+    assert scanned_one(sf, "f.h5", "-c", "/a", "--where", "/b = 1", ranks=2) == counted(GRID[GRID % 3 == 1])
+    assert scanned_one(sf, "f.h5", "-c", "/words", "--where", "/a = 5") == {"2": (GRID == 5).sum()}
+    assert scanned_one(sf, "f.h5", "-c", "/a[150]", "--where", "/row < 50") == counted(GRID[GRID[:, 0] < 50, 150])
+
+
+def zstd_frame(plain):
+    """One raw block, which needs no compressor."""
+    return b"\x28\xb5\x2f\xfd\xa0" + len(plain).to_bytes(4, "little") + (8 * len(plain) + 1).to_bytes(3, "little") + plain
+
+
+def test_zstd_and_chunks_that_skipped_a_filter(sf):
+    values = np.arange(100)
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        zstd = file.create_dataset("zstd", (100,), "i8", chunks=(100,), compression=32015, allow_unknown_filter=True)
+        zstd.id.write_direct_chunk((0,), zstd_frame(values.tobytes()))
+        layout = h5py.VirtualLayout((100,), "i8")
+        layout[:] = h5py.VirtualSource(".", "zstd", (100,))
+        file.create_virtual_dataset("through_library", layout)
+        mixed = file.create_dataset("mixed", (100,), "i8", chunks=(50,), compression="gzip", shuffle=True)
+        mixed.id.write_direct_chunk((0,), zlib.compress(values[:50].tobytes()), filter_mask=1)
+        mixed.id.write_direct_chunk((50,), values[50:].tobytes(), filter_mask=3)
+    assert list(scanned(sf, "f.h5").values()) == [counted(values)] * 3
+
+
+def test_an_absent_filter_is_named(sf):
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        odd = file.create_dataset("x", (4,), "u1", chunks=(4,), compression=511, allow_unknown_filter=True)
+        odd.id.write_direct_chunk((0,), b"????")
+    assert "filter 511" in (message := sf.error("scan", "f.h5", "-c", "/x")) and "HDF5_PLUGIN_PATH" in message
+
+
+@pytest.mark.parametrize("way", [dict(compression="gzip"), dict(fletcher32=True),
+                                 dict(compression="lzf", fletcher32=True)], ids=["gzip", "checksum", "library"])
+def test_a_damaged_chunk_is_an_error(sf, way):
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        chunk = file.create_dataset("x", data=GRID, chunks=(100, 211), **way).id.get_chunk_info(2)
+    data = bytearray((sf.folder / "f.h5").read_bytes())
+    data[chunk.byte_offset + chunk.size // 2] ^= 4
+    (sf.folder / "f.h5").write_bytes(data)
+    assert "f.h5: /x: " in (message := sf.error("scan", "f.h5")) and "damaged" in message
+
+
+def test_a_short_chunk_a_damaged_heap_and_a_truncated_file_are_errors(sf):
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        short = file.create_dataset("short", (8,), "u1", chunks=(8,), compression="gzip")
+        short.id.write_direct_chunk((0,), zlib.compress(b"1234"))
+        file["words"] = np.array(["a"], h5py.string_dtype())
+    data = (sf.folder / "f.h5").read_bytes()
+    (sf.folder / "heap.h5").write_bytes(data.replace(b"GCOL", b"XXXX"))
+    (sf.folder / "cut.h5").write_bytes(data[:-10])
+    assert "4 bytes instead of 8" in sf.error("scan", "f.h5", "-c", "/short")
+    assert "damaged" in sf.error("scan", "heap.h5", "-c", "/words")
+    assert "truncated" in sf.error("scan", "cut.h5")
+
+
+def test_links_end_and_each_dataset_counts_once(sf):
+    with h5py.File(sf.folder / "other.h5", "w") as file:
+        file.update({"g/x": [5], "g/back": h5py.ExternalLink("f.h5", "/")})
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        file["run/x"] = [1, 2]
+        file.update({"run/loop": file["/"], "alias": h5py.SoftLink("/run"), "self": h5py.SoftLink("/self"),
+                     "far": h5py.ExternalLink("other.h5", "/g")})
+    columns = listed(sf, "f.h5")
+    assert list(columns) == ["/far/x", "/run/x", "/self"] and "nowhere" in columns["/self"]["problem"]
+    with h5py.File(sf.folder / "f.h5", "a") as file:
+        del file["self"]
+    assert scanned(sf, "f.h5", "-c", "all=/*/x") == {"all": {1: 1, 2: 1, 5: 1}}
+    (sf.folder / "other.h5").unlink()
+    assert "other.h5" in sf.error("scan", "f.h5", "-c", "all=/*/x")
+
+
+def test_external_storage_is_found_beside_the_file_and_must_be_whole(sf):
+    (sf.folder / "d").mkdir()
+    (sf.folder / "d/x.bin").write_bytes(b"head" + GRID.tobytes())
+    with h5py.File(sf.folder / "d/f.h5", "w") as file:
+        file.create_dataset("x", GRID.shape, "i4", external=[("x.bin", 4, GRID.nbytes)])
+    assert scanned_one(sf, "d/f.h5") == counted(GRID)
+    (sf.folder / "d/x.bin").write_bytes(GRID.tobytes())
+    assert "x.bin is truncated" in sf.error("scan", "d/f.h5", "-c", "/x")
+
+
+def write_virtual(folder, parts):
+    """Each part fills every `parts`th row; the last column has no source."""
+    layout = h5py.VirtualLayout((300, 212), "i8")
+    for i in range(parts):
+        with h5py.File(folder / f"part{i}.h5", "w") as file:
+            file.create_dataset("x", data=GRID[i::parts], compression="gzip" if i % 2 == 0 else None)
+        layout[i::parts, :211] = h5py.VirtualSource(f"part{i}.h5", "x", GRID[i::parts].shape)
+    with h5py.File(folder / "f.h5", "w") as file:
+        file.create_virtual_dataset("x", layout, fillvalue=-1)
+        outer = h5py.VirtualLayout((300,), "i8")
+        outer[:] = h5py.VirtualSource(".", "x", (300, 212))[:, 7]
+        file.create_virtual_dataset("nested", outer)
+
+
+def test_virtual_datasets_with_more_sources_than_descriptors(sf):
+    write_virtual(sf.folder, 100)
+    assert scanned_one(sf, "f.h5", "-c", "/x", preexec_fn=few_files) == counted(GRID) + counted([-1] * 300)
+    assert scanned_one(sf, "f.h5", "-c", "/x[9]") == counted(GRID[:, 9])
+    assert scanned_one(sf, "f.h5", "-c", "/nested") == counted(GRID[:, 7])
+    assert "ulimit -n" in sf.error("scan", "f.h5", "-c", "/nested", preexec_fn=few_files)
+
+
+def test_a_virtual_source_that_is_lost_or_changed_is_named(sf):
+    write_virtual(sf.folder, 3)
+    with h5py.File(sf.folder / "part1.h5", "w") as file:
+        file["x"] = GRID[:5]
+    assert "part1.h5" in sf.error("scan", "f.h5", "-c", "/x")
+    (sf.folder / "part1.h5").unlink()
+    for column in ("/x", "/nested"):
+        assert "part1.h5" in sf.error("scan", "f.h5", "-c", column)
+
+
+def test_a_virtual_series_may_have_no_gap(sf):
+    for i in range(4):
+        with h5py.File(sf.folder / f"part{i}.h5", "w") as file:
+            file["x"] = [i, i]
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        space = h5py.h5s.create_simple((0,), (h5py.h5s.UNLIMITED,))
+        space.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), (2,), (2,))
+        creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        creation.set_virtual(space, b"part%b.h5", b"x", h5py.h5s.create_simple((2,)))
+        h5py.h5d.create(file.id, b"x", h5py.h5t.STD_I64LE, space, creation)
+    assert scanned_one(sf, "f.h5") == {0: 2, 1: 2, 2: 2, 3: 2}
+    (sf.folder / "part2.h5").unlink()
+    assert "part2.h5" in sf.error("scan", "f.h5", "-c", "/x")
+
+
+@pytest.mark.parametrize("how", ["f = h5py.File('f.h5', 'a')", "f = h5py.File('f.h5', 'a', libver='latest')",
+                                 "f = h5py.File('f.h5', 'a', libver='latest'); f.swmr_mode = True"],
+                         ids=["locked", "marked", "swmr"])
+def test_a_file_that_another_process_holds_open(sf, how):
+    with h5py.File(sf.folder / "f.h5", "w", libver="latest" if "latest" in how else "earliest") as file:
+        file["x"] = GRID
+    script = f"import h5py; {how}; print(flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", script], cwd=sf.folder, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        found = scanned_one(sf, "f.h5")
+        holder.communicate(b"\n")
+    assert found == counted(GRID)
