@@ -147,24 +147,32 @@ static inline uint64_t apply(const bijection *map, uint64_t word) {
     return word;
 }
 
-/* Walks all of a batch together, so that no branch hangs on where a value lands. */
-static void shuffle(uint64_t size, uint64_t stream, size_t count, sf_bits *values) {
-    const bijection map = bijection_covering(size, stream);
-    for (size_t done = 0; done < count; done += SHUFFLE_BATCH, values += SHUFFLE_BATCH) {
-        uint16_t walking[SHUFFLE_BATCH];
-        size_t left = sf_min(count - done, SHUFFLE_BATCH);
-        for (size_t i = 0; i < left; i++)
-            walking[i] = (uint16_t)i;
-        while (left) {
-            size_t kept = 0;
-            for (size_t i = 0; i < left; i++) {
-                uint16_t at = walking[kept] = walking[i];
-                values[at] = apply(&map, values[at]);
-                kept += values[at] >= size;
-            }
-            left = kept;
+/* Walks a batch together, so that no branch hangs on where a value lands, and no multiplication waits for another
+ * value's. */
+static void shuffle_batch(bijection map, uint64_t size, size_t count, sf_bits *values) {
+    uint64_t walking[SHUFFLE_BATCH];
+    uint16_t places[SHUFFLE_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        walking[i] = values[i];
+        places[i] = (uint16_t)i;
+    }
+    for (size_t kept; count; count = kept) {
+        for (size_t i = 0; i < count; i++)
+            values[places[i]] = walking[i] = apply(&map, walking[i]);
+        kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t word = walking[i];
+            places[kept] = places[i];
+            walking[kept] = word;
+            kept += word >= size;
         }
     }
+}
+
+static void shuffle(uint64_t size, uint64_t stream, size_t count, sf_bits *values) {
+    const bijection map = bijection_covering(size, stream);
+    for (size_t done = 0; done < count; done += SHUFFLE_BATCH)
+        shuffle_batch(map, size, sf_min(count - done, SHUFFLE_BATCH), values + done);
 }
 
 static void fill_in_turn(const sf_distribution *of, uint64_t stream, uint64_t first, size_t count, sf_bits *values) {
