@@ -63,22 +63,21 @@ static sf_number_form form_of_type(sf_type type) {
 
 static sf_number_form form_of_batch(const sf_batch *batch) {
     sf_value min = sf_value_of_key(batch->type, batch->min_key), max = sf_value_of_key(batch->type, batch->max_key);
-    if (batch->type == SF_INT64 && min.int64 >= 0)
-        return SF_FORM_UNSIGNED;
+    if (batch->type == SF_UINT64 || (batch->type == SF_INT64 && min.int64 >= 0))
+        return max.uint64 <= UINT32_MAX ? SF_FORM_NARROW : SF_FORM_UNSIGNED;
     if (batch->type == SF_FLOAT64 && min.float64 > -SF_SMALL_FLOAT_LIMIT && max.float64 < SF_SMALL_FLOAT_LIMIT)
         return SF_FORM_SMALL_FLOAT;
     return form_of_type(batch->type);
 }
 
 void sf_hash_values(sf_hashing hashing, sf_isa isa, sf_type type, const void *values, size_t count, uint64_t *hashes) {
-    const sf_xxh3_kernels *kernels = SF_KERNELS(sf_xxh3_kernels, isa);
     if (hashing.hash != SF_HASH_XXH3)
         for (size_t i = 0; i < count; i++)
             hashes[i] = sf_hash_value(hashing, sf_value_at(type, values, i));
     else if (sf_type_is_number(type))
-        kernels->numbers(hashing.seed, form_of_type(type), values, count, hashes);
+        SF_KERNELS(sf_xxh3_kernels, isa)->numbers(hashing.seed, form_of_type(type), values, count, hashes);
     else
-        kernels->texts(hashing.seed, values, count, hashes);
+        SF_KERNELS(sf_xxh3_text_kernels, isa)->hash(hashing.seed, values, count, hashes);
 }
 
 static bool takes_lanes(const sf_batch *batch) {

@@ -13,8 +13,8 @@ uint64_t sf_hash_value(sf_hashing hashing, sf_value value);
 /* One hash for each value of the batch. The first sketch that asks pays for all of them. */
 const uint64_t *sf_batch_hashes(sf_batch *batch);
 
-/* Writes those of the batch's hashes that lie below `ceiling` to `kept`, which has SF_BATCH_ROOM words, and returns
- * their number. Under a low ceiling this costs less than hashing them all. */
+/* Writes those of the batch's hashes that lie below `ceiling` to `kept`, which has SF_BATCH_ROOM words, in any order,
+ * and returns their number. Under a low ceiling this costs less than hashing them all. */
 size_t sf_batch_hashes_below(sf_batch *batch, uint64_t ceiling, uint64_t *kept);
 
 /* Refuses a hash that this build lacks. */

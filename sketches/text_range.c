@@ -86,8 +86,8 @@ SPECIALISED uint64_t key_of_bound(key_kind kind, range by, sf_text bound) {
 SPECIALISED bool lacks_prefix(range by, sf_text text) {
     if (by.prefix_length <= WORD) {
         size_t second = by.prefix_length - HALF;
-        return (half_at(text.bytes) != half_at(by.prefix)) |
-               (half_at(text.bytes + second) != half_at(by.prefix + second));
+        return (half_at(text.bytes) ^ half_at(by.prefix)) |
+               (half_at(text.bytes + second) ^ half_at(by.prefix + second));
     }
     size_t last = by.prefix_length - WORD;
     for (size_t at = 0; at < last; at += WORD)

@@ -14,7 +14,7 @@ static uint32_t round_rows(uint32_t wanted) {
 
 static bool start(sf_grid *grid) {
     if (!grid->cells) {
-        grid->cells = calloc(grid->rows, 1);
+        grid->cells = calloc(grid->rows, 1); // NOLINT(clang-analyzer-optin.portability.UnixAPI): rows is never 0.
         grid->bytes = grid->rows;
     }
     return grid->cells;

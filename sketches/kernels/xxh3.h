@@ -13,6 +13,7 @@
 
 /* What is known of some numbers. The more, the faster. */
 typedef enum {
+    SF_FORM_NARROW,   /* integers from 0 to 2^32 - 1 */
     SF_FORM_UNSIGNED, /* integers, none negative */
     SF_FORM_SIGNED,
     SF_FORM_SMALL_FLOAT, /* every magnitude below SF_SMALL_FLOAT_LIMIT */
@@ -24,10 +25,14 @@ typedef struct {
     void (*numbers)(uint64_t seed, sf_number_form form, const void *values, size_t count, uint64_t *hashes);
     size_t (*numbers_below)(uint64_t seed, sf_number_form form, const void *values, size_t count, uint64_t ceiling,
                             uint64_t *kept);
-    void (*texts)(uint64_t seed, const sf_text *texts, size_t count, uint64_t *hashes);
     /* `kept` may be `hashes`. */
     size_t (*keep_below)(const uint64_t *hashes, size_t count, uint64_t ceiling, uint64_t *kept);
 } sf_xxh3_kernels;
 SF_DECLARE_KERNELS(sf_xxh3_kernels);
+
+typedef struct {
+    void (*hash)(uint64_t seed, const sf_text *texts, size_t count, uint64_t *hashes);
+} sf_xxh3_text_kernels;
+SF_DECLARE_KERNELS(sf_xxh3_text_kernels);
 
 #endif

@@ -1,6 +1,7 @@
 #include "sketches/hash.h"
 
 #include "sketches/base/random.h"
+#include "sketches/base/sort.h"
 #include "sketches/kernels/range.h"
 #include "sketches/kernels/xxh3.h"
 #include "tests/support/test.h"
@@ -37,14 +38,17 @@ static uint64_t awkward_float(sf_random *random, bool small) {
 }
 
 static void check_batch(sf_batch batch, const uint64_t *expected, uint64_t ceiling) {
-    uint64_t hashes[SF_BATCH_ROOM], kept[SF_BATCH_ROOM];
+    uint64_t hashes[SF_BATCH_ROOM], kept[SF_BATCH_ROOM], wanted[SF_BATCH_ROWS], scratch[SF_BATCH_ROWS];
+    size_t count = 0;
+    for (size_t i = 0; i < batch.count; i++)
+        if (expected[i] < ceiling)
+            wanted[count++] = expected[i];
+    sf_sort_keys(wanted, count, scratch);
     batch.hashes = hashes;
     for (int hashed = 0; hashed < 2; hashed++) {
-        size_t count = sf_batch_hashes_below(&batch, ceiling, kept), next = 0;
-        for (size_t i = 0; i < batch.count; i++)
-            if (expected[i] < ceiling && (next == count || kept[next++] != expected[i]))
-                SF_CHECK_THAT(false, "%s lost row %zu", sf_isa_name(batch.isa), i);
-        SF_CHECK(next == count);
+        SF_CHECK(sf_batch_hashes_below(&batch, ceiling, kept) == count);
+        sf_sort_keys(kept, count, scratch);
+        SF_CHECK_THAT(memcmp(kept, wanted, 8 * count) == 0, "%s kept other hashes", sf_isa_name(batch.isa));
         SF_CHECK(memcmp(sf_batch_hashes(&batch), expected, 8 * batch.count) == 0);
     }
     sf_hash_values(batch.hashing, batch.isa, batch.type, batch.values, batch.count, kept);
@@ -52,6 +56,7 @@ static void check_batch(sf_batch batch, const uint64_t *expected, uint64_t ceili
 }
 
 SF_TEST(every_path_for_numbers_equals_the_library) {
+    static const int shifts[] = {0, 1, 31, 32};
     sf_random random = {1};
     uint64_t values[SF_BATCH_ROWS], expected[SF_BATCH_ROWS];
     for (int round = 0; round < 600; round++) {
@@ -61,8 +66,8 @@ SF_TEST(every_path_for_numbers_equals_the_library) {
                           .hashing.seed = sf_random_next(&random) >> sf_random_below(&random, 64)};
         uint64_t least = UINT64_MAX;
         for (size_t i = 0; i < batch.count; i++) {
-            values[i] =
-                batch.type == SF_FLOAT64 ? awkward_float(&random, round % 2) : sf_random_next(&random) >> round % 2;
+            values[i] = batch.type == SF_FLOAT64 ? awkward_float(&random, round % 2)
+                                                 : sf_random_next(&random) >> shifts[round % 4];
             expected[i] = expected_hash(batch.hashing.seed, sf_number(batch.type, values[i]));
             least = sf_min(least, expected[i]);
             if (sf_hash_value(batch.hashing, sf_number(batch.type, values[i])) != expected[i])
@@ -89,8 +94,12 @@ SF_TEST(the_tiniest_hashes_are_kept) {
     }
     for (sf_isa isa = 0; isa <= sf_isa_best(); isa++)
         for (size_t i = 0; i < COUNT; i++)
-            check_batch((sf_batch){.type = SF_UINT64, .count = COUNT, .values = values, .isa = isa}, expected,
-                        expected[i] + 1);
+            check_batch((sf_batch){.type = SF_UINT64,
+                                   .count = COUNT,
+                                   .values = values,
+                                   .max_key = i % 2 ? UINT32_MAX : UINT64_MAX,
+                                   .isa = isa},
+                        expected, expected[i] + 1);
 }
 
 SF_TEST(texts_of_every_length_equal_the_library) {

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 #define FOR_EACH(algorithm) \
-    for (const sf_algorithm *const *row_ = sf_distinct_algorithms, *algorithm; (algorithm = *row_); row_++)
+    for (const sf_algorithm *const *row_ = sf_distinct_algorithms, *(algorithm); ((algorithm) = *row_); row_++)
 
 static sf_sketch *create(const sf_algorithm *algorithm, double size_error) {
     sf_sketch *sketch;
