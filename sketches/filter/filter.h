@@ -90,8 +90,7 @@ struct sf_filter_queries {
     void (*put_slice)(const sf_filter *filter, sf_filter_slice slice, sf_buffer *out);
     sf_status (*absorb_slice)(sf_filter *filter, sf_filter_slice slice, sf_cursor *in, sf_error *error);
     bool takes_wide;
-    /* If a union drops keys: after this many rounds of inserting all keys and uniting, it has dropped no more than one
-     * filter would. */
+    /* If a union drops keys: how many rounds of inserting all keys and uniting let each try every place. */
     int rounds;
 };
 

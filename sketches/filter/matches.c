@@ -51,19 +51,25 @@ static double sum_of_squares(const sf_matches *matches, bool passed) {
     return fmax(rows, sum * (1 + 2 * sqrt(2.0 / SF_MATCH_BUCKETS)));
 }
 
+/* The most rows of a key that had this outcome by mistake. Among n rows at most n / w keys have w rows or more, so at
+ * a low enough rate the chance that any of them was mistaken is negligible. */
+static double most_mistaken(const sf_matches *matches, bool passed, double rate, double confidence) {
+    const double negligible = (1 - confidence) / 100, share = rate / negligible;
+    return share <= 0.1 ? share / (1 - share) * (double)sf_matches_count(matches, !passed) : INFINITY;
+}
+
 /* The rows of the heaviest keys that had this outcome, for as many keys as may have had it by mistake without the
  * normal law knowing: one at least, more at a high rate or confidence. */
 static double heaviest(const sf_matches *matches, bool passed, double rate, double confidence) {
     if (rate == 0)
         return 0;
-    const double deviations = sf_normal_deviations(confidence);
-    double keys = fmax(fmax(1, (deviations * deviations + 2) / 6), log((1 - confidence) / 2) / log(rate));
+    const double deviations = sf_normal_deviations(confidence), most = most_mistaken(matches, passed, rate, confidence);
+    double keys = fmax(fmax(1, (deviations * deviations + 2) / 6), log((1 - confidence) / 2) / log(rate)), rows = 0;
     uint64_t sorted[SF_MATCH_BUCKETS], scratch[SF_MATCH_BUCKETS];
     memcpy(sorted, matches->rows[passed], sizeof sorted);
     sf_sort_keys(sorted, SF_MATCH_BUCKETS, scratch);
-    double rows = 0;
     for (size_t i = SF_MATCH_BUCKETS; i-- && keys > 0; keys--)
-        rows += fmin(1, keys) * (double)(sorted[i] - sorted[0]);
+        rows += fmin(1, keys) * fmin(most, (double)(sorted[i] - sorted[0]));
     return rows;
 }
 

@@ -54,7 +54,7 @@ def test_a_filter_of_many_slices_is_saved_as_one_rank_makes_it(sf, tables, sketc
     check_bounds(answer, 40_000)
 
 
-def test_chaotic_states_what_it_drops_and_drops_no_more_on_several_ranks(sf, tables):
+def test_chaotic_states_what_it_drops_and_several_ranks_add_little_to_it(sf, tables):
     sf.json("filter", "build", "set.h5", "--sketch", "chaotic", "-o", "c.sk", ranks=3)
     answer = sf.json("filter", "probe", "set.h5", "--in", "c.sk", "--confidence", 0.999)
     assert 0.01 < 1 - answer["passed"] / 120_000 < 0.04 and 0 < answer["fnr"] < 0.08

@@ -279,6 +279,13 @@ static size_t read_next(const sf_filter_table *whole, sf_runs_cursor *cursor, ui
     return count;
 }
 
+/* Whole aligned words, which the next call can read straight from these stores. */
+SF_INLINE void add_bits(uint8_t *words, uint64_t first, uint64_t bits) {
+    uint8_t *at = words + first / 64 * sizeof bits;
+    sf_store_word(at, sf_load_word(at) | bits << first % 64);
+    sf_store_word(at + sizeof bits, bits >> 1 >> (63 - first % 64));
+}
+
 /* Here the cursor's quotient is one more than that of the last run. */
 static bool append(sf_filter_table *whole, sf_runs_cursor *cursor, const uint64_t *fingerprints, size_t count) {
     const runs table = runs_of(whole);
@@ -290,7 +297,8 @@ static bool append(sf_filter_table *whole, sf_runs_cursor *cursor, const uint64_
         set_bit(&table, ENDS, slot - (quotient < at.quotient), false);
         set_bit(&table, ENDS, slot, true);
         set_bit(&table, OCCUPIED, quotient, true);
-        sf_field_set(table.remainders, table.width, slot, fingerprints[i] & sf_low_bits(table.width));
+        if (table.width)
+            add_bits(table.remainders, slot * table.width, fingerprints[i] & sf_low_bits(table.width));
         at = (sf_runs_cursor){quotient + 1, slot + 1};
     }
     *cursor = at;

@@ -81,3 +81,13 @@ SF_TEST(the_bounds_are_close_without_repeats_and_allow_for_one_heavy_false_posit
     SF_CHECK(found.lower <= MEMBERS && found.lower > MEMBERS - 35 && found.upper >= MEMBERS);
     sf_summary_destroy(summary);
 }
+
+SF_TEST(at_a_negligible_rate_a_heavy_member_is_trusted) {
+    uint64_t rows[KEYS];
+    for (uint64_t key = 0; key < KEYS; key++)
+        rows[key] = key ? 1 : 1000001;
+    sf_summary *usual = members("blocked-bloom:keys=2000", 1), *fine = members("blocked-bloom:keys=2000,error=1e-5", 1);
+    SF_CHECK(estimate_of(usual, rows).lower < MEMBERS && estimate_of(fine, rows).lower > 1000000);
+    sf_summary_destroy(usual);
+    sf_summary_destroy(fine);
+}
