@@ -2,7 +2,10 @@
 
 #include "job/engine/gather.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -107,7 +110,7 @@ sf_status sf_checkpoint_save_all(const sf_checkpoint *checkpoint, const sf_recip
                                  sf_result *so_far, sf_error *error) {
     sf_buffer spans = {0}, bytes = {0};
     sf_put_spans(&spans, &pass->share);
-    sf_status status = sf_gather_all(pass->team, SF_OK, &spans, error);
+    sf_status status = sf_collect_all(pass->team, SF_OK, &spans, error);
     if (status == SF_OK && sf_team_rank(pass->team) == 0)
         status = encode(pass->plan, recipe, &spans, so_far, &bytes, error);
     if (status == SF_OK && sf_team_rank(pass->team) == 0)
@@ -149,10 +152,21 @@ static sf_status make_folders(const char *folder, sf_error *error) {
     return SF_OK;
 }
 
+/* What a kill in the middle of saving has left. */
+static void remove_drafts(const sf_checkpoint *checkpoint) {
+    DIR *folder = opendir(checkpoint->folder);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (fnmatch(".sketchfold-*.draft", entry->d_name, 0) == 0)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+}
+
 static sf_status load(const sf_checkpoint *checkpoint, const sf_plan *plan, const sf_recipe *recipe, sf_buffer *work,
                       sf_result *so_far, sf_error *error) {
     const path file = file_of(checkpoint);
     SF_TRY(make_folders(checkpoint->folder, error));
+    remove_drafts(checkpoint);
     SF_TRY(sf_file_check_output(file.text, &plan->paths, error));
     if (access(file.text, F_OK) != 0)
         return SF_OK;
@@ -168,6 +182,9 @@ static sf_status take_up(sf_pass *pass, const sf_buffer *work, sf_error *error) 
     sf_cursor in = sf_cursor_over(work->bytes, work->length), problems = get_nested(&in), spans = get_nested(&in);
     SF_TRY(sf_plan_leave_out(pass->plan, &problems, error));
     sf_get_spans(&spans, pass->plan, &pass->share);
+    if (sf_team_rank(pass->team) == 0)
+        fprintf(stderr, "sketchfold: resuming from a checkpoint, with %" PRIu64 " rows to go\n",
+                sf_spans_rows(&pass->share, pass->plan));
     sf_spans_keep_share(&pass->share, pass->plan, sf_team_rank(pass->team), sf_team_size(pass->team));
     return sf_cursor_status(&spans, error);
 }

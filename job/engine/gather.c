@@ -18,9 +18,13 @@ static sf_status agree_on_bytes_all(sf_team *team, sf_status status, const sf_bu
     return sf_agree_all(team, status == SF_OK ? sf_buffer_status(bytes, error) : status, error);
 }
 
-sf_status sf_gather_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_error *error) {
+sf_status sf_collect_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_error *error) {
     SF_TRY(agree_on_bytes_all(team, status, bytes, error));
-    SF_TRY(sf_reduce_all(team, &(sf_foldable){bytes, encode_bytes, append_bytes}, NULL, error));
+    return sf_reduce_all(team, &(sf_foldable){bytes, encode_bytes, append_bytes}, NULL, error);
+}
+
+sf_status sf_gather_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_error *error) {
+    SF_TRY(sf_collect_all(team, status, bytes, error));
     return sf_broadcast_all(team, bytes, error);
 }
 

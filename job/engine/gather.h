@@ -4,7 +4,9 @@
 
 #include "job/parallel/team.h"
 
-/* Replaces each rank's bytes by those of all ranks, end to end. `status` is that of making them. */
+/* Replaces rank 0's bytes by those of all ranks, end to end. `status` is that of making them. */
+sf_status sf_collect_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_error *error);
+/* The same, for every rank. */
 sf_status sf_gather_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_error *error);
 
 /* Gives every rank rank 0's bytes. `status` is that of making them. */
