@@ -1,18 +1,20 @@
 #include "job/engine/bins.h"
 
 #include "job/engine/slice.h"
-#include "sketches/base/random.h"
+#include "sketches/base/numbers.h"
+#include "sketches/kernels/lanes.h"
 
 #include <stdlib.h>
 
 enum {
     LEAST_BYTES = 24,
     /* Bins grow to share this much, which the cache holds, but stay within these bounds. */
-    SHARED_BYTES = 2 << 20,
+    SHARED_BYTES = 8 << 20,
     FULL_LEAST_BYTES = 2048,
     FULL_MOST_BYTES = SF_BATCH_ROWS * 8,
     MALLOC_OVERHEAD = 16,
     LOOK_AHEAD = 12,
+    WAYS = 4,
     CACHED_BINS = 4096,
 };
 
@@ -127,32 +129,73 @@ static sf_status add_groups(sf_bins *bins, size_t groups, sf_error *error) {
     return SF_OK;
 }
 
-/* The flags are constants wherever this is inlined, so each shape of row gets a loop of its own. */
-static inline __attribute__((always_inline)) sf_status scatter(sf_bins *bins, const sf_rows *rows, size_t groups,
-                                                               bool plain, bool many, sf_error *error) {
-    const sf_array array = rows->values;
-    const uint64_t *group_of = rows->groups;
-    const bool weighted = !plain && array.weights, is_text = !plain && !sf_type_is_number(array.type);
-    bin *all = bins->bins;
-    for (size_t i = 0; i < array.count; i++) {
-        if (many && i + 2 * (size_t)LOOK_AHEAD < array.count) {
-            __builtin_prefetch(&all[group_of[i + 2 * (size_t)LOOK_AHEAD]]);
-            const bin *soon = &all[group_of[i + LOOK_AHEAD]];
-            __builtin_prefetch((const void *)((uintptr_t)soon->start + soon->used), 1);
+static inline void look_ahead(const bin *bins, const uint64_t *group_of, size_t left) {
+    if (left <= 2 * (size_t)LOOK_AHEAD)
+        return;
+    __builtin_prefetch(&bins[group_of[2 * (size_t)LOOK_AHEAD]]);
+    const bin *soon = &bins[group_of[LOOK_AHEAD]];
+    sf_prefetch_past(soon->start, soon->used);
+}
+
+static sf_status add_row(sf_bins *bins, const sf_rows *rows, size_t row, size_t groups, sf_error *error) {
+    const sf_value value = sf_value_at(rows->values.type, rows->values.values, row);
+    const size_t text_length = sf_type_is_number(value.type) ? 0 : value.text.length;
+    const uint64_t word = sf_type_is_number(value.type) ? value.uint64 : text_length;
+    const size_t head = bins->weighted ? 2 * sizeof word : sizeof word;
+    bin *into = &bins->bins[rows->groups[row]];
+    if (into->used + head + text_length > into->capacity)
+        SF_TRY(make_room(bins, rows->groups[row], groups, head + text_length, error));
+    char *at = into->start + into->used;
+    into->used += (uint32_t)(head + text_length);
+    if (bins->weighted)
+        memcpy(at, &rows->values.weights[row], sizeof word);
+    memcpy(at + head - sizeof word, &word, sizeof word);
+    if (text_length)
+        memcpy(at + head, value.text.bytes, text_length);
+    return SF_OK;
+}
+
+/* Adds plain numbers, WAYS at a time, for as long as their bins have room, and returns how many. Each step makes all
+ * its loads before the stores whose addresses depend on them: where loads may not pass such stores, as on most
+ * virtual machines, the obvious loop runs at the latency of the cache. */
+static size_t add_numbers(bin *bins, const uint64_t *group_of, const sf_bits *values, size_t count) {
+    size_t done = 0;
+    for (; done + WAYS <= count; done += WAYS) {
+        bin *into[WAYS];
+        char *at[WAYS];
+        uint64_t words[WAYS];
+        bool full = false;
+        for (size_t way = 0; way < WAYS; way++)
+            into[way] = &bins[group_of[done + way]];
+        for (size_t way = 0; way < WAYS; way++) {
+            at[way] = (char *)((uintptr_t)into[way]->start + into[way]->used);
+            full |= (into[way]->used += sizeof *words) > into[way]->capacity;
         }
-        const sf_text text = is_text ? ((const sf_text *)array.values)[i] : (sf_text){0};
-        const uint64_t word = is_text ? text.length : ((const sf_bits *)array.values)[i];
-        const size_t bytes = (weighted ? 16 : 8) + text.length;
-        bin *into = &all[group_of[i]];
-        if (__builtin_expect(into->used + bytes > into->capacity, 0))
-            SF_TRY(make_room(bins, group_of[i], groups, bytes, error));
-        char *at = into->start + into->used;
-        into->used += (uint32_t)bytes;
-        if (weighted)
-            at = mempcpy(at, &array.weights[i], sizeof word);
-        at = mempcpy(at, &word, sizeof word);
-        if (text.length)
-            memcpy(at, text.bytes, text.length);
+        if (full) {
+            for (size_t way = 0; way < WAYS; way++)
+                into[way]->used -= sizeof *words;
+            break;
+        }
+        memcpy(words, values + done, sizeof words);
+        sf_prefetch_past(values + done, SF_BATCH_ROWS * sizeof *values);
+        for (size_t way = 0; way < WAYS; way++) {
+            memcpy(at[way], &words[way], sizeof *words);
+        }
+    }
+    return done;
+}
+
+static sf_status scatter(sf_bins *bins, const sf_rows *rows, size_t groups, sf_error *error) {
+    const sf_array *array = &rows->values;
+    const bool plain = sf_type_is_number(array->type) && !bins->weighted && groups <= CACHED_BINS;
+    for (size_t row = 0; row < array->count;) {
+        if (plain)
+            row +=
+                add_numbers(bins->bins, rows->groups + row, (const sf_bits *)array->values + row, array->count - row);
+        for (size_t end = sf_min(row + WAYS, array->count); row < end; row++) {
+            look_ahead(bins->bins, rows->groups + row, array->count - row);
+            SF_TRY(add_row(bins, rows, row, groups, error));
+        }
     }
     return SF_OK;
 }
@@ -167,8 +210,5 @@ sf_status sf_bins_add(sf_bins *bins, const sf_rows *rows, size_t groups, sf_erro
     SF_TRY(add_groups(bins, groups, error));
     for (size_t i = 0; i < rows->dropped; i++)
         bins->dropped[rows->dropped_groups[i]]++;
-    if (!sf_type_is_number(rows->values.type) || rows->values.weights)
-        return scatter(bins, rows, groups, false, true, error);
-    return groups > CACHED_BINS ? scatter(bins, rows, groups, true, true, error)
-                                : scatter(bins, rows, groups, true, false, error);
+    return scatter(bins, rows, groups, error);
 }

@@ -4,8 +4,9 @@
 #include "sketches/base/random.h"
 #include "sketches/base/tuple.h"
 #include "sketches/hash.h"
+#include "sketches/kernels/range.h"
 
-enum { DIRECT_VALUES = 1 << 21, LOOK_AHEAD = 16 };
+enum { IDENTITY_VALUES = 1 << 12, DIRECT_VALUES = 1 << 21, LOOK_AHEAD = 16 };
 
 /* A number has the first type of uint64, int64 and float64 that holds it. */
 enum { KIND_MISSING = SF_TUPLE + 1 };
@@ -121,7 +122,18 @@ sf_status sf_index_add(sf_index *index, const sf_value *value, uint64_t *number,
     return tag ? SF_OK : sf_out_of_memory(error);
 }
 
-/* The usual case, without a branch: all are small integers that have been seen before. */
+/* Codes and other tiny integers are their own numbers, for as long as nothing else has come. */
+static bool are_own_numbers(sf_index *index, const sf_slice *slice, sf_isa isa) {
+    if (slice->type >= SF_FLOAT64 || slice->missing || *(const sf_bits *)slice->values >= IDENTITY_VALUES)
+        return false;
+    uint64_t greatest = SF_KERNELS(sf_range_kernels, isa)->measure(SF_UINT64, slice->values, slice->count).max_key;
+    while (greatest < IDENTITY_VALUES && index->identity <= greatest && index->identity == index->count &&
+           find(index, key_of_number(SF_UINT64, index->identity), (sf_text){0}))
+        index->identity++;
+    return greatest < index->identity;
+}
+
+/* Without a branch, if all are small integers that have been seen before. */
 static bool find_all_direct(const sf_index *index, const sf_slice *slice, uint64_t *restrict numbers) {
     const sf_bits *values = slice->values;
     const uint32_t *direct = index->direct;
@@ -163,22 +175,26 @@ static bool find_listed(sf_index *index, const sf_slice *slice, const uint16_t *
 }
 
 sf_status sf_index_add_rows(sf_index *index, const sf_slice *slice, const sf_row_set *rows, sf_isa isa,
-                            uint64_t *numbers, sf_error *error) {
+                            uint64_t room[SF_BATCH_ROWS], const uint64_t **numbers, sf_error *error) {
     if (!make_room(index, slice->count))
         return sf_out_of_memory(error);
-    sf_row_set present = *rows, absent;
+    *numbers = slice->values;
+    if (are_own_numbers(index, slice, isa))
+        return SF_OK;
+    *numbers = room;
+    sf_row_set present = *rows;
     sf_slice_drop_missing(slice, isa, &present);
     uint16_t list[SF_BATCH_ROWS];
-    if (!find_all_direct(index, slice, numbers) &&
-        !find_listed(index, slice, list, sf_row_set_list(&present, list), isa, numbers))
+    if (!find_all_direct(index, slice, room) &&
+        !find_listed(index, slice, list, sf_row_set_list(&present, list), isa, room))
         return sf_out_of_memory(error);
-    absent = sf_row_set_without(rows, &present);
+    const sf_row_set absent = sf_row_set_without(rows, &present);
     size_t count = sf_row_set_list(&absent, list);
     uint64_t missing = 0;
     if (count)
         SF_TRY(sf_index_add(index, NULL, &missing, error));
     for (size_t i = 0; i < count; i++)
-        numbers[list[i]] = missing;
+        room[list[i]] = missing;
     return SF_OK;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     size_t slot_count;
     uint32_t *direct; /* for small whole values: their number + 1, or 0 */
     sf_buffer texts;
+    size_t identity; /* the values below this are their own numbers */
 } sf_index;
 
 void sf_index_free(sf_index *index);
@@ -20,9 +21,10 @@ size_t sf_index_memory(const sf_index *index);
 /* `value` is NULL for the missing value, which has a number too. */
 sf_status sf_index_add(sf_index *index, const sf_value *value, uint64_t *number, sf_error *error);
 
-/* The same for these rows of a slice; the other `numbers` mean nothing. */
+/* The same for these rows of a slice; the other `numbers` mean nothing. They lie in `room`, or in the slice. Small
+ * integers that no row holds may get numbers too. */
 sf_status sf_index_add_rows(sf_index *index, const sf_slice *slice, const sf_row_set *rows, sf_isa isa,
-                            uint64_t *numbers, sf_error *error);
+                            uint64_t room[SF_BATCH_ROWS], const uint64_t **numbers, sf_error *error);
 
 /* Appends that value to a tuple. */
 void sf_index_put_part(const sf_index *index, size_t number, sf_buffer *tuple);

@@ -77,8 +77,10 @@ static sf_status steer(const sf_walker *walker, steering *rows, sf_error *error)
         SF_TRY(sf_test_apply(&strand->test, &strand->slice, &rows->kept, error));
     rows->kept_count = rows->kernels->count(&rows->kept);
     if (request->group_by && walker->sink.groups && rows->kept_count) {
-        SF_TRY(sf_index_add_rows(walker->sink.groups, &strand->slice, &rows->kept, rows->isa, rows->group_room, error));
-        rows->groups = (sf_slice){SF_UINT64, count, rows->group_room, NULL};
+        const uint64_t *numbers;
+        SF_TRY(sf_index_add_rows(walker->sink.groups, &strand->slice, &rows->kept, rows->isa, rows->group_room,
+                                 &numbers, error));
+        rows->groups = (sf_slice){SF_UINT64, count, numbers, NULL};
     }
     strand += request->group_by != NULL;
     if (!request->weight)

@@ -109,8 +109,9 @@ SF_TEST(the_index_numbers_values_by_meaning_and_sorts_them_as_tuples) {
     for (int round = 0; round < 30; round++) {
         fill(&made, (sf_type)(round % 3), &random);
         sf_row_set rows = sf_first_rows(made.slice.count);
-        uint64_t numbers[SF_BATCH_ROWS], alone;
-        SF_CHECK_OK(sf_index_add_rows(&index, &made.slice, &rows, sf_isa_best(), numbers, &error));
+        uint64_t room[SF_BATCH_ROWS], alone;
+        const uint64_t *numbers;
+        SF_CHECK_OK(sf_index_add_rows(&index, &made.slice, &rows, sf_isa_best(), room, &numbers, &error));
         for (size_t i = 0; i < made.slice.count; i++) {
             sf_value value = sf_number(made.slice.type, made.words[i]);
             SF_CHECK_OK(sf_index_add(&index, is_missing(&made, i) ? NULL : &value, &alone, &error));
