@@ -93,6 +93,7 @@ static void add_totals(sf_table *facts, const sf_reply *reply) {
 static void add_group_headings(sf_table *groups, const sf_reply *reply) {
     uint32_t range = sf_type_is_number(reply->summary->type) ? 1 << 4 | 1 << 5 : 0;
     *groups = (sf_table){.columns = 8, .indent = INDENT, .right = 1 << 1 | 1 << 2 | 1 << 3 | range | 1 << 6};
+    groups->breaks = 1 << 4 | 1 << 6;
     const char *headings[] = {
         reply->result->group_by, "rows", "missing", reply->result->weight ? "weight" : "", "minimum", "maximum"};
     for (size_t i = 0; i < SF_COUNT_OF(headings); i++)

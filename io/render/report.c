@@ -94,7 +94,8 @@ sf_status sf_report_start(FILE *file, sf_format format, const char *name, const 
     sf_report *started = *report = malloc(sizeof *started);
     if (!started)
         return sf_out_of_memory(error);
-    *started = (sf_report){file, format, keys, count, .json = {.out = &started->out}, .table = {.columns = count}};
+    *started = (sf_report){
+        file, format, keys, count, .json = {.out = &started->out}, .table = {.columns = count, .breaks = UINT32_MAX}};
     if (format == SF_FORMAT_CSV) {
         sf_put_csv_header(&started->out, keys, count);
     } else if (format == SF_FORMAT_JSON) {

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 enum { INDENT = 2, USUAL_DIGITS = 5, MOST_ABREAST = 3, LONGEST_BAR = 40, SHORTEST_BAR = 10, BESIDE_BAR = 70 };
+enum { ODD_COLUMNS = 0xaa };
 
 static bool is_real(sf_cell cell) {
     return cell.value.type == SF_FLOAT64 && isfinite(cell.value.float64);
@@ -150,7 +151,8 @@ static void add_quantiles(sf_table *table, const sf_reply *reply, const sf_secti
 /* Groups are easiest to compare with a row each. */
 static void add_quantiles_abreast(sf_table *table, const sf_reply *reply, const sf_section *section) {
     if (!table->columns) {
-        start_table(table, reply, 1 + 2 * section->count, 0xaaaaaaaa);
+        start_table(table, reply, 1 + 2 * section->count, ODD_COLUMNS);
+        table->breaks = ODD_COLUMNS;
         for (size_t i = 0; i < section->count; i++) {
             add_rank_name(table, &section->lines[i]);
             sf_table_add_bounds_heading(table, reply);

@@ -110,17 +110,43 @@ static bool put_line(const sf_table *table, const extent *extents, const char **
     return more;
 }
 
-static void put_rows(const sf_table *table, sf_buffer *out) {
-    extent extents[SF_TABLE_MOST_COLUMNS] = {{0}};
-    measure(table, extents);
+/* The first column, and those from `first` up to `end`. */
+static void put_panel(const sf_table *table, const extent *all, size_t first, size_t end, sf_buffer *out) {
+    extent extents[SF_TABLE_MOST_COLUMNS] = {all[0]};
+    memcpy(extents + first, all + first, (end - first) * sizeof *all);
     fit(table, extents);
     const char *cell = (const char *)table->text.bytes, *cells[SF_TABLE_MOST_COLUMNS];
     for (size_t row = 0; row < table->cells / table->columns; row++) {
         for (size_t i = 0; i < table->columns; i++, cell += strlen(cell) + 1)
-            cells[i] = cell;
+            cells[i] = extents[i].width ? cell : "";
         while (put_line(table, extents, cells, out))
             ;
     }
+}
+
+/* The last break that fits. If none does, breaking would not help. */
+static size_t panel_end(const sf_table *table, const extent *extents, size_t first) {
+    size_t total = table->indent + extents[0].least, room = sf_terminal_width(), end = table->columns;
+    for (size_t i = first; i < table->columns; i++) {
+        if (i > first && table->breaks >> i & 1)
+            end = i;
+        total += extents[i].least ? extents[i].least + GAP : 0;
+        if (total > room)
+            return end;
+    }
+    return table->columns;
+}
+
+static void put_rows(const sf_table *table, sf_buffer *out) {
+    extent extents[SF_TABLE_MOST_COLUMNS] = {{0}};
+    measure(table, extents);
+    size_t first = 1;
+    do {
+        size_t end = panel_end(table, extents, first);
+        sf_put_words(out, first > 1 ? "\n" : "");
+        put_panel(table, extents, first, end, out);
+        first = end;
+    } while (first < table->columns);
 }
 
 void sf_table_finish(sf_table *table, sf_buffer *out) {

@@ -1,6 +1,7 @@
 #include "io/render/text.h"
 
-#include <errno.h>
+#include "io/saved/files.h"
+
 #include <locale.h>
 #include <stdarg.h>
 #include <wchar.h>
@@ -125,7 +126,5 @@ sf_status sf_buffer_print(sf_buffer *buffer, FILE *file, sf_error *error) {
     SF_TRY(sf_buffer_status(buffer, error));
     sf_text text = sf_buffer_text(buffer);
     buffer->length = 0;
-    if (fwrite(text.bytes, 1, text.length, file) != text.length)
-        return sf_fail(error, "cannot write the result: %s", strerror(errno));
-    return SF_OK;
+    return sf_within(sf_file_put(file, text.bytes, text.length, error), error, "cannot write the result");
 }

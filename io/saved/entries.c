@@ -8,6 +8,7 @@ enum {
     FEW_ENTRIES = 4096,      /* up to this many of a column stay live, whatever their size */
     LARGE_LIVE = 16 << 10,   /* bytes in memory from which a live summary is not worth encoding */
     LARGE_ENCODED = 1 << 18, /* encoded bytes from which a summary is decoded at once, rather than copied */
+    DRAINED_AT = 1 << 20,
 };
 
 static sf_entry *entry_create(sf_text key, uint64_t rows, sf_text encoded) {
@@ -249,7 +250,7 @@ static sf_status put_live(sf_summary *summary, sf_buffer *out, sf_error *error) 
     return SF_OK;
 }
 
-sf_status sf_entries_encode(sf_entries *entries, sf_buffer *out, sf_error *error) {
+sf_status sf_entries_encode(sf_entries *entries, sf_buffer *out, const sf_drain *drain, sf_error *error) {
     SF_TRY(sf_entries_unify(entries, error));
     sf_put_varint(out, entries->count);
     for (const sf_entry *entry = entries->first; entry; entry = entry->next) {
@@ -259,6 +260,8 @@ sf_status sf_entries_encode(sf_entries *entries, sf_buffer *out, sf_error *error
             SF_TRY(put_live(entry->live, out, error));
         else
             sf_put_text(out, encoded_part(entry));
+        if (drain && out->length >= DRAINED_AT)
+            SF_TRY(drain->empty(drain->context, out, error));
     }
     return sf_buffer_status(out, error);
 }

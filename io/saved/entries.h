@@ -48,7 +48,14 @@ sf_status sf_entries_unify(sf_entries *entries, sf_error *error);
 /* Empties `other`. After a failure, both can only be freed. */
 sf_status sf_entries_merge(sf_entries *entries, sf_entries *other, sf_error *error);
 
-sf_status sf_entries_encode(sf_entries *entries, sf_buffer *out, sf_error *error);
+/* Takes the bytes so far out of the buffer, so that an encoding need not be in memory all at once. */
+typedef struct {
+    sf_status (*empty)(void *context, sf_buffer *bytes, sf_error *error);
+    void *context;
+} sf_drain;
+
+/* `drain` may be NULL. */
+sf_status sf_entries_encode(sf_entries *entries, sf_buffer *out, const sf_drain *drain, sf_error *error);
 /* Checks the order of all the entries, but reads only the first. Until sf_entries_settle has read the rest, they can
  * only be merged or freed, and the bytes must stay. */
 sf_status sf_entries_open(sf_cursor *in, sf_entries *entries, sf_error *error);

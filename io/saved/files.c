@@ -133,13 +133,30 @@ sf_status sf_draft_finish(const char *path, char *draft, sf_status status, sf_er
     return status;
 }
 
-sf_status sf_file_replace(const char *path, const void *bytes, size_t length, sf_error *error) {
+static sf_status fill_draft(const char *path, const char *draft, sf_file_filler *fill, void *context, sf_error *error) {
+    FILE *file = fopen(draft, "wbe");
+    if (!file)
+        return cannot("write", path, error);
+    sf_status status = sf_within(fill(context, file, error), error, "cannot write %s", path);
+    return fclose(file) != 0 && status == SF_OK ? cannot("write", path, error) : status;
+}
+
+sf_status sf_file_fill(const char *path, sf_file_filler *fill, void *context, sf_error *error) {
     char *draft;
     SF_TRY(sf_draft_start(path, &draft, error));
-    FILE *file = fopen(draft, "wbe");
-    bool written = file && (!length || fwrite(bytes, 1, length, file) == length);
-    written &= file && fclose(file) == 0;
-    return sf_draft_finish(path, draft, written ? SF_OK : cannot("write", path, error), error);
+    return sf_draft_finish(path, draft, fill_draft(path, draft, fill, context, error), error);
+}
+
+sf_status sf_file_put(FILE *file, const void *bytes, size_t length, sf_error *error) {
+    return !length || fwrite(bytes, 1, length, file) == length ? SF_OK : sf_fail(error, "%s", strerror(errno));
+}
+
+static sf_status put_whole(void *content, FILE *file, sf_error *error) {
+    return sf_file_put(file, ((sf_text *)content)->bytes, ((sf_text *)content)->length, error);
+}
+
+sf_status sf_file_replace(const char *path, const void *bytes, size_t length, sf_error *error) {
+    return sf_file_fill(path, put_whole, &(sf_text){bytes, length}, error);
 }
 
 static sf_status check_not_input(const char *path, const sf_strings *inputs, sf_error *error) {

@@ -24,6 +24,11 @@ sf_status sf_file_read_some(FILE *file, const char *path, uint64_t most, sf_buff
 sf_status sf_file_read(const char *path, sf_buffer *bytes, sf_error *error);
 sf_status sf_file_replace(const char *path, const void *bytes, size_t length, sf_error *error);
 
+/* The same, for content that is written in pieces, with sf_file_put. */
+typedef sf_status sf_file_filler(void *context, FILE *file, sf_error *error);
+sf_status sf_file_fill(const char *path, sf_file_filler *fill, void *context, sf_error *error);
+sf_status sf_file_put(FILE *file, const void *bytes, size_t length, sf_error *error);
+
 /* Finds, before the work, that `path` cannot be written or that it is one of `inputs` (which may be NULL). */
 sf_status sf_file_check_output(const char *path, const sf_strings *inputs, sf_error *error);
 

@@ -59,6 +59,7 @@ sf_status sf_result_merge_encoded(sf_result *result, sf_cursor *in, sf_error *er
 size_t sf_result_memory(const sf_result *result);
 
 sf_status sf_result_encode(sf_result *result, sf_buffer *out, sf_error *error);
+sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_drain *drain, sf_error *error);
 sf_status sf_result_decode(sf_cursor *in, sf_result *result, sf_error *error);
 /* Decoding in two steps. An open result leaves its groups in the bytes, and can only be merged, settled or freed. */
 sf_status sf_result_open(sf_cursor *in, sf_result *result, sf_error *error);

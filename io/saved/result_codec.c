@@ -18,17 +18,17 @@ static char *get_optional(sf_cursor *in) {
     return get_flag(in) ? sf_get_string(in) : NULL;
 }
 
-static sf_status put_column(sf_result_column *column, sf_buffer *out, sf_error *error) {
+static sf_status put_column(sf_result_column *column, sf_buffer *out, const sf_drain *drain, sf_error *error) {
     sf_put_string(out, column->name);
     sf_put_u8(out, column->nameless);
     sf_put_u8(out, column->meaning.type_name != NULL);
     if (column->meaning.type_name)
         sf_put_meaning(out, &column->meaning);
     sf_put_origins(out, &column->origins);
-    return sf_within(sf_entries_encode(&column->entries, out, error), error, "column '%s'", column->name);
+    return sf_within(sf_entries_encode(&column->entries, out, drain, error), error, "column '%s'", column->name);
 }
 
-sf_status sf_result_encode(sf_result *result, sf_buffer *out, sf_error *error) {
+sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_drain *drain, sf_error *error) {
     put_optional(out, result->group_by);
     put_optional(out, result->weight);
     sf_put_strings(out, &result->where);
@@ -38,8 +38,12 @@ sf_status sf_result_encode(sf_result *result, sf_buffer *out, sf_error *error) {
     sf_put_catalog(out, &result->catalog);
     sf_put_varint(out, result->column_count);
     for (size_t i = 0; i < result->column_count; i++)
-        SF_TRY(put_column(&result->columns[i], out, error));
+        SF_TRY(put_column(&result->columns[i], out, drain, error));
     return sf_buffer_status(out, error);
+}
+
+sf_status sf_result_encode(sf_result *result, sf_buffer *out, sf_error *error) {
+    return sf_result_stream(result, out, NULL, error);
 }
 
 static sf_status get_column(sf_cursor *in, sf_result *result, sf_error *error) {

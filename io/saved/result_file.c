@@ -2,7 +2,6 @@
  *
  *   8 bytes  SF_RESULT_MAGIC
  *   u32      format version
- *   u64      the length of the whole file
  *   ...      the encoded result
  *   u64      XXH3 over all of the above
  */
@@ -12,22 +11,37 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
-enum { VERSION = 1, MAGIC_BYTES = 8, LENGTH_AT = 12, HEADER_BYTES = 20, CHECKSUM_BYTES = 8 };
+enum { VERSION = 1, MAGIC_BYTES = 8, HEADER_BYTES = 12, CHECKSUM_BYTES = 8 };
 
-static sf_status encode_file(sf_result *result, sf_buffer *out, sf_error *error) {
-    sf_put_bytes(out, SF_RESULT_MAGIC, MAGIC_BYTES);
-    sf_put_u32(out, VERSION);
-    sf_put_u64(out, 0);
-    SF_TRY(sf_result_encode(result, out, error));
-    uint64_t length = out->length + CHECKSUM_BYTES;
-    memcpy(out->bytes + LENGTH_AT, &length, sizeof length);
-    sf_put_u64(out, XXH3_64bits(out->bytes, out->length));
-    return sf_buffer_status(out, error);
+typedef struct {
+    XXH3_state_t checksum;
+    sf_result *result;
+    sf_buffer *room;
+    FILE *file;
+} saving;
+
+static sf_status write_out(void *context, sf_buffer *bytes, sf_error *error) {
+    saving *save = context;
+    SF_TRY(sf_buffer_status(bytes, error));
+    size_t length = bytes->length;
+    bytes->length = 0;
+    XXH3_64bits_update(&save->checksum, bytes->bytes, length);
+    return sf_file_put(save->file, bytes->bytes, length, error);
+}
+
+static sf_status write_file(void *context, FILE *file, sf_error *error) {
+    saving *save = context;
+    save->file = file;
+    XXH3_64bits_reset(&save->checksum);
+    sf_put_bytes(save->room, SF_RESULT_MAGIC, MAGIC_BYTES);
+    sf_put_u32(save->room, VERSION);
+    SF_TRY(sf_result_stream(save->result, save->room, &(sf_drain){write_out, save}, error));
+    SF_TRY(write_out(save, save->room, error));
+    return sf_file_put(file, &(uint64_t){XXH3_64bits_digest(&save->checksum)}, CHECKSUM_BYTES, error);
 }
 
 sf_status sf_result_save_through(sf_result *result, const char *path, sf_buffer *room, sf_error *error) {
-    SF_TRY(sf_within(encode_file(result, room, error), error, "cannot write %s", path));
-    return sf_file_replace(path, room->bytes, room->length, error);
+    return sf_file_fill(path, write_file, &(saving){.result = result, .room = room}, error);
 }
 
 sf_status sf_result_save(sf_result *result, const char *path, sf_error *error) {
@@ -37,7 +51,7 @@ sf_status sf_result_save(sf_result *result, const char *path, sf_error *error) {
     return status;
 }
 
-static sf_status check_header(const sf_buffer *bytes, const char *path, uint64_t *length, sf_error *error) {
+static sf_status check_header(const sf_buffer *bytes, const char *path, sf_error *error) {
     if (!bytes->length)
         return sf_fail(error, "%s is empty, not a saved sketch", path);
     if (memcmp(bytes->bytes, SF_RESULT_MAGIC, bytes->length < MAGIC_BYTES ? bytes->length : MAGIC_BYTES) != 0)
@@ -45,35 +59,32 @@ static sf_status check_header(const sf_buffer *bytes, const char *path, uint64_t
     sf_cursor in = sf_cursor_over(bytes->bytes, bytes->length);
     sf_get_bytes(&in, MAGIC_BYTES);
     uint32_t version = sf_get_u32(&in);
-    *length = sf_get_u64(&in);
-    if (in.failed)
-        return sf_fail(error, "%s is cut short: it has only %zu bytes", path, bytes->length);
     if (version > VERSION)
         return sf_fail(error,
                        "%s has format version %" PRIu32 ", and this sketchfold reads up to %d: it needs a newer "
                        "one, or it is damaged",
                        path, version, VERSION);
-    if (version == 0 || *length < HEADER_BYTES + CHECKSUM_BYTES)
-        return sf_fail(error, "%s is damaged: its header makes no sense", path);
     return SF_OK;
+}
+
+/* Takes the checksum off. */
+static bool is_intact(sf_buffer *bytes) {
+    uint64_t checksum;
+    if (bytes->length < HEADER_BYTES + CHECKSUM_BYTES)
+        return false;
+    bytes->length -= CHECKSUM_BYTES;
+    memcpy(&checksum, bytes->bytes + bytes->length, sizeof checksum);
+    return checksum == XXH3_64bits(bytes->bytes, bytes->length);
 }
 
 /* The header comes first, so that a large file of another kind is not read. */
 static sf_status read_checked(FILE *file, const char *path, sf_buffer *bytes, sf_error *error) {
-    uint64_t length, checksum;
     SF_TRY(sf_file_read_some(file, path, HEADER_BYTES, bytes, error));
-    SF_TRY(check_header(bytes, path, &length, error));
-    SF_TRY(sf_file_read_some(file, path, length - HEADER_BYTES + 1, bytes, error));
-    if (bytes->length < length)
-        return sf_fail(error, "%s is cut short or damaged: it has %zu of %" PRIu64 " bytes", path, bytes->length,
-                       length);
-    if (bytes->length > length)
-        return sf_fail(error, "%s is damaged: it goes on past its end; 'sketchfold merge' joins saved sketches", path);
-    bytes->length -= CHECKSUM_BYTES;
-    memcpy(&checksum, bytes->bytes + bytes->length, sizeof checksum);
-    if (checksum != XXH3_64bits(bytes->bytes, bytes->length))
-        return sf_fail(error, "%s is damaged: its checksum does not match", path);
-    return SF_OK;
+    SF_TRY(check_header(bytes, path, error));
+    SF_TRY(sf_file_read_some(file, path, UINT64_MAX, bytes, error));
+    return is_intact(bytes)
+               ? SF_OK
+               : sf_fail(error, "%s is damaged or cut short: its checksum does not match; copy or scan it again", path);
 }
 
 static sf_status open_body(const sf_buffer *bytes, sf_result *result, sf_error *error) {

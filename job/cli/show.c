@@ -4,7 +4,7 @@
 static const char about[] = "Answer questions from a saved sketch, and say what it was made from.\v"
                             "Examples:\n"
                             "  sketchfold show week.sk\n"
-                            "  sketchfold show week.sk -c /energy --quantiles 0.9999 --histogram 20 --log-bins";
+                            "  sketchfold show week.sk -c /energy --quantiles 0.9999 --histogram 20";
 
 static sf_status take_column(void *columns, int key, const char *argument, sf_error *error) {
     (void)key;

@@ -106,7 +106,7 @@ def test_a_damaged_or_newer_file_is_named_whichever_rank_meets_it(sf):
     days(sf, 2)
     whole = (sf.folder / "day1.sk").read_bytes()
     (sf.folder / "day1.sk").write_bytes(whole[:-9])
-    assert "day1.sk is cut short" in sf.error("merge", "day*.sk", "-o", "out.sk", ranks=3)
+    assert "day1.sk is damaged or cut short" in sf.error("merge", "day*.sk", "-o", "out.sk", ranks=3)
     (sf.folder / "day1.sk").write_bytes(whole[:8] + b"\2" + whole[9:])
     assert "newer" in sf.error("show", "day1.sk")
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { HEADER_BYTES = 20 };
+enum { HEADER_BYTES = 12 };
 
 static void print_all(sf_result *result) {
     char *counts[] = {"7", "a:1"};

@@ -1,4 +1,5 @@
 #include "io/render/report.h"
+#include "io/render/table.h"
 #include "io/render/text.h"
 #include "sketches/base/random.h"
 #include "tests/support/test.h"
@@ -77,6 +78,18 @@ SF_TEST(a_wide_table_folds_inside_its_columns) {
     setenv("COLUMNS", "30", 1);
     check_rows(SF_FORMAT_TABLE, cells, 1, "name  its size\n/a b  one two three four five\n      six seven eight\n");
     unsetenv("COLUMNS");
+}
+
+SF_TEST(a_table_that_cannot_fold_breaks) {
+    sf_table table = {.columns = 4, .breaks = 1 << 3};
+    for (uint64_t i = 1; i <= 8; i++)
+        sf_table_add(&table, sf_cell_count(100 * i));
+    sf_buffer out = {0};
+    setenv("COLUMNS", "15", 1);
+    sf_table_finish(&table, &out);
+    unsetenv("COLUMNS");
+    SF_CHECK(sf_text_equal(sf_buffer_text(&out), sf_text_of("100  200  300\n500  600  700\n\n100  400\n500  800\n")));
+    sf_buffer_free(&out);
 }
 
 SF_TEST(csv_is_quoted_and_starts_no_formula) {
