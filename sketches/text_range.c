@@ -7,7 +7,7 @@
 #define SPECIALISED static inline __attribute__((always_inline))
 
 /* A prefix shorter than LEAST_PREFIX costs more to check than it saves. */
-enum { WORD = sizeof(uint64_t), HALF = WORD / 2, LEAST_PREFIX = 4, GROUP = 8 };
+enum { WORD = sizeof(uint64_t), HALF = WORD / 2, LEAST_PREFIX = 4 };
 
 /* Ways to make a key that sorts as the text does, reading nothing past its end. A batch starts with the first that the
  * range allows, and moves to the next at a text that is too short. */
@@ -110,42 +110,42 @@ static void widen(range by, sf_text text) {
     widen_side(by.max, 1, text);
 }
 
-SPECIALISED bool sift(key_kind kind, range by, uint64_t first, uint64_t inside, const sf_text *texts, size_t count,
-                      const sf_text **suspects, size_t *found) {
-    uint64_t keys[GROUP];
-    for (size_t i = 0; i < count; i++) {
-        if (texts[i].length < least_length(kind, by) || (kind == AFTER_PREFIX && lacks_prefix(by, texts[i])))
-            return false;
-        keys[i] = key_of(kind, by, texts[i]) - first;
-    }
-    for (size_t i = 0; i < count; i++) {
-        suspects[*found] = &texts[i];
-        *found += keys[i] >= inside;
-    }
-    return true;
+/* The keys of the bounds, and the `inside` keys from `first` on that surely lie in the range. */
+typedef struct {
+    uint64_t low, high, first, inside;
+} sieve;
+
+SPECIALISED sieve sieve_for(key_kind kind, range by) {
+    const uint64_t low = key_of_bound(kind, by, *by.min), high = key_of_bound(kind, by, *by.max);
+    const bool low_is_whole = kind >= BY_HALVES && by.min->length < WORD;
+    const bool high_is_whole = kind >= BY_HALVES && by.max->length < WORD;
+    const uint64_t first = low + !low_is_whole, past = high + high_is_whole;
+    return (sieve){low, high, first, low < high || high_is_whole ? past - first : 0};
 }
 
 /* Returns the first text that does not suit this kind of key, or `end`. */
 SPECIALISED const sf_text *widen_by(key_kind kind, range by, const sf_text *text, const sf_text *end) {
     if (text == end)
         return end;
-    const uint64_t low = key_of_bound(kind, by, *by.min), high = key_of_bound(kind, by, *by.max);
-    const uint64_t first = low + (kind < BY_HALVES || by.min->length >= WORD);
-    const uint64_t past = high + (kind >= BY_HALVES && by.max->length < WORD),
-                   inside = low < high || past > high ? past - first : 0;
-    const sf_text *suspects[SF_BATCH_ROWS];
-    size_t count = 0;
-    for (; end - text >= GROUP && sift(kind, by, first, inside, text, GROUP, suspects, &count);)
-        text += GROUP;
-    for (; text < end && sift(kind, by, first, inside, text, 1, suspects, &count);)
-        text++;
+    const sieve keys = sieve_for(kind, by);
     sf_text *const bounds[] = {by.min, by.max};
-    for (size_t i = 0; i < count; i++) {
-        bool is_high = key_of(kind, by, *suspects[i]) > low;
-        if (low == high)
-            widen(by, *suspects[i]);
-        else
-            widen_side(bounds[is_high], 2 * is_high - 1, *suspects[i]);
+    for (const sf_text *stop = text; text == stop && text < end;) {
+        uint64_t suspects = 0; // A bit each, the latest lowest.
+        stop = text + sf_min((size_t)(end - text), 64);
+#pragma GCC unroll 8
+        for (; text < stop; text++) {
+            if (text->length < least_length(kind, by) || (kind == AFTER_PREFIX && lacks_prefix(by, *text)))
+                break;
+            suspects += suspects + (key_of(kind, by, *text) - keys.first >= keys.inside);
+        }
+        for (; suspects; suspects &= suspects - 1) {
+            const sf_text suspect = text[-1 - __builtin_ctzll(suspects)];
+            const bool is_high = key_of(kind, by, suspect) > keys.low;
+            if (keys.low == keys.high)
+                widen(by, suspect);
+            else
+                widen_side(bounds[is_high], is_high ? 1 : -1, suspect);
+        }
     }
     return text;
 }

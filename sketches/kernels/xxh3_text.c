@@ -147,10 +147,8 @@ SF_INLINE sf_u64x avalanche(sf_u64x lanes) {
     return lanes ^ lanes >> 32;
 }
 
-/* The two loops are apart so that the processor can overlap more turns of each. The same row of the next batch most
- * likely lies `ahead` bytes on, and can arrive meanwhile. */
-SF_INLINE void hash_list(path way, uint64_t seed, const sf_text *texts, row_list *list, size_t ahead,
-                         uint64_t *hashes) {
+/* The two loops are apart so that the processor can overlap more turns of each. */
+SF_INLINE void hash_list(path way, uint64_t seed, const sf_text *texts, row_list *list, uint64_t *hashes) {
     const size_t count = list->count;
     sf_u64x mixed[CHUNK / SF_LANES];
     memset(list->rows + count, list->rows[0], SF_LANES);
@@ -161,7 +159,6 @@ SF_INLINE void hash_list(path way, uint64_t seed, const sf_text *texts, row_list
             entries.at[lane] = (const char *)text;
             start.at[lane] = text->bytes;
             end.at[lane] = text->bytes + text->length;
-            sf_prefetch_past(text->bytes, ahead);
         }
         mixed[i / SF_LANES] = mix(way, seed, &start, &end, load_pairs(&entries, 0).second);
     }
@@ -174,13 +171,13 @@ SF_INLINE void hash_list(path way, uint64_t seed, const sf_text *texts, row_list
     }
 }
 
-static void hash_chunk(uint64_t seed, const sf_text *texts, size_t count, size_t ahead, uint64_t *hashes) {
+static void hash_chunk(uint64_t seed, const sf_text *texts, size_t count, uint64_t *hashes) {
     row_list lists[PATHS];
     sort_by_path(texts, count, lists);
-    hash_list(UP_TO_8, seed, texts, &lists[UP_TO_8], ahead, hashes);
-    hash_list(UP_TO_16, seed, texts, &lists[UP_TO_16], ahead, hashes);
-    hash_list(UP_TO_32, seed, texts, &lists[UP_TO_32], ahead, hashes);
-    hash_list(UP_TO_64, seed, texts, &lists[UP_TO_64], ahead, hashes);
+    hash_list(UP_TO_8, seed, texts, &lists[UP_TO_8], hashes);
+    hash_list(UP_TO_16, seed, texts, &lists[UP_TO_16], hashes);
+    hash_list(UP_TO_32, seed, texts, &lists[UP_TO_32], hashes);
+    hash_list(UP_TO_64, seed, texts, &lists[UP_TO_64], hashes);
     for (size_t i = 0; i < lists[OTHER].count; i++)
         hash_one(seed, texts, lists[OTHER].rows[i], hashes);
 }
@@ -190,8 +187,7 @@ static void hash(uint64_t seed, const sf_text *texts, size_t count, uint64_t *ha
     size_t done = 0;
 #if SF_LANES > 2
     for (size_t some; (some = count - done < CHUNK ? (count - done) / GROUP * GROUP : CHUNK); done += some)
-        hash_chunk(seed, texts + done, some, (uintptr_t)texts[count - 1].bytes - (uintptr_t)texts->bytes,
-                   hashes + done);
+        hash_chunk(seed, texts + done, some, hashes + done);
 #endif
     for (; done < count; done++)
         hash_one(seed, texts, done, hashes);
