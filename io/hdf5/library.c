@@ -57,6 +57,9 @@ sf_status sf_h5_open_file(const char *path, hid_t *file, sf_error *error) {
         return sf_fail(error, "cannot open it as HDF5: %s", reason.text);
     if ((*file = H5Fopen(path, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access)) >= 0)
         return SF_OK;
+    // As newer versions do when locking is off, overlook the writer's mark. This clears it in memory only.
+    if (H5Pset(access, "clear_status_flags", &(hbool_t){true}) >= 0 && (*file = H5Fopen(path, H5F_ACC_RDONLY, access)) >= 0)
+        return SF_OK;
     return sf_fail(error, "the HDF5 file is marked as half written; let its writer finish or, if that crashed, "
                           "clear the mark with: h5clear -s FILE");
 }

@@ -61,7 +61,7 @@ static bool take_some_split(matching *match, const char *text, size_t length) {
         return false;
     bool found = take_names(match, name, NULL);
     for (size_t at = strlen(name); !found && at--;)
-        if (name[at] == ':') {
+        if (name[at] == ':' && name[at + 1]) {
             name[at] = '\0';
             found = take_names(match, name, name + at + 1);
             name[at] = ':';
