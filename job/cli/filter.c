@@ -86,8 +86,10 @@ sf_status sf_filter_record_start(sf_filter_record *record, sf_filter *filter, sf
     sf_filter_record_add(record, "sketch", sf_cell_text(filter->sketch.algorithm->name));
     sf_filter_record_add(record, "bytes", sf_cell_bytes(size));
     sf_filter_record_add(record, "fpr", sf_cell_share(rates->exact ? 0 : rates->false_positives));
-    if (sf_filter_kind(filter)->rounds)
+    if (sf_filter_kind(filter)->rounds) {
         sf_filter_record_add(record, "fnr", sf_cell_share(rates->false_negatives));
+        sf_filter_record_add(record, "fnr_standard_error", sf_cell_share(rates->negatives_deviation));
+    }
     return SF_OK;
 }
 

@@ -139,8 +139,7 @@ static sf_status check_comparable(const probe *work, sf_type type, const sf_mean
 static sf_status check_emit(const sf_call *call, const probe *work, const sf_strings *set_paths, sf_error *error) {
     if (!work->emit || !sf_call_leads(call))
         return SF_OK;
-    SF_TRY(sf_emitter_check(work->probed.plan, error));
-    SF_TRY(sf_file_check_output(work->emit, sf_plan_paths(work->probed.plan), error));
+    SF_TRY(sf_emitter_check(work->probed.plan, work->emit, error));
     return sf_file_check_output(work->emit, set_paths, error);
 }
 

@@ -1,6 +1,7 @@
 /* A piece is a list of groups: a varint file, a varint count, and that many varint steps from row to row. */
 #include "job/engine/filter_emit.h"
 
+#include "io/saved/files.h"
 #include "io/saved/spill.h"
 #include "io/writer.h"
 #include "job/engine/tasks.h"
@@ -8,6 +9,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PIECE_BYTES = 1 << 18, WRITTEN_ROWS = 1 << 16 };
@@ -21,7 +23,28 @@ struct sf_emitter {
     uint64_t rows[WRITTEN_ROWS];
 };
 
-sf_status sf_emitter_check(const sf_plan *plan, sf_error *error) {
+static bool holds_emitted_rows(const char *path) {
+    static const char *const names[] = {"/file", "/paths", "/row"};
+    const sf_source_options options = {0};
+    sf_source *source;
+    sf_error ignored;
+    if (sf_source_open(path, &options, &source, &ignored) != SF_OK)
+        return false;
+    sf_columns columns = {0};
+    bool same = sf_source_select(source, NULL, &columns, &ignored) == SF_OK && columns.count == SF_COUNT_OF(names);
+    for (size_t i = 0; same && i < SF_COUNT_OF(names); i++)
+        same = strcmp(columns.items[i].selector, names[i]) == 0;
+    sf_columns_free(&columns);
+    sf_source_close(source);
+    return same;
+}
+
+sf_status sf_emitter_check(const sf_plan *plan, const char *path, sf_error *error) {
+    SF_TRY(sf_file_check_output(path, &plan->paths, error));
+    struct stat facts;
+    if (stat(path, &facts) == 0 && facts.st_size > 0 && !holds_emitted_rows(path))
+        return sf_fail(error, "%s exists and was not written by --emit, so it is not overwritten; choose another name",
+                       path);
     for (const sf_task *task = plan->tasks; task < plan->tasks + plan->task_count; task++)
         if (task->feed_count > 1 || (task > plan->tasks && task[-1].file == task->file))
             return sf_misuse(

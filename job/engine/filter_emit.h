@@ -9,8 +9,9 @@
 
 typedef struct sf_emitter sf_emitter;
 
-/* Refuses a plan in which a file and a row do not name one value. */
-sf_status sf_emitter_check(const sf_plan *plan, sf_error *error);
+/* Refuses a plan in which a file and a row do not name one value, a path that cannot be written, and one that holds
+ * anything but the rows of an earlier run. */
+sf_status sf_emitter_check(const sf_plan *plan, const char *path, sf_error *error);
 
 /* `folder` is for the scratch file, as in sf_spill_to_folder. Finish the emitter even after a failure. */
 sf_status sf_emitter_start_all(sf_team *team, const char *path, const char *folder, sf_emitter **emitter,

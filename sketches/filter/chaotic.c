@@ -11,7 +11,7 @@
 #include "sketches/filter/cells.h"
 
 enum { KEYS, BYTES, HASH };
-enum { POSITIONS = 4, STEP = 30, CELLS_A_WITNESS = 512, LEAST_WITNESSES = 256, MOST_WITNESSES = 1 << 15 };
+enum { POSITIONS = 4, STEP = 30, CELLS_A_WITNESS = 512, LEAST_WITNESSES = 2048, MOST_WITNESSES = 1 << 15 };
 
 /* Tag 0 becomes 1, so two tags agree a little more often than 1 in 255. */
 static const double same_tag = 258.0 / 65536, most_occupancy = 0.85;

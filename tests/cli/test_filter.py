@@ -57,7 +57,8 @@ def test_a_filter_of_many_slices_is_saved_as_one_rank_makes_it(sf, tables, sketc
 def test_chaotic_states_what_it_drops_and_several_ranks_add_little_to_it(sf, tables):
     sf.json("filter", "build", "set.h5", "--sketch", "chaotic", "-o", "c.sk", ranks=3)
     answer = sf.json("filter", "probe", "set.h5", "--in", "c.sk", "--confidence", 0.999)
-    assert 0.01 < 1 - answer["passed"] / 120_000 < 0.04 and 0 < answer["fnr"] < 0.08
+    lost = 1 - answer["passed"] / 120_000
+    assert 0.02 < lost < 0.04 and abs(answer["fnr"] - lost) < 3 * answer["fnr_standard_error"] < 0.02
     assert answer["lower"] <= answer["upper"] == 120_000
     assert sf.column("show", "c.sk")["rows"] == 120_000
 
@@ -102,6 +103,7 @@ def test_emit_names_files_and_rows_past_missing_and_unwanted_ones(sf):
     write(sf, "set.h5", id=np.array([3, 5, 8]))
     write(sf, "a.h5", id=np.array([3, np.nan, 4, 5, 8]), keep=np.array([1, 1, 1, 1, 0]))
     write(sf, "b.h5", id=np.array([[1, 8], [3, 9]], "uint8"), keep=np.ones((2, 2)))
+    sf.json("filter", "probe", "set.h5", "--in", "set.h5", "--emit", "rows.h5")
     answer = sf.json("filter", "probe", "a.h5", "b.h5", "-c", "/id", "--where", "/keep = 1", "--in", "set.h5",
                      "--emit", "rows.h5", ranks=7)
     assert [answer[key] for key in ("rows", "missing", "passed", "lower", "upper", "exact")] == [8, 1, 4, 4, 4, True]
@@ -146,6 +148,7 @@ def test_a_filter_that_cannot_fit_is_refused_with_its_size(sf, tables):
     ("probe set.h5 --in big.h5", 2, "--in-column"),
     ("probe set.h5 --in absent.sk", 1, "absent.sk"),
     ("probe big.h5 -c /id --in set.h5 --emit set.h5", 1, "set.h5"),
+    ("probe set.h5 --in set.h5 --emit big.h5", 1, "not overwritten"),
     ("probe big.h5 -c all=/*d --in set.h5 --emit rows.h5", 2, "one at a time"),
 ])
 def test_a_wrong_call_says_what_to_do(sf, tables, words, status, said):
