@@ -1,12 +1,9 @@
 #include "job/cli/set_operands.h"
 
-#include "io/saved/result.h"
-#include "sketches/base/tuple.h"
+#include "io/saved/pick.h"
 
 #include <stdlib.h>
 #include <unistd.h>
-
-#define MISSING_GROUP "(missing)"
 
 /* One file often gives many operands in a row, and is read once for them. */
 typedef struct {
@@ -69,52 +66,18 @@ static sf_status open_file(loader *self, const char **source, sf_error *error) {
 
 /* Moves `source` past the column's name, if it has one. */
 static sf_status find_column(const loader *self, const char **source, size_t *column, sf_error *error) {
-    const sf_result *result = &self->result;
-    *column = 0;
-    if (**source == ':') {
-        char *name = strdup(++*source);
-        if (!name)
-            return sf_out_of_memory(error);
-        sf_status status;
-        do
-            status = sf_result_find_column(result, name, column, error);
-        while (status != SF_OK && cut_at_last(name, "@"));
-        *source += strlen(name);
-        free(name);
-        return status;
-    }
-    if (self->default_column && !(result->column_count == 1 && result->columns->nameless))
-        return sf_result_find_column(result, self->default_column, column, error);
-    if (result->column_count > 1)
-        return sf_misuse(error, "it has %zu columns: name one, as in %s:%s, or with -c for every operand",
-                         result->column_count, self->path, result->columns->name);
-    return result->column_count ? SF_OK : sf_fail(error, "it has no columns");
-}
-
-static const sf_entry *entry_with_key(const sf_entries *entries, const sf_value *value) {
-    sf_buffer key = {0};
-    sf_tuple_put(&key, value);
-    const sf_entry *entry = key.failed ? NULL : entries->first;
-    while (entry && !sf_text_equal(sf_entry_key(entry), (sf_text){(const char *)key.bytes, key.length}))
-        entry = entry->next;
-    sf_buffer_free(&key);
-    return entry;
-}
-
-static sf_status find_group(const loader *self, const sf_entries *entries, const char *typed, const sf_entry **entry,
-                            sf_error *error) {
-    if (!self->result.group_by)
-        return sf_fail(error, "it has no groups; scan with --group-by to make them");
-    sf_value number;
-    *entry = entry_with_key(entries, &(sf_value){.type = SF_TEXT, .text = sf_text_of(typed)});
-    if (!*entry && sf_number_parse(typed, &number))
-        *entry = entry_with_key(entries, &number);
-    if (!*entry && strcmp(typed, MISSING_GROUP) == 0)
-        *entry = entry_with_key(entries, NULL);
-    if (!*entry)
-        return sf_fail(error, "no group by %s is '%s'; 'sketchfold show %s --format csv' lists them",
-                       self->result.group_by, typed, self->path);
-    return SF_OK;
+    if (**source != ':')
+        return sf_result_pick_column(&self->result, self->default_column, column, error);
+    char *name = strdup(++*source);
+    if (!name)
+        return sf_out_of_memory(error);
+    sf_status status;
+    do
+        status = sf_result_pick_column(&self->result, name, column, error);
+    while (status != SF_OK && cut_at_last(name, "@"));
+    *source += strlen(name);
+    free(name);
+    return status;
 }
 
 /* Adds a summary's counts and its distinct sketch to the operand, which is made for the first. */
@@ -157,8 +120,8 @@ static sf_status load(loader *self, const char *name, const char *source, sf_sum
     SF_TRY(sf_meaning_join(&self->operands->meaning, &column->meaning, error));
     SF_TRY(warn(self, name, error));
     if (*source == '@') {
-        const sf_entry *entry;
-        SF_TRY(find_group(self, &column->entries, source + 1, &entry, error));
+        sf_entry *entry;
+        SF_TRY(sf_result_pick_group(&self->result, index, source + 1, &entry, error));
         return sf_entry_visit(entry, absorb, (void *)operand, error);
     }
     SF_TRY(sf_result_visit(&self->result, index, absorb, (void *)operand, error));

@@ -54,43 +54,102 @@ SF_INLINE sf_u64x stirred(const sf_bits *values, sf_number_form form, flips flip
     return sf_xxh3_stir(lanes ^ flip.plain);
 }
 
-SF_INLINE sf_u64x halfway(sf_u64x lanes) {
-    return sf_xxh3_add_length(lanes, sf_lanes_all(8));
+#if SF_LANES == 4
+/* AVX2 has no 64-bit multiplication, so eight hashes at a time are worked on as their 32-bit halves. They lie in the
+ * order 0, 1, 4, 5, 2, 3, 6, 7. */
+enum { STEP = 8 };
+typedef uint32_t halves __attribute__((vector_size(32)));
+typedef int32_t signed_halves __attribute__((vector_size(32)));
+typedef struct {
+    halves low, high;
+} stage;
+
+#define HALVES_OF(a, b, which) ((halves)_mm256_shuffle_ps((__m256)(a), (__m256)(b), (which) ? 0xdd : 0x88))
+#define BY_LOW ((uint32_t)SF_XXH3_MULTIPLIER)
+#define BY_HIGH ((uint32_t)(SF_XXH3_MULTIPLIER >> 32))
+
+SF_INLINE stage multiplied(stage in) {
+    const __m256i by = _mm256_set1_epi64x(BY_LOW), low = (__m256i)in.low;
+    const __m256i even = _mm256_mul_epu32(low, by), odd = _mm256_mul_epu32(_mm256_srli_epi64(low, 32), by);
+    const halves carried = (halves)_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa);
+    return (stage){in.low * BY_LOW, carried + in.low * BY_HIGH + in.high * BY_LOW};
 }
 
-/* A hash is a longer chain of steps than the processor can overlap, so each turn of the loop takes three vectors one
- * stage on. `hashes` may be `values`. */
+SF_INLINE stage first_stage(const sf_bits *values, sf_number_form form, flips flip) {
+    if (form != SF_FORM_NARROW) {
+        const sf_u64x a = stirred(values, form, flip), b = stirred(values + SF_LANES, form, flip);
+        return (stage){HALVES_OF(a, b, 0), HALVES_OF(a, b, 1)};
+    }
+    // Stirring is linear in the bits, so the flip can be stirred on its own.
+    const uint64_t own = sf_xxh3_stir(sf_lanes_all(flip.plain))[0];
+    const halves low = HALVES_OF(sf_lanes_load(values), sf_lanes_load(values + SF_LANES), 0);
+    return (stage){low << 17 ^ low >> 8 ^ (uint32_t)own, low ^ low >> 15 ^ low << 24 ^ (uint32_t)(own >> 32)};
+}
+
+SF_INLINE stage second_stage(stage in) {
+    in = multiplied(in);
+    return (stage){in.low ^ ((in.high >> 3) + 8), in.high};
+}
+
+SF_INLINE void last_stage(stage in, uint64_t *hashes) {
+    in = multiplied(in);
+    const sf_u64x a = (sf_u64x)_mm256_unpacklo_epi32((__m256i)in.low, (__m256i)in.high);
+    const sf_u64x b = (sf_u64x)_mm256_unpackhi_epi32((__m256i)in.low, (__m256i)in.high);
+    sf_lanes_store(hashes, a ^ a >> 28);
+    sf_lanes_store(hashes + SF_LANES, b ^ b >> 28);
+}
+#else
+enum { STEP = SF_LANES };
+typedef sf_u64x stage;
+
+SF_INLINE stage first_stage(const sf_bits *values, sf_number_form form, flips flip) {
+    return stirred(values, form, flip);
+}
+
+SF_INLINE stage second_stage(stage in) {
+    return sf_xxh3_add_length(in, sf_lanes_all(8));
+}
+
+SF_INLINE void last_stage(stage in, uint64_t *hashes) {
+    sf_lanes_store(hashes, sf_xxh3_finish(in));
+}
+#endif
+
+/* A hash is a longer chain than the processor can overlap, so each turn of the loop takes three steps' worth of them
+ * one stage on. `hashes` may be `values`. */
 SF_INLINE void hash_as(sf_number_form form, flips flip, const sf_bits *values, size_t count, uint64_t *hashes) {
+    const size_t step = STEP;
     size_t i = 0;
-    if (count >= PAIR) {
-        sf_u64x older = halfway(stirred(values, form, flip)), newer = stirred(values + SF_LANES, form, flip);
-        for (; i + PAIR + SF_LANES <= count; i += SF_LANES) {
+    if (count >= 2 * step) {
+        stage older = second_stage(first_stage(values, form, flip)), newer = first_stage(values + step, form, flip);
+        for (; i + 3 * step <= count; i += step) {
             sf_prefetch_past(values + i, AHEAD);
-            const sf_u64x newest = stirred(values + i + PAIR, form, flip);
-            sf_lanes_store(hashes + i, sf_xxh3_finish(older));
-            older = halfway(newer);
+            const stage newest = first_stage(values + i + 2 * step, form, flip);
+            last_stage(older, hashes + i);
+            older = second_stage(newer);
             newer = newest;
         }
-        sf_lanes_store(hashes + i, sf_xxh3_finish(older));
-        sf_lanes_store(hashes + i + SF_LANES, sf_xxh3_finish(halfway(newer)));
-        i += PAIR;
+        last_stage(older, hashes + i);
+        last_stage(second_stage(newer), hashes + i + step);
+        i += 2 * step;
     }
-    for (; i < count; i += SF_LANES) {
-        sf_u64x lanes = {0};
-        for (size_t lane = 0; lane < SF_LANES; lane++)
-            lanes[lane] = values[sf_min(i + lane, count - 1)];
-        lanes = sf_xxh3_finish(halfway(stirred((const sf_bits *)&lanes, form, flip)));
-        for (size_t lane = 0; lane < SF_LANES; lane++)
-            hashes[sf_min(i + lane, count - 1)] = lanes[lane];
+    for (; i < count; i += step) {
+        uint64_t few[STEP];
+        for (size_t lane = 0; lane < step; lane++)
+            few[lane] = values[sf_min(i + lane, count - 1)];
+        last_stage(second_stage(first_stage(few, form, flip)), few);
+        for (size_t lane = 0; lane < step; lane++)
+            hashes[sf_min(i + lane, count - 1)] = few[lane];
     }
 }
 
 /* Calls a copy of `function` that was compiled for this form alone. */
-#define BY_FORM(function, form, ...)                                              \
-    ((form) <= SF_FORM_UNSIGNED      ? function(SF_FORM_UNSIGNED, __VA_ARGS__)    \
-     : (form) == SF_FORM_SIGNED      ? function(SF_FORM_SIGNED, __VA_ARGS__)      \
-     : (form) == SF_FORM_SMALL_FLOAT ? function(SF_FORM_SMALL_FLOAT, __VA_ARGS__) \
-                                     : function(SF_FORM_FLOAT, __VA_ARGS__))
+#define BY_FORM(function, form, ...)                                                        \
+    ((form) == SF_FORM_NARROW && SF_LANES == 4 ? function(SF_FORM_NARROW, __VA_ARGS__)      \
+     : (form) <= SF_FORM_UNSIGNED              ? function(SF_FORM_UNSIGNED, __VA_ARGS__)    \
+     : (form) == SF_FORM_SIGNED                ? function(SF_FORM_SIGNED, __VA_ARGS__)      \
+     : (form) == SF_FORM_SMALL_FLOAT           ? function(SF_FORM_SMALL_FLOAT, __VA_ARGS__) \
+                                               : function(SF_FORM_FLOAT, __VA_ARGS__))
 
 static void numbers(uint64_t seed, sf_number_form form, const void *values, size_t count, uint64_t *hashes) {
     BY_FORM(hash_as, form, flips_for(seed), values, count, hashes);
@@ -128,42 +187,9 @@ static size_t keep_below(const uint64_t *hashes, size_t count, uint64_t ceiling,
 }
 
 #if SF_LANES == 4
-/* AVX2 has no 64-bit multiplication. So screening works on the 32-bit halves of eight hashes at once, and finds only
- * their tops. */
-typedef uint32_t halves __attribute__((vector_size(32)));
-typedef int32_t signed_halves __attribute__((vector_size(32)));
-#define HALVES_OF(a, b, which) ((halves)_mm256_shuffle_ps((__m256)(a), (__m256)(b), (which) ? 0xdd : 0x88))
-#define BY_LOW ((uint32_t)SF_XXH3_MULTIPLIER)
-#define BY_HIGH ((uint32_t)(SF_XXH3_MULTIPLIER >> 32))
-
-/* Rows 0, 1, 4, 5, 2, 3, 6 and 7, in that order. */
-typedef struct {
-    halves low, high;
-} eight;
-
-SF_INLINE eight eight_stirred(const sf_bits *values, sf_number_form form, flips flip) {
-    if (form != SF_FORM_NARROW) {
-        const sf_u64x a = stirred(values, form, flip), b = stirred(values + SF_LANES, form, flip);
-        return (eight){HALVES_OF(a, b, 0), HALVES_OF(a, b, 1)};
-    }
-    // Stirring is linear in the bits, so the flip can be stirred on its own.
-    const uint64_t stirred_flip = sf_xxh3_stir(sf_lanes_all(flip.plain))[0];
-    const halves low = HALVES_OF(sf_lanes_load(values), sf_lanes_load(values + SF_LANES), 0);
-    return (eight){low << 17 ^ low >> 8 ^ (uint32_t)stirred_flip,
-                   low ^ low >> 15 ^ low << 24 ^ (uint32_t)(stirred_flip >> 32)};
-}
-
-SF_INLINE eight eight_halfway(eight in) {
-    const __m256i by = _mm256_set1_epi64x(BY_LOW), low = (__m256i)in.low;
-    const __m256i even = _mm256_mul_epu32(low, by), odd = _mm256_mul_epu32(_mm256_srli_epi64(low, 32), by);
-    const halves carried = (halves)_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa);
-    const halves high = carried + in.low * BY_HIGH + in.high * BY_LOW;
-    return (eight){in.low * BY_LOW ^ ((high >> 3) + 8), high};
-}
-
-/* Leaving out the low bits of one product makes a top too small by less than SLACK, perhaps wrapping it below 0. The
- * hash's last step leaves its 28 highest bits alone. */
-SF_INLINE unsigned may_be_below(eight in, uint64_t ceiling) {
+/* In place of the last stage, finds only the top of each hash. Leaving out the low bits of one product makes that too
+ * small by less than SLACK, perhaps wrapping it below 0; and the final shift leaves the 28 highest bits alone. */
+SF_INLINE unsigned may_be_below(stage in, uint64_t ceiling) {
     enum { SLACK = 1 << 18 };
     const halves low = in.low, high = in.high;
     const halves rough = (halves)_mm256_mulhi_epu16((__m256i)low, _mm256_set1_epi32((int)(BY_LOW & 0xffff0000)));
@@ -176,18 +202,18 @@ SF_INLINE unsigned may_be_below(eight in, uint64_t ceiling) {
 /* Sets a bit for each value that may pass, in stages as hash_as does. `count` is a multiple of 64. */
 SF_INLINE void screen_as(sf_number_form form, flips flip, const sf_bits *values, size_t count, uint64_t ceiling,
                          uint8_t *marks) {
-    eight older = eight_halfway(eight_stirred(values, form, flip)), newer = eight_stirred(values + PAIR, form, flip);
-    for (const sf_bits *next = values + PAIR + PAIR; next < values + count; next += PAIR) {
+    stage older = second_stage(first_stage(values, form, flip)), newer = first_stage(values + STEP, form, flip);
+    for (const sf_bits *next = values + STEP + STEP; next < values + count; next += STEP) {
         sf_prefetch_past(next, AHEAD);
-        const eight newest = eight_stirred(next, form, flip);
+        const stage newest = first_stage(next, form, flip);
         *marks++ = (uint8_t)may_be_below(older, ceiling);
-        older = eight_halfway(newer);
+        older = second_stage(newer);
         newer = newest;
     }
     marks[0] = (uint8_t)may_be_below(older, ceiling);
-    marks[1] = (uint8_t)may_be_below(eight_halfway(newer), ceiling);
+    marks[1] = (uint8_t)may_be_below(second_stage(newer), ceiling);
     sf_prefetch_past(values, AHEAD);
-    sf_prefetch_past(values + PAIR, AHEAD);
+    sf_prefetch_past(values + STEP, AHEAD);
 }
 
 /* Copies the values whose hashes may lie below the ceiling, and any after the last 64. */
@@ -196,10 +222,7 @@ static size_t screen(uint64_t seed, sf_number_form form, const sf_bits *values, 
     _Static_assert(SF_BATCH_ROWS <= 64 * 64, "one bit stands for each word of marks");
     uint64_t marks[SF_BATCH_ROWS / 64] = {0}, busy = 0;
     const size_t screened = count / 64 * 64;
-    if (form == SF_FORM_NARROW)
-        screen_as(SF_FORM_NARROW, flips_for(seed), values, screened, ceiling, (uint8_t *)marks);
-    else
-        BY_FORM(screen_as, form, flips_for(seed), values, screened, ceiling, (uint8_t *)marks);
+    BY_FORM(screen_as, form, flips_for(seed), values, screened, ceiling, (uint8_t *)marks);
     for (size_t word = 0; word < screened / 64; word++)
         busy |= (uint64_t)(marks[word] != 0) << word;
     size_t taken = 0;
@@ -217,7 +240,7 @@ static size_t numbers_below(uint64_t seed, sf_number_form form, const void *valu
                             uint64_t *kept) {
 #if SF_LANES == 4
     // Screening pays only when it lets few through.
-    if (ceiling < UINT64_MAX / 12 && count >= 64) {
+    if (ceiling < UINT64_MAX / 24 && count >= 64) {
         count = screen(seed, form, values, count, ceiling, kept);
         values = kept;
     }
