@@ -31,7 +31,10 @@ choose_launcher() {
     [[ ${SKETCHFOLD_LAUNCHER:-} || $(srun --mpi=list 2>&1) != *pmix* ]] || kind=srun
     case $kind in
     srun)
-        launcher=(srun --mpi=pmix --kill-on-bad-exit=1 --ntasks="$1" --nodes=$((($1 * nodes + ranks - 1) / ranks)))
+        # Ranks exit together unless one is killed, and then srun must end the rest. Its --kill-on-bad-exit would also
+        # strike on status 75, which can leave a step behind that blocks the requeued job.
+        export SLURM_WAIT=${SLURM_WAIT:-30}
+        launcher=(srun --mpi=pmix --ntasks="$1" --nodes=$((($1 * nodes + ranks - 1) / ranks)))
         [[ -z ${SLURM_CPUS_PER_TASK:-} ]] || launcher+=(--cpus-per-task="$SLURM_CPUS_PER_TASK")
         ;;
     mpirun)
@@ -57,14 +60,14 @@ run_with_signals() {
 }
 
 # scan_to_the_end CHECKPOINT ARGUMENT...: a scan that requeues the job when Slurm warns of the time limit.
-# An empty CHECKPOINT means that the arguments name their own.
 scan_to_the_end() {
     local checkpoint=$1 most=${SKETCHFOLD_MOST_REQUEUES:-100}
     shift
     choose_launcher "$ranks"
-    run_with_signals "${launcher[@]}" "$sketchfold" scan ${checkpoint:+--checkpoint "$checkpoint"} "$@"
-    if ((status == 0)); then
-        [[ -z $checkpoint ]] || rm -rf -- "$checkpoint"
+    run_with_signals "${launcher[@]}" "$sketchfold" scan --checkpoint "$checkpoint" "$@"
+    # srun can return 0 when it could not start its tasks. A scan that has run leaves its folder without a checkpoint.
+    if ((status == 0)) && [[ -d $checkpoint && ! -e $checkpoint/checkpoint ]]; then
+        rmdir -- "$checkpoint" 2>/dev/null || true
         return
     fi
     # Not only on status 75: a warning that comes while the ranks are starting kills them.
@@ -76,8 +79,8 @@ scan_to_the_end() {
             scontrol requeue "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}" && exit 75
         fi
     fi
-    if [[ -d $checkpoint ]] && ! rmdir -- "$checkpoint" 2>/dev/null; then
+    rmdir -- "$checkpoint" 2>/dev/null || true
+    [[ ! -e $checkpoint/checkpoint ]] ||
         say "the work so far is kept: the same scan with --checkpoint $checkpoint resumes it"
-    fi
-    exit "$status"
+    exit $((status ? status : 1))
 }

@@ -29,7 +29,7 @@ measure() {
 
 choose_launcher "$ranks"
 # shellcheck disable=SC2016 # each task expands these itself
-"${launcher[@]}" bash -c 'rank=${OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}
+SLURM_WAIT=0 "${launcher[@]}" bash -c 'rank=${OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}
     SKETCHFOLD_ALONE=1 exec "$0" generate zipf --keys 1G --rows "$1" --seed "$rank" -o "$2/$rank.h5"' \
     "$sketchfold" "${SKETCHFOLD_ROWS:-20M}" "$data" >/dev/null
 

@@ -11,7 +11,10 @@ script=$(squeue --noheader --jobs "${SLURM_JOB_ID:?submit this script with sbatc
 source "$(dirname "$(realpath "${script%%.sbatch*}.sbatch")")/common.sh" || exit
 
 checkpoint=sketchfold-$SLURM_JOB_ID.checkpoint
+previous=''
 for word; do
-    [[ $word != --checkpoint && $word != --checkpoint=* ]] || checkpoint=''
+    [[ $previous != --checkpoint ]] || checkpoint=$word
+    [[ $word != --checkpoint=* ]] || checkpoint=${word#*=}
+    previous=$word
 done
 scan_to_the_end "$checkpoint" "$@"

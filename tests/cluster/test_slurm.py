@@ -102,7 +102,7 @@ def slow(tmp_path_factory):
     path = tmp_path_factory.mktemp("slow") / "slow.h5"
     values = np.random.default_rng(1).integers(0, 200, 1000)
     with h5py.File(path, "w") as file:
-        data = file.create_dataset("x", (3000 * 100_000,), "i8", chunks=(100_000,), compression="gzip")
+        data = file.create_dataset("x", (2000 * 100_000,), "i8", chunks=(100_000,), compression="gzip", shuffle=True)
         data[:100_000] = np.tile(values, 100)
         _, chunk = data.id.read_direct_chunk((0,))
         for first in range(100_000, len(data), 100_000):
@@ -115,11 +115,10 @@ def totals(answers):
     return column["rows"], column["distinct"]["estimate"]
 
 
-def without_pmix(slurm):
+def wrap_srun(slurm, cases):
     srun = slurm.folder / "bin/srun"
     srun.parent.mkdir()
-    srun.write_text(f'#!/bin/sh\ncase $1 in --mpi=list) echo none ;; --mpi=pmix) exit 1 ;; '
-                    f'*) exec {shutil.which("srun")} "$@" ;; esac\n')
+    srun.write_text(f'#!/bin/sh\ncase $1 in {cases} *) exec {shutil.which("srun")} "$@" ;; esac\n')
     srun.chmod(0o755)
     slurm.env["PATH"] = f"{srun.parent}:{slurm.env['PATH']}"
 
@@ -143,12 +142,18 @@ def test_a_failed_scan_fails_its_job_once(slurm):
     assert slurm.field(job, "Restarts") == "0"
 
 
+def test_a_launch_that_fails_silently_fails_its_job(slurm, files):
+    wrap_srun(slurm, "--mpi=pmix) exit 0 ;;")
+    slurm.finish(slurm.submit("-n2", SCRIPTS / "scan.sbatch", files), "FAILED")
+
+
 def test_installed_scripts_find_their_program(slurm, files):
     prefix = slurm.folder / "my prefix"
     scripts = shutil.copytree(SCRIPTS, prefix / "share/sketchfold/slurm")
     (prefix / "bin").mkdir()
     (prefix / "bin/sketchfold").symlink_to(slurm.env.pop("SKETCHFOLD"))
-    job = slurm.submit("-n2", os.path.relpath(scripts / "scan.sbatch", slurm.folder), files, "--format=json")
+    job = slurm.submit("-n2", os.path.relpath(scripts / "scan.sbatch", slurm.folder), files, "--format=json",
+                       "--checkpoint", "my own")
     assert totals(slurm.answers(job)) == (30_000, 100)
 
 
@@ -156,7 +161,7 @@ def test_installed_scripts_find_their_program(slurm, files):
 def test_scan_requeues_itself_and_resumes(slurm, slow, pmix):
     path, rows, distinct = slow
     if not pmix:
-        without_pmix(slurm)
+        wrap_srun(slurm, "--mpi=list) echo none ;; --mpi=pmix) exit 1 ;;")
     job = slurm.submit("-N2", "-n2", SCRIPTS / "scan.sbatch", path, "--checkpoint-every=0.05", "--format=json")
     slurm.await_checkpoint(f"sketchfold-{job}.checkpoint")
     slurm.warn_and_restart(job)
