@@ -141,13 +141,13 @@ static sf_status add_row(sf_bins *bins, const sf_rows *rows, size_t row, size_t 
     const sf_value value = sf_value_at(rows->values.type, rows->values.values, row);
     const size_t text_length = sf_type_is_number(value.type) ? 0 : value.text.length;
     const uint64_t word = sf_type_is_number(value.type) ? value.uint64 : text_length;
-    const size_t head = bins->weighted ? 2 * sizeof word : sizeof word;
+    const size_t head = rows->values.weights ? 2 * sizeof word : sizeof word;
     bin *into = &bins->bins[rows->groups[row]];
     if (into->used + head + text_length > into->capacity)
         SF_TRY(make_room(bins, rows->groups[row], groups, head + text_length, error));
     char *at = into->start + into->used;
     into->used += (uint32_t)(head + text_length);
-    if (bins->weighted)
+    if (rows->values.weights)
         memcpy(at, &rows->values.weights[row], sizeof word);
     memcpy(at + head - sizeof word, &word, sizeof word);
     if (text_length)

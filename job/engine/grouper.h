@@ -16,8 +16,8 @@ sf_status sf_grouper_start(sf_grouper *grouper, const sf_plan *plan, sf_group_vi
                            sf_error *error);
 void sf_grouper_free(sf_grouper *grouper);
 
-/* An sf_rows_visitor, for a sink whose groups are the grouper's. */
-sf_status sf_grouper_add(void *grouper, const sf_rows *rows, sf_error *error);
+/* An sf_rows_visitor whose state is a grouper, for a sink with that grouper's groups. */
+sf_status sf_grouper_add(void *state, const sf_rows *rows, sf_error *error);
 sf_status sf_grouper_flush(sf_grouper *grouper, sf_error *error);
 size_t sf_grouper_memory(const sf_grouper *grouper);
 

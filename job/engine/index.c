@@ -151,8 +151,9 @@ static bool find_all_direct(const sf_index *index, const sf_slice *slice, uint64
 static bool find_listed(sf_index *index, const sf_slice *slice, const uint16_t *list, size_t count, sf_isa isa,
                         uint64_t *numbers) {
     entry keys[SF_BATCH_ROWS];
-    const sf_text *texts = sf_type_is_number(slice->type) ? NULL : slice->values;
-    if (texts) {
+    const sf_text *texts = slice->values;
+    const bool is_text = !sf_type_is_number(slice->type);
+    if (is_text) {
         sf_slice_room room;
         uint64_t hashes[SF_BATCH_ROOM];
         sf_hash_values(text_hashing, isa, SF_TEXT, sf_slice_readable(slice, &room), slice->count, hashes);
@@ -166,7 +167,7 @@ static bool find_listed(sf_index *index, const sf_slice *slice, const uint16_t *
         uint64_t ahead = keys[sf_min(i + LOOK_AHEAD, count - 1)].word;
         __builtin_prefetch(ahead < DIRECT_VALUES ? (void *)&index->direct[ahead]
                                                  : &index->slots[home_of(index, ahead)]);
-        uint32_t tag = find(index, keys[i], texts ? texts[list[i]] : (sf_text){0});
+        uint32_t tag = find(index, keys[i], is_text ? texts[list[i]] : (sf_text){0});
         if (!tag)
             return false;
         numbers[list[i]] = tag - 1;

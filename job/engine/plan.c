@@ -77,9 +77,11 @@ static sf_status inspect_all(sf_team *team, sf_plan *plan, sf_error *error) {
     SF_TRY(sf_progress_start_all(team, "inspecting", "files", 0, plan->paths.count, &progress, error));
     sf_buffer finding = {0};
     sf_status status = SF_OK;
-    for (size_t file = (size_t)sf_team_rank(team); file < plan->paths.count; file += (size_t)sf_team_size(team)) {
+    const sf_strings paths = plan->paths;
+    for (size_t file = (size_t)sf_team_rank(team); paths.items && file < paths.count;
+         file += (size_t)sf_team_size(team)) {
         finding.length = 0;
-        status = sf_inspect(plan, plan->paths.items[file], &finding, error);
+        status = sf_inspect(plan, paths.items[file], &finding, error);
         sf_put_varint(&plan->findings, file);
         sf_put_text(&plan->findings, (sf_text){(const char *)finding.bytes, finding.length});
         if (status != SF_OK || sf_progress_advance(progress, 1, SF_HALT_NONE))
@@ -91,7 +93,9 @@ static sf_status inspect_all(sf_team *team, sf_plan *plan, sf_error *error) {
 }
 
 static sf_status make_all(sf_team *team, const sf_request *request, sf_plan **plan, sf_error *error) {
-    SF_TRY(sf_agree_all(team, start(request, plan, error), error));
+    const sf_status started = start(request, plan, error), agreed = sf_agree_all(team, started, error);
+    if (started != SF_OK || agreed != SF_OK)
+        return agreed;
     for (size_t i = 0; i < request->where.count; i++)
         SF_TRY(sf_condition_load_all(team, &(*plan)->conditions[i], error));
     SF_TRY(find_paths_all(team, *plan, error));

@@ -82,6 +82,8 @@ static size_t kinship(const char *a, const char *b) {
 static sf_status choose_nearest(const sf_columns *found, const char *typed, const sf_column *beside,
                                 const sf_column **column, sf_error *error) {
     const sf_column *rival = NULL;
+    if (!found->items)
+        return sf_fail(error, "no column matches %s", typed);
     *column = found->items;
     for (size_t i = 1; i < found->count; i++) {
         size_t best = beside ? kinship((*column)->selector, beside->selector) : 0;
