@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { LEAST_CENTRED = 32 }; /* a shorter level would not repay the two more keys */
+
 sf_status sf_compactor_add(sf_compactor *self, unsigned level, const uint64_t *keys, size_t count, sf_error *error) {
     sf_level *to = &self->levels[level];
     if (!count)
@@ -108,6 +110,23 @@ static sf_status compact(sf_compactor *self, const sf_compaction *policy, unsign
     return sf_compactor_add(self, level + 1, promoted, pairs, error);
 }
 
+/* A plain compaction leaves every second rank as it was, and moves the others by one weight, all the same way. Handing
+ * half a weight from one end to the other moves every rank by half a weight instead, and up or down by the coin. So
+ * one end keeps one and a half weights, on this level and the one below, and the other end a half. */
+static sf_status compact_centred(sf_compactor *self, unsigned level, sf_random *random, sf_error *error) {
+    sf_level *from = &self->levels[level];
+    const size_t pairs = from->count / 2, second = sf_random_next(random) & 1;
+    uint64_t *keys = from->keys + from->count % 2;
+    const uint64_t ends[2] = {keys[0], keys[2 * pairs - 1]};
+    self->spread += ldexp(1, 2 * (int)level - 2);
+    for (size_t i = 1; i < pairs; i++)
+        keys[i] = keys[2 * i - second];
+    keys[0] = ends[second];
+    from->count = from->count % 2 + 1;
+    SF_TRY(sf_compactor_add(self, level - 1, ends, 2, error));
+    return sf_compactor_add(self, level + 1, keys + 1, pairs - 1, error);
+}
+
 /* The lowest level that has to be compacted, or SF_MOST_LEVELS. */
 static unsigned overfull_level(const sf_compactor *self, const sf_compaction *policy) {
     unsigned lowest = SF_MOST_LEVELS;
@@ -125,8 +144,10 @@ static unsigned overfull_level(const sf_compactor *self, const sf_compaction *po
 }
 
 sf_status sf_compactor_shrink(sf_compactor *self, const sf_compaction *policy, sf_random *random, sf_error *error) {
-    for (unsigned level; (level = overfull_level(self, policy)) < SF_MOST_LEVELS - 1;)
-        SF_TRY(compact(self, policy, level, random, error));
+    for (unsigned level; (level = overfull_level(self, policy)) < SF_MOST_LEVELS - 1;) {
+        const bool centres = policy->is_centred && level && self->levels[level].count >= LEAST_CENTRED;
+        SF_TRY(centres ? compact_centred(self, level, random, error) : compact(self, policy, level, random, error));
+    }
     return SF_OK;
 }
 

@@ -32,6 +32,7 @@ typedef struct {
     double decay;         /* each level below holds this share of the one above, and at least 2 */
     bool is_lazy;         /* a level may overflow while the whole has room */
     bool is_deterministic;
+    bool is_centred; /* see compact_centred */
     /* If set, the top is the level below `outlet`. The levels above it are never compacted: the owner empties them. */
     bool has_outlet;
     unsigned outlet;

@@ -6,6 +6,7 @@
  *   kll              Karnin, Lang and Liberty, 2016. Each level holds two thirds of the one above, behind a sampler.
  *   kll-top          The same paper's second form, in which the top few levels are all full-sized.
  *
+ * The two KLL forms compact lazily, as DataSketches does, and centre their compactions, which halves the variance.
  * The last three hold their error at all ranks at once with probability 99%, after any merges. */
 #include "sketches/quantile/compactor.h"
 #include "sketches/quantile/exchange.h"
@@ -31,12 +32,14 @@ static sf_compaction low_discrepancy_policy(double error) {
 }
 
 static sf_compaction kll_policy(double error) {
-    return (sf_compaction){.k = (size_t)(3.2 / error), .full_levels = 1, .decay = 2.0 / 3, .is_lazy = true};
+    return (sf_compaction){
+        .k = (size_t)(3.2 / error), .full_levels = 1, .decay = 2.0 / 3, .is_lazy = true, .is_centred = true};
 }
 
 /* Three levels are log2 ln(1 / (error x 1%)), near enough, for any error. */
 static sf_compaction kll_top_policy(double error) {
-    return (sf_compaction){.k = (size_t)(2.4 / error), .full_levels = 3, .decay = 2.0 / 3, .is_lazy = true};
+    return (sf_compaction){
+        .k = (size_t)(2.4 / error), .full_levels = 3, .decay = 2.0 / 3, .is_lazy = true, .is_centred = true};
 }
 
 static sf_compaction policy_of(const sf_ranker *self) {

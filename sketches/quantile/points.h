@@ -35,7 +35,7 @@ static inline double sf_budget_at(const sf_budget *budget, uint64_t rank) {
 }
 
 /* No joined point weighs more than this many budgets, so that no one draw moves a rank far. */
-#define SF_HEAVIEST_JOIN 1.5
+#define SF_HEAVIEST_JOIN 1.35
 
 /* Adds other points, and loses nothing. */
 sf_status sf_points_add(sf_points *self, const sf_points *other, sf_error *error);

@@ -23,7 +23,7 @@
 
 /* Standard deviations, as shares of the allowance. */
 #define JOIN_SHARE 0.18
-#define SAMPLE_SHARE 0.2
+#define SAMPLE_SHARE 0.175
 
 /* The allowance is relative down to about this share of the total, well past the least q of the guarantee. */
 #define LEAST_SHARE 1e-6
