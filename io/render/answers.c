@@ -115,7 +115,7 @@ static void put_csv_line(sf_buffer *out, const sf_reply *reply, const char *ques
 }
 
 static void put_csv_fact(sf_buffer *out, const sf_reply *reply, const char *question, sf_cell fact) {
-    put_csv_line(out, reply, question, NULL, &(sf_line){.answer = fact, .exact = true});
+    put_csv_line(out, reply, question, NULL, &(sf_line){.answer = fact, .exact = fact.kind != SF_CELL_NULL});
 }
 
 static void put_csv_entry(void *out, const sf_reply *reply) {

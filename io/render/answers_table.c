@@ -105,11 +105,6 @@ static void add_group_headings(sf_table *groups, const sf_reply *reply) {
     sf_table_end_row(groups);
 }
 
-/* Six digits keep a row short; JSON and CSV have them all. */
-static sf_cell brief(sf_cell value) {
-    return value.value.type == SF_FLOAT64 ? sf_cell_real(value.value.float64) : value;
-}
-
 static void add_group(sf_table *groups, const sf_reply *reply) {
     if (!groups->columns)
         add_group_headings(groups, reply);
@@ -117,8 +112,8 @@ static void add_group(sf_table *groups, const sf_reply *reply) {
     sf_table_add(groups, reply->rows);
     sf_table_add(groups, reply->missing);
     sf_table_add(groups, reply->result->weight ? sf_cell_count(reply->summary->totals.weight) : sf_cell_text(""));
-    sf_table_add(groups, brief(reply->min));
-    sf_table_add(groups, brief(reply->max));
+    sf_table_add(groups, sf_reply_shown(reply, reply->min));
+    sf_table_add(groups, sf_reply_shown(reply, reply->max));
     if (reply->sections[SF_ASK_DISTINCT].sketch) {
         sf_table_add(groups, reply->sections[SF_ASK_DISTINCT].lines->answer);
         sf_table_add_bounds(groups, reply->sections[SF_ASK_DISTINCT].lines);

@@ -122,6 +122,7 @@ static void add_cutoff(sf_table *table, const sf_reply *reply, size_t listed) {
     if (reply->cutoff) {
         sf_put_words(&table->text, listed ? "at most " : "each at most ");
         sf_table_add(table, sf_cell_count(reply->cutoff));
+        sf_table_add(table, sf_cell_text(listed && reply->result->group_by ? "unproven" : ""));
     }
 }
 
