@@ -71,24 +71,30 @@ static sf_status add_notes(const sf_set_answer *answer, sf_strings *notes, sf_er
     return status;
 }
 
+/* A table leaves out bounds that say nothing new, and an estimate that only a lack of samples put at its limit. */
+static void fill_cells(sf_estimate figure, bool table, bool resolved, sf_cell (*cell)(double), sf_cell cells[3]) {
+    cells[0] = cell(table && !resolved ? NAN : figure.estimate);
+    cells[1] = cell(table && figure.exact ? NAN : figure.lower);
+    cells[2] = cell(table && figure.exact ? NAN : figure.upper);
+}
+
 static sf_status print_record(sf_format format, const sf_set_answer *answer, double confidence, const char *sketch,
                               const char *note, sf_error *error) {
-    const sf_estimate size = answer->size,
-                      jaccard = answer->has_jaccard ? answer->jaccard : (sf_estimate){NAN, NAN, NAN, false};
-    // A table leaves out what is null: bounds that say nothing new, and an estimate that must not be trusted.
-    const bool table = format == SF_FORMAT_TABLE, hide_bounds = table && size.exact,
-               hide_jaccard_bounds = table && jaccard.exact;
-    const sf_cell null = sf_cell_null();
+    const bool table = format == SF_FORMAT_TABLE;
+    const sf_estimate share = answer->has_jaccard ? answer->jaccard : (sf_estimate){NAN, NAN, NAN, true};
+    sf_cell size[3], jaccard[3];
+    fill_cells(answer->size, table, answer->resolved, sf_cell_estimate, size);
+    fill_cells(share, table, share.exact || (share.estimate > 0 && share.estimate < 1), sf_cell_share, jaccard);
     const sf_field fields[] = {
-        {"estimate", table && !answer->resolved ? null : sf_cell_estimate(size.estimate)},
-        {"lower", hide_bounds ? null : sf_cell_estimate(size.lower)},
-        {"upper", hide_bounds ? null : sf_cell_estimate(size.upper)},
-        {"exact", sf_cell_bool(size.exact)},
-        {"resolved", table ? null : sf_cell_bool(answer->resolved)},
-        {"jaccard", table && !jaccard.exact && jaccard.lower == 0 ? null : sf_cell_share(jaccard.estimate)},
-        {"jaccard_lower", hide_jaccard_bounds ? null : sf_cell_share(jaccard.lower)},
-        {"jaccard_upper", hide_jaccard_bounds ? null : sf_cell_share(jaccard.upper)},
-        {"confidence", hide_bounds ? null : sf_cell_share(confidence)},
+        {"estimate", size[0]},
+        {"lower", size[1]},
+        {"upper", size[2]},
+        {"exact", sf_cell_bool(answer->size.exact)},
+        {"resolved", table ? sf_cell_null() : sf_cell_bool(answer->resolved)},
+        {"jaccard", jaccard[0]},
+        {"jaccard_lower", jaccard[1]},
+        {"jaccard_upper", jaccard[2]},
+        {"confidence", sf_cell_share(table && answer->size.exact ? NAN : confidence)},
         {"sketch", sf_cell_text(sketch)},
         {"note", sf_cell_text(note)},
     };
@@ -99,6 +105,7 @@ static sf_status print_record(sf_format format, const sf_set_answer *answer, dou
 static sf_status print(sf_format format, const sf_set_answer *answer, double confidence,
                        const sf_set_operands *operands, sf_error *error) {
     const bool table = format == SF_FORMAT_TABLE;
+    const char *sketch = operands->summaries[0]->sketches[SF_DISTINCT]->algorithm->name;
     const sf_strings *notes = &operands->notes;
     sf_buffer text = {0};
     for (size_t i = 0; i < notes->count; i++) {
@@ -106,12 +113,11 @@ static sf_status print(sf_format format, const sf_set_answer *answer, double con
         sf_put_visible(&text, sf_text_of(notes->items[i]), SIZE_MAX);
     }
     sf_put_u8(&text, table ? '\n' : '\0');
+    const char *field = notes->count && !table ? (const char *)text.bytes : NULL;
     sf_status status = sf_buffer_status(&text, error);
     if (status == SF_OK)
-        status =
-            print_record(format, answer, confidence, operands->summaries[0]->sketches[SF_DISTINCT]->algorithm->name,
-                         table || !notes->count ? NULL : (const char *)text.bytes, error);
-    if (status == SF_OK && table && notes->count)
+        status = print_record(format, answer, confidence, sketch, field, error);
+    if (status == SF_OK && notes->count && table)
         status = sf_buffer_print(&text, stdout, error);
     sf_buffer_free(&text);
     return status;
