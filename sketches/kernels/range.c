@@ -1,72 +1,101 @@
 #include "sketches/kernels/range.h"
 
 #include "sketches/base/numbers.h"
+#include "sketches/batch.h"
 #include "sketches/kernels/lanes.h"
 
 #include <math.h>
 
 /* Independent vectors in flight, to hide the latency of a comparison. */
-enum { WAYS = 4, STEP = WAYS * SF_LANES };
+enum { WAYS = 4, STEP = WAYS * SF_LANES, LINE = 8 };
 
 SF_INLINE void widen(sf_range *range, sf_type type, uint64_t low, uint64_t high) {
     range->min_key = sf_min(range->min_key, sf_key_of(type, low));
     range->max_key = sf_max(range->max_key, sf_key_of(type, high));
 }
 
-SF_INLINE sf_range measure_integers(sf_type type, const sf_bits *values, size_t count) {
+/* Asks for the first half of the next batch. A sketch's own pass asks for the rest, so memory streams during both. */
+SF_INLINE void prefetch_next(const sf_bits *values, size_t done) {
+    for (size_t line = 0; line < STEP / 2; line += LINE)
+        sf_prefetch_past(values + done / 2 + line, SF_BATCH_ROWS * sizeof *values);
+}
+
+SF_INLINE sf_u64x lesser(sf_u64x a, sf_u64x b) {
+    return sf_lanes_select((sf_i64x)a < (sf_i64x)b, a, b);
+}
+
+SF_INLINE sf_u64x greater(sf_u64x a, sf_u64x b) {
+    return sf_lanes_select((sf_i64x)a > (sf_i64x)b, a, b);
+}
+
+/* Here and below, `count` is a multiple of STEP. */
+SF_INLINE void widen_by_integers(sf_range *range, sf_type type, const sf_bits *values, size_t count) {
     const uint64_t to_signed = type == SF_INT64 ? 0 : SF_SIGN_BIT;
     sf_u64x low[WAYS], high[WAYS];
     for (int way = 0; way < WAYS; way++)
         low[way] = high[way] = sf_lanes_all(values[0] ^ to_signed);
-    size_t i = 0;
-    // SSE2 cannot compare 64-bit integers, so two lanes are slower than the plain loop below.
-    for (; SF_LANES > 2 && i + STEP <= count; i += STEP)
+    for (size_t i = 0; i < count; i += STEP) {
+        prefetch_next(values, i);
         for (size_t way = 0; way < WAYS; way++) {
             sf_u64x lanes = sf_lanes_load(values + i + way * SF_LANES) ^ to_signed;
-            low[way] = sf_lanes_select((sf_i64x)lanes < (sf_i64x)low[way], lanes, low[way]);
-            high[way] = sf_lanes_select((sf_i64x)lanes > (sf_i64x)high[way], lanes, high[way]);
+            low[way] = lesser(lanes, low[way]);
+            high[way] = greater(lanes, high[way]);
         }
-    sf_range range = {.min_key = UINT64_MAX};
-    for (int way = 0; way < WAYS; way++)
-        for (int lane = 0; lane < SF_LANES; lane++)
-            widen(&range, type, low[way][lane] ^ to_signed, high[way][lane] ^ to_signed);
-    for (; i < count; i++)
-        widen(&range, type, values[i], values[i]);
-    return range;
+    }
+    for (int way = 1; way < WAYS; way++) {
+        low[0] = lesser(low[way], low[0]);
+        high[0] = greater(high[way], high[0]);
+    }
+    for (int lane = 0; lane < SF_LANES; lane++)
+        widen(range, type, low[0][lane] ^ to_signed, high[0][lane] ^ to_signed);
 }
 
-static sf_range measure_floats(const sf_bits *values, size_t count) {
+SF_INLINE void widen_by_floats(sf_range *range, const sf_bits *values, size_t count) {
     sf_f64x low[WAYS], high[WAYS];
     sf_i64x unordered = {0};
     for (int way = 0; way < WAYS; way++) {
         low[way] = (sf_f64x){0} + INFINITY;
         high[way] = -low[way];
     }
-    size_t i = 0;
-    for (; i + STEP <= count; i += STEP)
+    for (size_t i = 0; i < count; i += STEP) {
+        prefetch_next(values, i);
         for (size_t way = 0; way < WAYS; way++) {
             sf_f64x lanes = (sf_f64x)sf_lanes_load(values + i + way * SF_LANES);
             low[way] = sf_lanes_min_f64(lanes, low[way]);
             high[way] = sf_lanes_max_f64(lanes, high[way]);
             unordered |= (sf_i64x)(lanes != lanes);
         }
-    sf_range range = {.min_key = UINT64_MAX, .has_nan = sf_lanes_mask(unordered) != 0};
-    for (int way = 0; way < WAYS; way++)
-        for (int lane = 0; lane < SF_LANES; lane++)
-            widen(&range, SF_FLOAT64, ((sf_u64x)low[way])[lane], ((sf_u64x)high[way])[lane]);
+    }
+    for (int way = 1; way < WAYS; way++) {
+        low[0] = sf_lanes_min_f64(low[way], low[0]);
+        high[0] = sf_lanes_max_f64(high[way], high[0]);
+    }
+    range->has_nan = sf_lanes_mask(unordered) != 0;
+    for (int lane = 0; lane < SF_LANES; lane++)
+        widen(range, SF_FLOAT64, ((sf_u64x)low[0])[lane], ((sf_u64x)high[0])[lane]);
+}
+
+SF_INLINE sf_range measure_as(sf_type type, const sf_bits *values, size_t count) {
+    // SSE2 cannot compare 64-bit integers, so two lanes are slower than the plain loop below.
+    size_t i = SF_LANES > 2 || type == SF_FLOAT64 ? count - count % STEP : 0;
+    sf_range range = {.min_key = UINT64_MAX};
+    if (i && type == SF_FLOAT64)
+        widen_by_floats(&range, values, i);
+    else if (i)
+        widen_by_integers(&range, type, values, i);
     for (; i < count; i++) {
-        if (isnan(sf_number(SF_FLOAT64, values[i]).float64))
+        if (type == SF_FLOAT64 && isnan(sf_number(type, values[i]).float64))
             range.has_nan = true;
         else
-            widen(&range, SF_FLOAT64, values[i], values[i]);
+            widen(&range, type, values[i], values[i]);
     }
     return range;
 }
 
 static sf_range measure(sf_type type, const void *values, size_t count) {
     if (type == SF_FLOAT64)
-        return measure_floats(values, count);
-    return type == SF_INT64 ? measure_integers(SF_INT64, values, count) : measure_integers(SF_UINT64, values, count);
+        return measure_as(SF_FLOAT64, values, count);
+    return type == SF_INT64 ? measure_as(SF_INT64, values, count) : measure_as(SF_UINT64, values, count);
 }
 
 static size_t drop_nan(const double *values, const void *from, size_t count, uint64_t *to) {

@@ -3,7 +3,7 @@
 #include "sketches/batch.h"
 #include "sketches/kernels/lanes.h"
 
-enum { STEP = 16, WAYS = STEP / SF_LANES, LINE = 8 };
+enum { STEP = 16, WAYS = STEP / SF_LANES };
 
 /* Keys with their top bits flipped, so that they compare as signed numbers. */
 SF_INLINE sf_u64x signed_keys(sf_type type, sf_u64x bits) {
@@ -18,9 +18,8 @@ SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t cou
     for (; i + STEP <= count; i += STEP) {
         sf_u64x lanes[WAYS];
         sf_i64x beyond[WAYS], any = {0};
-        // The next batch arrives from memory while this one is sifted.
-        for (size_t line = 0; line < STEP; line += LINE)
-            sf_prefetch_past(values + i + line, SF_BATCH_ROWS * sizeof *values);
+        // The second half of the next batch; the pass that measures a batch asks for the first.
+        sf_prefetch_past(values + i / 2, SF_BATCH_ROWS * 3 / 2 * sizeof *values);
         for (size_t way = 0; way < WAYS; way++) {
             lanes[way] = signed_keys(type, sf_lanes_load(values + i + way * SF_LANES));
             beyond[way] = (sf_i64x)(lanes[way] - zone.low) > span;
