@@ -20,8 +20,14 @@ static sf_sketch *sketch_of(const sf_summary *operand) {
     return operand->sketches[SF_DISTINCT];
 }
 
+/* An imported sketch holds only hashes, and does not know of what. */
+static bool knows_type(const sf_summary *operand) {
+    return operand->totals.knows_rows;
+}
+
 static sf_status check_comparable(const sf_summary *a, const sf_summary *b, sf_error *error) {
-    if (a->type != b->type && !(sf_type_is_number(a->type) && sf_type_is_number(b->type)))
+    if (knows_type(a) && knows_type(b) && a->type != b->type &&
+        !(sf_type_is_number(a->type) && sf_type_is_number(b->type)))
         return sf_fail(error, "%s and %s values cannot be compared", sf_type_name(a->type), sf_type_name(b->type));
     return sf_sketch_check_alike(sketch_of(a), sketch_of(b), error);
 }
@@ -29,7 +35,7 @@ static sf_status check_comparable(const sf_summary *a, const sf_summary *b, sf_e
 static sf_status check_operands(const sf_expression *expression, sf_summary *const *operands, sf_error *error) {
     char *const *names = expression->names.items;
     bool is_union = sf_expression_is_union(expression);
-    for (size_t i = 0; i < expression->names.count; i++) {
+    for (size_t i = 0, model = 0; i < expression->names.count; i++) {
         sf_sketch *sketch;
         SF_TRY(sf_within(sf_summary_sketch(operands[i], SF_DISTINCT, &sketch, error), error, "%s", names[i]));
         if (!is_union && sketch->algorithm != &sf_theta)
@@ -37,7 +43,9 @@ static sf_status check_operands(const sf_expression *expression, sf_summary *con
                            "%s has the sketch %s, which answers only unions; & and - need Theta sketches, made by: "
                            "sketchfold scan INPUT -c COLUMN --sketch theta -o OUT.sk",
                            names[i], sketch->algorithm->name);
-        SF_TRY(sf_within(check_comparable(operands[0], operands[i], error), error, "%s and %s", names[0], names[i]));
+        SF_TRY(sf_within(check_comparable(operands[model], operands[i], error), error, "%s and %s", names[model],
+                         names[i]));
+        model = knows_type(operands[i]) ? i : model;
     }
     return SF_OK;
 }
