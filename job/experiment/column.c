@@ -1,5 +1,6 @@
 #include "job/experiment/column.h"
 
+#include "io/saved/files.h"
 #include "job/engine/scan.h"
 #include "job/parallel/exchange.h"
 
@@ -13,6 +14,7 @@ enum { HEADER_BYTES = 2 * sizeof(uint64_t) };
 
 typedef struct {
     sf_request request;
+    const char *output;
     bool whole;
     sf_buffer *bytes;
     sf_type type;
@@ -48,6 +50,8 @@ static sf_status read_plan(sf_team *alone, const sf_plan *plan, collection *into
     if (sf_plan_column_count(plan) != 1)
         return sf_misuse(error, "an experiment takes one column, not %zu: choose it with -c",
                          sf_plan_column_count(plan));
+    if (into->output)
+        SF_TRY(sf_file_check_output(into->output, sf_plan_paths(plan), error));
     const char *name = sf_plan_column_name(plan, 0);
     into->type = sf_plan_column_type(plan, 0);
     if (!sf_put_space(into->bytes, HEADER_BYTES))
@@ -91,9 +95,9 @@ static sf_status unpack(sf_own_column *column, sf_error *error) {
     return sf_cursor_status(&in, error);
 }
 
-sf_status sf_own_column_load_all(sf_team *team, const sf_request *request, uint64_t most, sf_own_column *column,
-                                 sf_error *error) {
-    collection into = {*request, !most, &column->bytes, .most = most ? most : MOST_UNASKED + 1};
+sf_status sf_own_column_load_all(sf_team *team, const sf_request *request, uint64_t most, const char *output,
+                                 sf_own_column *column, sf_error *error) {
+    collection into = {*request, output, !most, &column->bytes, .most = most ? most : MOST_UNASKED + 1};
     into.request.needs_row_numbers = true; // Then equal values are not counted together, which would reorder them.
     SF_TRY(sf_on_first_ranks_all(team, 1, read_alone, &into, error));
     SF_TRY(sf_broadcast_all(team, &column->bytes, error));

@@ -12,9 +12,9 @@ typedef struct {
 } sf_own_column;
 
 /* Rank 0 reads the first `most` values, and sends them to the others. With `most` 0 it reads all, but refuses a
- * column that is too long for that. */
-sf_status sf_own_column_load_all(sf_team *team, const sf_request *request, uint64_t most, sf_own_column *column,
-                                 sf_error *error);
+ * column that is too long for that. It also refuses to go on if `output`, which may be NULL, is one of the files. */
+sf_status sf_own_column_load_all(sf_team *team, const sf_request *request, uint64_t most, const char *output,
+                                 sf_own_column *column, sf_error *error);
 void sf_own_column_free(sf_own_column *column);
 
 #endif

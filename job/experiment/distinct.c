@@ -53,7 +53,7 @@ static const sf_study study = {
     .measures = {[BYTES] = {"bytes", SF_MEAN, SF_CELL_BYTES, SF_TABLE_VALUE},
                  [RSE] = {"rse", SF_ROOT_MEAN_SQUARE, SF_CELL_SHARE, SF_TABLE_INTERVAL},
                  [THEORY_RSE] = {"theory_rse", SF_MEAN, SF_CELL_SHARE, SF_TABLE_NEVER},
-                 [BIAS] = {"bias", SF_MEAN, SF_CELL_SHARE, SF_TABLE_NEVER, .is_signed = true},
+                 [BIAS] = {"bias", SF_SIGNED_MEAN, SF_CELL_SHARE, SF_TABLE_NEVER},
                  [COVERAGE] = {"coverage", SF_SUCCESS_RATE, SF_CELL_SHARE, SF_TABLE_VALUE},
                  [MVP] = {"mvp", SF_MEAN_SQUARE, SF_CELL_REAL, SF_TABLE_VALUE}},
     .plan = plan,

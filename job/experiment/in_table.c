@@ -144,7 +144,7 @@ static const sf_study study = {
                  [PASSED] = {"passed", SF_MEAN, SF_CELL_SHARE, SF_TABLE_NEVER},
                  [FALSE_POSITIVES] = {"fp", SF_MEAN, SF_CELL_SHARE, SF_TABLE_VALUE},
                  [TOTAL_NS] = {"total_ns", SF_MEAN, SF_CELL_REAL, SF_TABLE_VALUE},
-                 [TIME_SAVED] = {"time_saved", SF_MEAN, SF_CELL_SHARE, SF_TABLE_INTERVAL, .is_signed = true}},
+                 [TIME_SAVED] = {"time_saved", SF_SIGNED_MEAN, SF_CELL_SHARE, SF_TABLE_INTERVAL}},
     .plan = plan,
     .run = run,
     .compare = compare,

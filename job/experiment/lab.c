@@ -139,7 +139,7 @@ static sf_status load_column_all(sf_lab *lab, sf_error *error) {
     double most = 0;
     for (size_t i = 0; i < lab->asked.rows.count; i++)
         most = fmax(most, lab->asked.rows.items[i]);
-    SF_TRY(sf_own_column_load_all(lab->call->team, &lab->request, (uint64_t)most, &lab->own, error));
+    SF_TRY(sf_own_column_load_all(lab->call->team, &lab->request, (uint64_t)most, lab->output, &lab->own, error));
     if (!lab->asked.rows.count)
         lab->grid.rows = (sf_axis){{(double)lab->own.data.rows}, 1};
     return SF_OK;
@@ -196,7 +196,7 @@ static sf_status plan(sf_lab *lab, sf_error *error) {
 static sf_status run_all(sf_lab *lab, sf_error *error) {
     sf_team *team = lab->call->team;
     SF_TRY(sf_agree_all(team, prepare(lab, error), error));
-    SF_TRY(sf_output_check_all(lab->call, lab->output, &lab->request.inputs, error));
+    SF_TRY(sf_output_check_all(lab->call, lab->output, &lab->request.lists, error));
     if (names_column(lab))
         SF_TRY(load_column_all(lab, error));
     SF_TRY(sf_agree_all(team, plan(lab, error), error));

@@ -22,7 +22,6 @@ typedef struct {
     sf_statistic statistic;
     sf_cell_kind kind; /* bytes, a share or a real */
     sf_table_use in_table;
-    bool is_signed; /* if not, its interval stops at 0 */
 } sf_measure;
 
 typedef struct {
@@ -91,7 +90,7 @@ sf_status sf_lab_add_point(sf_lab *lab, sf_point point, sf_error *error);
 sf_status sf_lab_add_grid(sf_lab *lab, const sf_grid *grid, sf_error *error);
 
 static inline size_t sf_measure_count(const sf_study *study) {
-    size_t count = 0;
+    size_t count = 1;
     while (count < SF_MOST_MEASURES && study->measures[count].name)
         count++;
     return count;

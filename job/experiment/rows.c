@@ -30,8 +30,6 @@ static sf_cell rounded_cell(sf_cell_kind kind, double number, int digits) {
 }
 
 static void add_measure(row *to, const sf_measure *measure, sf_estimate figure, bool for_table) {
-    if (!measure->is_signed && figure.lower < 0)
-        figure.lower = 0;
     if (for_table && measure->in_table == SF_TABLE_NEVER)
         return;
     const int digits = for_table ? 3 : 5;

@@ -96,7 +96,7 @@ static const sf_study study = {
     .most_trials = 200,
     .measures = {[BYTES] = {"bytes", SF_MEAN, SF_CELL_BYTES, SF_TABLE_VALUE},
                  [RELATIVE_ERROR] = {"rse", SF_ROOT_MEAN_SQUARE, SF_CELL_SHARE, SF_TABLE_INTERVAL},
-                 [BIAS] = {"bias", SF_MEAN, SF_CELL_SHARE, SF_TABLE_NEVER, .is_signed = true},
+                 [BIAS] = {"bias", SF_SIGNED_MEAN, SF_CELL_SHARE, SF_TABLE_NEVER},
                  [COVERAGE] = {"coverage", SF_SUCCESS_RATE, SF_CELL_SHARE, SF_TABLE_VALUE}},
     .run = run,
 };

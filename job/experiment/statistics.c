@@ -50,9 +50,9 @@ static moments moments_of(const double *samples, size_t count, bool squared) {
     return (moments){mean, count > 1 ? spread / (double)(count - 1) : NAN};
 }
 
-static sf_estimate mean_of(moments of, double count) {
+static sf_estimate mean_of(moments of, double count, double least) {
     double margin = student_deviations(count - 1) * sqrt(of.variance / count);
-    return (sf_estimate){of.mean, of.mean - margin, of.mean + margin, false};
+    return (sf_estimate){of.mean, of.mean - margin < least ? least : of.mean - margin, of.mean + margin, false};
 }
 
 static sf_estimate mean_square_of(moments of, double count) {
@@ -71,8 +71,8 @@ static sf_estimate success_rate_of(double rate, double count) {
 
 sf_estimate sf_statistic_of(sf_statistic statistic, const double *samples, size_t count) {
     moments of = moments_of(samples, count, statistic == SF_MEAN_SQUARE || statistic == SF_ROOT_MEAN_SQUARE);
-    if (statistic == SF_MEAN)
-        return mean_of(of, (double)count);
+    if (statistic == SF_MEAN || statistic == SF_SIGNED_MEAN)
+        return mean_of(of, (double)count, statistic == SF_MEAN ? 0 : -INFINITY);
     if (statistic == SF_SUCCESS_RATE)
         return success_rate_of(of.mean, (double)count);
     sf_estimate square = mean_square_of(of, (double)count);

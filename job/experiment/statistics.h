@@ -5,7 +5,8 @@
 #include "sketchfold/core.h"
 
 typedef enum {
-    SF_MEAN,             /* Student's interval */
+    SF_MEAN,             /* of what is never negative; Student's interval, cut off at 0 */
+    SF_SIGNED_MEAN,      /* Student's interval */
     SF_MEAN_SQUARE,      /* the chi-square interval, widened if the tails are heavier than a normal's */
     SF_ROOT_MEAN_SQUARE, /* the root of that */
     SF_SUCCESS_RATE,     /* of samples that are 0 or 1; Wilson's interval */

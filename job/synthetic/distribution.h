@@ -25,7 +25,7 @@ typedef struct {
 typedef struct sf_sampler sf_sampler;
 
 /* The caller frees the sampler with free(). */
-sf_status sf_sampler_create(const sf_distribution *distribution, sf_sampler **sampler, sf_error *error);
+sf_status sf_sampler_create(const sf_distribution *distribution, sf_sampler **made, sf_error *error);
 
 /* Writes the values of `count` rows, from row `first` on: uint64 keys, or the doubles of a lognormal. */
 void sf_sampler_fill(const sf_sampler *sampler, uint64_t seed, uint64_t first, size_t count, void *values);

@@ -111,15 +111,13 @@ def test_the_truth_about_a_column(own):
     ("distinct -c /small", 2, "input file"),
     ("distinct own.h5", 2, "one column"),
     ("distinct own.h5 -c /nothing", 1, "no values"),
-    ("distinct own.h5 -c /small -o own.h5", None, "own.h5"),
+    ("distinct o*.h5 -c /small -o own.h5", 2, "own.h5"),
     ("distinct -o nowhere/out.csv", 1, "nowhere/out.csv"),
     ("frequency own.h5 -c /small --skew 1", 2, "--skew"),
     ("in-table own.h5", 2, "no input"),
 ])
 def test_refusals(own, words, status, message):
-    done = own.run("experiment", *words.split())
-    assert done.returncode in ((status,) if status else (1, 2))
-    assert message in done.stderr and not done.stdout
+    assert message in own.error("experiment", *words.split(), status=status)
 
 
 def test_a_failed_trial_ends_every_rank(own):

@@ -11,7 +11,8 @@ static void check_interval(sf_estimate got, double estimate, double lower, doubl
 }
 
 SF_TEST(intervals_match_the_printed_tables) {
-    check_interval(sf_statistic_of(SF_MEAN, (double[]){99, 101}, 2), 100, 100 - 12.706, 100 + 12.706);
+    check_interval(sf_statistic_of(SF_SIGNED_MEAN, (double[]){0, 2}, 2), 1, 1 - 12.706, 1 + 12.706);
+    SF_CHECK(sf_statistic_of(SF_MEAN, (double[]){0, 2}, 2).lower == 0);
     check_interval(sf_statistic_of(SF_MEAN, (double[]){9, 10, 11}, 3), 10, 10 - 4.303 / sqrt(3), 10 + 4.303 / sqrt(3));
     check_interval(sf_statistic_of(SF_MEAN, (double[]){8, 9, 10, 11, 12}, 5), 10, 10 - 2.776 / M_SQRT2,
                    10 + 2.776 / M_SQRT2);
