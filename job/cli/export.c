@@ -1,4 +1,4 @@
-#include "io/saved/group_lookup.h"
+#include "io/saved/pick.h"
 #include "job/cli/commands.h"
 #include "job/cli/exchange.h"
 
@@ -112,15 +112,11 @@ static sf_status write_image(void *context, sf_text key, sf_summary *summary, sf
 
 static sf_status make_image(export_call *self, sf_error *error) {
     const sf_result *result = &self->result;
-    if (self->exchange.column)
-        SF_TRY(sf_result_find_column(result, self->exchange.column, &self->column, error));
-    else if (result->column_count != 1)
-        return sf_misuse(error, "it has %zu columns; choose one with -c", result->column_count);
-    const sf_entry *entry = result->columns[self->column].entries.first;
-    if (self->group)
-        SF_TRY(sf_result_find_group(result, self->column, self->group, &entry, error));
-    else if (result->group_by || !entry)
+    sf_entry *entry;
+    SF_TRY(sf_result_pick_column(result, self->exchange.column, &self->column, error));
+    if (result->group_by && !self->group)
         return sf_misuse(error, "it holds groups, and an image holds one sketch; choose one with --group");
+    SF_TRY(sf_result_pick_group(result, self->column, self->group, &entry, error));
     return sf_entry_visit(entry, write_image, self, error);
 }
 
