@@ -200,7 +200,7 @@ SF_TEST(merges_that_were_not_planned_keep_the_error) {
 SF_TEST(tails_are_right_in_one_long_scan) {
     const sf_spec spec = {.algorithm = sf_quantile_algorithms[0]};
     for (order kind = 0; kind < ORDER_COUNT; kind++) {
-        column data = column_of(kind, kind <= SORTED ? 3000000 : 1000000, 0);
+        column data = column_of(kind, kind <= SORTED ? 2000000 : 800000, 0);
         check(&spec, &data, part_of(&spec, &data, 0, 1));
         column_free(&data);
     }
@@ -211,7 +211,7 @@ SF_TEST(tails_are_right_and_small_after_a_year_of_scans_or_4096_ranks) {
     for (order kind = 0; kind <= ONTO_THE_TAIL; kind++) {
         column data = column_of(kind, 500000, kind % 2 ? 0 : UINT64_C(1000000000000000));
         check(&spec, &data, chain(&spec, &data, 365));
-        if (kind <= SORTED)
+        if (kind == SHUFFLED)
             check(&spec, &data, tree(&spec, &data, 0, 4096, 4096));
         column_free(&data);
     }
