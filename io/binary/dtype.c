@@ -71,21 +71,15 @@ static bool read_code(const char *text, type_code *code) {
     return strchr("Mm", *text) ? is_unit(code->unit) : !*code->unit;
 }
 
-/* As for NumPy, a long double is this machine's: x87's 80 bits, or IEEE's 128. */
-static sf_layout float_layout(size_t size, bool big_endian) {
-    sf_layout layout = sf_layout_float(size, big_endian);
-    if (size == 12 || (size == 16 && __LDBL_MANT_DIG__ == 64 && !big_endian))
-        layout.format = (sf_float_format){79, 64, 15, 0, 64, 16383, 1};
-    return layout;
-}
-
 static bool describe(type_code code, sf_record_field *field) {
     bool is_word = code.size == 1 || code.size == 2 || code.size == 4 || code.size == 8;
     if (is_word && (strchr("iu", code.kind) || (code.kind == 'b' && code.size == 1))) {
         field->layout = sf_layout_integer(code.kind == 'i', code.size, code.big_endian);
         field->is_boolean = code.kind == 'b';
     } else if (code.kind == 'f' && ((is_word && code.size > 1) || code.size == 12 || code.size == 16)) {
-        field->layout = float_layout(code.size, code.big_endian);
+        field->layout = code.size == 12 || (code.size == 16 && !code.big_endian)
+                            ? sf_layout_long_double(code.size)
+                            : sf_layout_float(code.size, code.big_endian);
     } else if (strchr("Mm", code.kind) && code.size == 8) {
         field->layout = sf_layout_integer(true, 8, code.big_endian);
         snprintf(field->unit.text, sizeof field->unit.text, "%s64%s", code.kind == 'M' ? "datetime" : "timedelta",

@@ -17,14 +17,15 @@ sf_status sf_decoder_start(sf_decoder *decoder, sf_error *error) {
     decoder->room = aligned_alloc(_Alignof(struct sf_decoder_room), sizeof *decoder->room);
     if (!decoder->room)
         return sf_out_of_memory(error);
-    decoder->room->loaded.text = decoder->room->labelled.text = (sf_buffer){0};
+    sf_loaded_start(&decoder->room->loaded);
+    sf_loaded_start(&decoder->room->labelled);
     return SF_OK;
 }
 
 void sf_decoder_free(sf_decoder *decoder) {
     if (decoder->room) {
-        sf_buffer_free(&decoder->room->loaded.text);
-        sf_buffer_free(&decoder->room->labelled.text);
+        sf_loaded_free(&decoder->room->loaded);
+        sf_loaded_free(&decoder->room->labelled);
     }
     free(decoder->room);
     sf_rules_free(&decoder->rules);

@@ -6,6 +6,17 @@
 #include <math.h>
 #include <stdio.h>
 
+void sf_loaded_start(sf_loaded *loaded) {
+    loaded->text = (sf_buffer){0};
+    loaded->kept = NULL;
+}
+
+void sf_loaded_free(sf_loaded *loaded) {
+    sf_buffer_free(&loaded->text);
+    if (loaded->kept)
+        loaded->free_kept(loaded->kept);
+}
+
 sf_layout sf_layout_integer(bool is_signed, size_t size, bool big_endian) {
     sf_stored kind = is_signed ? SF_STORED_SIGNED : SF_STORED_UNSIGNED;
     return (sf_layout){.kind = kind, .size = size, .big_endian = big_endian && size > 1, .bits = 8 * (int)size};
@@ -15,6 +26,13 @@ sf_layout sf_layout_float(size_t size, bool big_endian) {
     int exponent = size == 2 ? 5 : size == 4 ? 8 : size == 8 ? 11 : 15, mantissa = 8 * (int)size - 1 - exponent;
     sf_float_format format = {mantissa + exponent, mantissa, exponent, 0, mantissa, (1 << (exponent - 1)) - 1, 0};
     return (sf_layout){.kind = SF_STORED_FLOAT, .size = size, .big_endian = big_endian, .format = format};
+}
+
+sf_layout sf_layout_long_double(size_t size) {
+    sf_layout layout = sf_layout_float(size, false);
+    if (size == 12 || __LDBL_MANT_DIG__ == 64)
+        layout.format = (sf_float_format){79, 64, 15, 0, 64, 16383, 1};
+    return layout;
 }
 
 sf_type sf_layout_type(const sf_layout *layout) {
@@ -100,6 +118,20 @@ static uint64_t odd_integer(const sf_layout *layout, sf_uint128 word) {
     return ((uint64_t)low_bits(word >> layout->bits_at, layout->bits) ^ sign) - sign;
 }
 
+static void load_long_doubles(sf_elements elements, uint64_t *words) {
+    for (size_t i = 0; i < elements.count; i++) {
+        long double number;
+        memcpy(&number, elements.bytes + i * elements.stride, sizeof number);
+        words[i] = (sf_value){.float64 = (double)number}.uint64;
+    }
+}
+
+static bool is_long_double(const sf_layout *layout) {
+    sf_layout native = sf_layout_long_double(sizeof(long double));
+    return layout->kind == SF_STORED_FLOAT && layout->size == native.size && !layout->big_endian &&
+           memcmp(&layout->format, &native.format, sizeof native.format) == 0;
+}
+
 static void load_odd_numbers(const sf_layout *layout, sf_elements elements, uint64_t *words) {
     for (size_t i = 0; i < elements.count; i++) {
         sf_uint128 word = word_at(layout, elements.bytes + i * elements.stride);
@@ -129,6 +161,8 @@ sf_status sf_layout_load(const sf_layout *layout, sf_isa isa, sf_elements *eleme
         SF_KERNELS(sf_load_kernels, isa)->strings(layout, *elements, loaded->texts);
     else if (is_ordinary(layout))
         SF_KERNELS(sf_load_kernels, isa)->numbers(layout, *elements, loaded->words);
+    else if (is_long_double(layout))
+        load_long_doubles(*elements, loaded->words);
     else
         load_odd_numbers(layout, *elements, loaded->words);
     return SF_OK;

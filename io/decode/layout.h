@@ -25,7 +25,13 @@ typedef struct {
         sf_text texts[SF_BATCH_ROOM];
     };
     sf_buffer text;
+    void *kept; /* by an sf_text_finder, from one call to the next */
+    void (*free_kept)(void *kept);
 } sf_loaded;
+
+/* Leaves the values untouched, and so their memory. */
+void sf_loaded_start(sf_loaded *loaded);
+void sf_loaded_free(sf_loaded *loaded);
 
 typedef enum {
     SF_STORED_SIGNED,
@@ -61,6 +67,9 @@ typedef struct {
 sf_layout sf_layout_integer(bool is_signed, size_t size, bool big_endian);
 /* IEEE 754's format of 2, 4, 8 or 16 bytes. */
 sf_layout sf_layout_float(size_t size, bool big_endian);
+
+/* Of 12 or 16 bytes. As for NumPy, it is this machine's: x87's 80 bits, or IEEE's 128. */
+sf_layout sf_layout_long_double(size_t size);
 
 /* int64 serves every integer but uint64. */
 sf_type sf_layout_type(const sf_layout *layout);

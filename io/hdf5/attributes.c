@@ -12,7 +12,7 @@ static sf_status add_values(hid_t attribute, hid_t type, const sf_layout *layout
     if (!bytes)
         return sf_out_of_memory(error);
     sf_loaded loaded;
-    loaded.text = (sf_buffer){0};
+    sf_loaded_start(&loaded);
     sf_elements elements = {bytes, layout->size, count};
     sf_status status = sf_h5_check(H5Aread(attribute, type, bytes), "read it", error);
     if (status == SF_OK)
@@ -21,7 +21,7 @@ static sf_status add_values(hid_t attribute, hid_t type, const sf_layout *layout
         status = sf_labels_add(values, 0, sf_value_at(sf_layout_type(layout), loaded.words, i), error);
     for (size_t i = 0; layout->kind == SF_STORED_ELSEWHERE && i < count; i++)
         H5free_memory(((char **)bytes)[i]);
-    sf_buffer_free(&loaded.text);
+    sf_loaded_free(&loaded);
     free(bytes);
     return status;
 }

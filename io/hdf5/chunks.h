@@ -9,7 +9,4 @@ sf_status sf_h5_chunks_fetch(sf_h5_dataset *dataset, uint64_t position, sf_piece
 sf_status sf_h5_chunks_survey(sf_h5_dataset *dataset, sf_survey *survey, sf_error *error);
 void sf_h5_chunks_close(struct sf_h5_chunks *chunks);
 
-/* The chunk's shape, if the creation properties have one of this rank. */
-bool sf_h5_chunk_shape(hid_t creation, int rank, uint64_t *shape);
-
 #endif

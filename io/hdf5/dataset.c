@@ -150,7 +150,7 @@ static void close_dataset(sf_dataset *base) {
     sf_h5_dataset *dataset = (sf_h5_dataset *)base;
     sf_h5_chunks_close(dataset->chunks);
     sf_h5_virtual_close(dataset->mappings);
-    sf_h5_heap_close(dataset->heap);
+    free(dataset->heap);
     arena_empty(&dataset->fill_arena);
     free(dataset->fill);
     sf_h5_close(dataset->creation);
@@ -177,7 +177,8 @@ static sf_status inspect(sf_h5_dataset *dataset, sf_error *error) {
     SF_TRY(sf_h5_check(dataset->space = H5Dget_space(dataset->id), "read its shape", error));
     SF_TRY(sf_h5_check(dataset->creation = H5Dget_create_plist(dataset->id), "read its layout", error));
     SF_TRY(sf_h5_fields_of(dataset->type, &dataset->base.fields, error));
-    dataset->base.identity = sf_h5_identity(dataset->id);
+    dataset->place = sf_h5_place_of(dataset->id);
+    dataset->base.identity = dataset->place.identity;
     dataset->base.element_size = H5Tget_size(dataset->type);
     dataset->varies = sf_h5_type_varies(dataset->type);
     dataset->layout = H5Pget_layout(dataset->creation);
@@ -187,7 +188,7 @@ static sf_status inspect(sf_h5_dataset *dataset, sf_error *error) {
 
 sf_status sf_h5_make_flat(sf_h5_dataset *dataset, uint64_t offset, sf_error *error) {
     dataset->base.flat = true;
-    return sf_extent_start(&dataset->extent, sf_h5_descriptor(dataset->id), offset, &dataset->base, error);
+    return sf_extent_start(&dataset->extent, dataset->place.descriptor, offset, &dataset->base, error);
 }
 
 sf_status sf_h5_tile_in_slices(sf_h5_dataset *dataset, const uint64_t *unit, sf_error *error) {
@@ -198,17 +199,20 @@ sf_status sf_h5_tile_in_slices(sf_h5_dataset *dataset, const uint64_t *unit, sf_
 static sf_status choose_way(sf_h5_dataset *dataset, hid_t location, const char *name, sf_error *error) {
     if (dataset->layout == H5D_VIRTUAL)
         return sf_h5_virtual_open(dataset, error);
-    if (!dataset->base.tiling.elements)
-        return SF_OK;
     if (dataset->layout == H5D_CHUNKED)
         return sf_h5_chunks_open(dataset, error);
+    if (!dataset->base.tiling.elements)
+        return SF_OK;
     if (dataset->layout == H5D_CONTIGUOUS && H5Pget_external_count(dataset->creation) > 0) {
         SF_TRY(sf_h5_find_external(dataset, location, name, error));
     } else if (dataset->layout == H5D_CONTIGUOUS) {
-        dataset->unwritten = H5Dget_storage_size(dataset->id) == 0;
+        uint64_t stored = H5Dget_storage_size(dataset->id);
+        dataset->unwritten = !stored;
         if (dataset->unwritten)
             return SF_OK;
         SF_TRY(sf_h5_heap_try(dataset, error));
+        if ((!dataset->varies || dataset->heap) && stored / dataset->base.element_size < dataset->base.tiling.elements)
+            return sf_fail(error, "it is damaged: its storage is smaller than its shape");
         if (!dataset->varies || dataset->heap)
             return sf_h5_make_flat(dataset, H5Dget_offset(dataset->id), error);
     }

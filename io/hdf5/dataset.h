@@ -15,14 +15,15 @@ typedef struct {
     sf_dataset base;
     sf_input *input;
     hid_t id, type, space, creation;
+    sf_h5_place place;
     H5D_layout_t layout;
     bool varies; /* elements in memory are not those in the file */
     sf_filter_chain filters;
 
     sf_extent extent;               /* if `base.flat` */
-    struct sf_h5_chunks *chunks;    /* if chunked and not flat */
+    struct sf_h5_chunks *chunks;    /* if chunked */
     struct sf_h5_virtual *mappings; /* if virtual */
-    struct sf_h5_heap *heap;        /* if its elements are left as the file's handles of variable strings */
+    struct sf_h5_heap *heap;        /* if its variable strings are left as the handles that the file has */
     bool unwritten;                 /* it has no storage at all */
     uint8_t *fill;                  /* the element of unwritten storage, once known */
     sf_h5_arena fill_arena;

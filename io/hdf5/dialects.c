@@ -143,7 +143,7 @@ sf_status sf_h5_read_dialects(sf_h5_dataset *dataset, hid_t file, const char *na
     SF_TRY(read_anndata_group(dataset, file, name, error));
     if (field && !field->rank)
         SF_TRY(read_default_fill(dataset, &field->layout, error));
-    if (!sf_h5_has_attributes(dataset->id))
+    if (!dataset->place.has_attributes)
         return SF_OK;
     SF_TRY(refuse_stand_ins(dataset->id, error));
     read_pandas(dataset);

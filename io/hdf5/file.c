@@ -180,7 +180,7 @@ static sf_status list_below(listing *list, hid_t location, const char *link, con
     SF_H5_SCOPED object = H5Oopen(location, link, H5P_DEFAULT);
     if (object < 0)
         return *name ? sf_strings_add(list->names, name, list->error) : sf_h5_check(object, "list it", list->error);
-    void *key = (void *)(uintptr_t)sf_h5_identity(object); // NOLINT(performance-no-int-to-ptr): never followed
+    void *key = (void *)(uintptr_t)sf_h5_place_of(object).identity; // NOLINT(performance-no-int-to-ptr): never followed
     if (tfind(key, &list->seen, compare_keys))
         return SF_OK;
     if (!tsearch(key, &list->seen, compare_keys))

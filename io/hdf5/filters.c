@@ -177,7 +177,7 @@ static sf_status undo_steps(const sf_filter_chain *chain, sf_isa isa, uint32_t s
             continue;
         if (id == H5Z_FILTER_FLETCHER32) {
             if (!strip_checksum(isa, data))
-                return sf_fail(error, "its checksum is wrong");
+                return sf_fail(error, "it is damaged: its checksum is wrong");
             continue;
         }
         stage next = chunk;
@@ -191,13 +191,14 @@ static sf_status undo_steps(const sf_filter_chain *chain, sf_isa isa, uint32_t s
             return sf_fail(error, "its %s data is damaged", known[known_index(id)].name);
         *data = next;
     }
-    return data->length == chunk.length ? SF_OK
-                                        : sf_fail(error, "it has %zu bytes instead of %zu", data->length, chunk.length);
+    return data->length == chunk.length
+               ? SF_OK
+               : sf_fail(error, "it is damaged: it has %zu bytes instead of %zu", data->length, chunk.length);
 }
 
-sf_status sf_filter_chain_undo(const sf_filter_chain *chain, sf_isa isa, uint32_t skipped, size_t length,
-                               uint8_t *chunk, size_t size, sf_error *error) {
-    stage data = {tools.buffers[0].bytes, length};
+sf_status sf_filter_chain_undo(const sf_filter_chain *chain, sf_isa isa, uint32_t skipped, const uint8_t *stored,
+                               size_t length, uint8_t *chunk, size_t size, sf_error *error) {
+    stage data = {(uint8_t *)stored, length};
     sf_status status = undo_steps(chain, isa, skipped, &data, (stage){chunk, size}, error);
     if (status == SF_OK && data.bytes != chunk)
         memcpy(chunk, data.bytes, size);

@@ -30,8 +30,8 @@ bool sf_filter_chain_is_ours(const sf_filter_chain *chain);
 /* Room for a stored chunk, until the next call here. NULL when memory runs out. */
 uint8_t *sf_filter_input(size_t length);
 
-/* Undoes our chain, but for the steps in the `skipped` mask, from the `length` bytes of input to exactly `size`. */
-sf_status sf_filter_chain_undo(const sf_filter_chain *chain, sf_isa isa, uint32_t skipped, size_t length,
-                               uint8_t *chunk, size_t size, sf_error *error);
+/* Undoes our chain, but for the steps in the `skipped` mask, from the `length` stored bytes to exactly `size`. */
+sf_status sf_filter_chain_undo(const sf_filter_chain *chain, sf_isa isa, uint32_t skipped, const uint8_t *stored,
+                               size_t length, uint8_t *chunk, size_t size, sf_error *error);
 
 #endif

@@ -5,9 +5,8 @@
 
 #include "io/hdf5/dataset.h"
 
-/* For a dataset whose elements will be read as stored. If they are just strings, it gives the dataset a heap, and the
- * element size and field of the stored handles. */
+/* For a dataset whose elements will be read as stored. If all that varies in them is strings, it gives the dataset a
+ * heap, which free() ends, and the element size and fields that the file has. */
 sf_status sf_h5_heap_try(sf_h5_dataset *dataset, sf_error *error);
-void sf_h5_heap_close(struct sf_h5_heap *heap);
 
 #endif

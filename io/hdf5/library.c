@@ -58,7 +58,8 @@ sf_status sf_h5_open_file(const char *path, hid_t *file, sf_error *error) {
     if ((*file = H5Fopen(path, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access)) >= 0)
         return SF_OK;
     // As newer versions do when locking is off, overlook the writer's mark. This clears it in memory only.
-    if (H5Pset(access, "clear_status_flags", &(hbool_t){true}) >= 0 && (*file = H5Fopen(path, H5F_ACC_RDONLY, access)) >= 0)
+    if (H5Pset(access, "clear_status_flags", &(hbool_t){true}) >= 0 &&
+        (*file = H5Fopen(path, H5F_ACC_RDONLY, access)) >= 0)
         return SF_OK;
     return sf_fail(error, "the HDF5 file is marked as half written; let its writer finish or, if that crashed, "
                           "clear the mark with: h5clear -s FILE");
@@ -77,18 +78,15 @@ char *sf_h5_file_path(hid_t object) {
     return path;
 }
 
-int sf_h5_descriptor(hid_t object) {
-    SF_H5_SCOPED file = H5Iget_file_id(object);
-    void *handle = NULL;
-    return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 && handle ? *(int *)handle : -1;
-}
-
-uint64_t sf_h5_user_block(hid_t object) {
+bool sf_h5_has_plain_addresses(hid_t object, uint64_t *user_block) {
     SF_H5_SCOPED file = H5Iget_file_id(object);
     SF_H5_SCOPED creation = H5Fget_create_plist(file);
+    size_t address_bytes = 0, length_bytes = 0;
     hsize_t size = 0;
+    H5Pget_sizes(creation, &address_bytes, &length_bytes);
     H5Pget_userblock(creation, &size);
-    return size;
+    *user_block = size;
+    return address_bytes == 8 && length_bytes == 8;
 }
 
 hid_t sf_h5_dataset_access(size_t cache_bytes, const char *external_folder) {
@@ -99,37 +97,29 @@ hid_t sf_h5_dataset_access(size_t cache_bytes, const char *external_folder) {
     return access;
 }
 
-#if H5_VERSION_GE(1, 12, 0)
-typedef H5O_info2_t object_info;
-#define get_object_info H5Oget_info3
-#define OBJECT_ADDRESS token
-#else
-typedef H5O_info_t object_info;
-#define get_object_info H5Oget_info2
-#define OBJECT_ADDRESS addr
-#endif
-
-bool sf_h5_has_attributes(hid_t object) {
-    object_info info;
-    return get_object_info(object, &info, H5O_INFO_NUM_ATTRS) < 0 || info.num_attrs > 0;
+static int descriptor_of(hid_t object) {
+    SF_H5_SCOPED file = H5Iget_file_id(object);
+    void *handle = NULL;
+    return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 && handle ? *(int *)handle : -1;
 }
 
-uint64_t sf_h5_identity(hid_t object) {
-    uint64_t address;
-    object_info info = {0};
-    get_object_info(object, &info, H5O_INFO_BASIC);
-    memcpy(&address, &info.OBJECT_ADDRESS, sizeof address);
-    // The library numbers a file anew each time that it opens it, so only the inode lasts.
-    static unsigned long known_number;
-    static uint64_t known_inode;
-    if (info.fileno != known_number) {
-        char *path = sf_h5_file_path(object);
-        struct stat facts;
-        known_inode = path && stat(path, &facts) == 0 ? facts.st_ino : info.fileno;
-        known_number = info.fileno;
-        free(path);
-    }
-    return sf_seed_for(known_inode, address);
+sf_h5_place sf_h5_place_of(hid_t object) {
+    sf_h5_place place = {.descriptor = descriptor_of(object)};
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info2_t info = {.num_attrs = 1};
+    H5Oget_info3(object, &info, H5O_INFO_BASIC | H5O_INFO_NUM_ATTRS);
+    memcpy(&place.address, &info.token, sizeof place.address);
+#else
+    H5O_info_t info = {.num_attrs = 1};
+    H5Oget_info2(object, &info, H5O_INFO_BASIC | H5O_INFO_NUM_ATTRS);
+    place.address = info.addr;
+#endif
+    struct stat facts = {0};
+    fstat(place.descriptor, &facts);
+    place.identity = sf_seed_for(facts.st_ino, place.address); // The library numbers a file anew at each opening.
+    place.has_attributes = info.num_attrs > 0;
+    place.file_size = (uint64_t)facts.st_size;
+    return place;
 }
 
 sf_h5_axes sf_h5_axes_of(int rank, const uint64_t *axes) {

@@ -29,17 +29,20 @@ static inline void sf_h5_close_at(const hid_t *id) {
 /* Declares an identifier that closes when its block ends. */
 #define SF_H5_SCOPED __attribute__((cleanup(sf_h5_close_at), unused)) hid_t
 
-/* The same number for an object by whatever link, and in whatever process, it is reached. */
-uint64_t sf_h5_identity(hid_t object);
+typedef struct {
+    uint64_t identity; /* the same by whatever link, and in whatever process, the object is reached */
+    uint64_t address;
+    bool has_attributes;
+    int descriptor; /* of its file; it lasts as long as the object is open */
+    uint64_t file_size;
+} sf_h5_place;
+sf_h5_place sf_h5_place_of(hid_t object);
 
 /* The path of the file that holds an object, for the caller to free, or NULL. */
 char *sf_h5_file_path(hid_t object);
 
-/* The descriptor of that file, which lasts as long as the object is open, and the size of its user block. */
-int sf_h5_descriptor(hid_t object);
-uint64_t sf_h5_user_block(hid_t object);
-
-bool sf_h5_has_attributes(hid_t object);
+/* Whether addresses and lengths in that file have the usual 8 bytes. Addresses count from the end of its user block. */
+bool sf_h5_has_plain_addresses(hid_t object, uint64_t *user_block);
 
 /* Properties for opening a dataset, with a chunk cache of this size and perhaps a folder for its external files. */
 hid_t sf_h5_dataset_access(size_t cache_bytes, const char *external_folder);

@@ -1,6 +1,6 @@
 #include "io/hdf5/virtual.h"
 
-#include "io/hdf5/chunks.h"
+#include "io/hdf5/chunk_index.h"
 #include "io/hdf5/external.h"
 #include "sketches/base/numbers.h"
 
@@ -166,7 +166,7 @@ static sf_status check_sources(hid_t holder, hid_t creation, int depth, sf_error
 
 /* The library's silence about sources that it had no descriptor for shows only in there being none left. */
 static sf_status check_descriptors(const sf_h5_dataset *dataset, sf_error *error) {
-    int spare = dup(sf_h5_descriptor(dataset->id));
+    int spare = dup(dataset->place.descriptor);
     if (spare < 0)
         return sf_fail(error, "it has more virtual sources than files may be open; raise the limit with ulimit -n");
     close(spare);

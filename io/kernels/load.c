@@ -88,72 +88,89 @@ static void numbers(const sf_layout *layout, sf_elements elements, uint64_t *wor
 
 /* Fixed strings: the padding is found a span at a time, with no branch on the length. */
 
-enum { SPAN = 64 };
+enum { SPAN = 32, AHEAD = 4096 };
 
-/* Bit i says whether byte i, of one vector's worth, equals `byte`. */
-SF_INLINE uint64_t vector_matches(const uint8_t *bytes, char byte) {
+/* A bit for each byte of a span that has any of the `mask` bits. Adding 127 with saturation moves that to its top. */
+SF_INLINE uint32_t bytes_with(const uint8_t *bytes, uint8_t mask) {
 #if defined(__AVX2__)
-    return (uint32_t)_mm256_movemask_epi8(
-        _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)bytes), _mm256_set1_epi8(byte)));
-#define VECTOR_BYTES 32
+    __m256i some = _mm256_loadu_si256((const void *)bytes) & _mm256_set1_epi8((char)mask);
+    return (uint32_t)_mm256_movemask_epi8(_mm256_adds_epu8(some, _mm256_set1_epi8(127)));
 #elif defined(__x86_64__)
-    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128((const void *)bytes), _mm_set1_epi8(byte)));
-#define VECTOR_BYTES 16
+    uint32_t found = 0;
+    for (int at = 0; at < SPAN; at += 16) {
+        __m128i some = _mm_loadu_si128((const void *)(bytes + at)) & _mm_set1_epi8((char)mask);
+        found |= (uint32_t)_mm_movemask_epi8(_mm_adds_epu8(some, _mm_set1_epi8(127))) << at;
+    }
+    return found;
 #else
-    const uint64_t ones = 0x0101010101010101, low = 0x7f * ones, word = word64(bytes, false) ^ (uint8_t)byte * ones;
-    return (~(((word & low) + low) | word | low) >> 7) * 0x0102040810204080 >> 56;
-#define VECTOR_BYTES 8
+    const uint64_t ones = 0x0101010101010101, low = 127 * ones;
+    uint32_t found = 0;
+    for (int at = 0; at < SPAN; at += 8) {
+        uint64_t some = word64(bytes + at, false) & mask * ones, tops = (((some & low) + low) | some) & ~low;
+        found |= (uint32_t)((tops >> 7) * 0x0102040810204080 >> 56) << at;
+    }
+    return found;
 #endif
 }
 
-/* A bit for each byte that ends a string, or that is no padding. `reach` bytes may be read. */
-SF_INLINE uint64_t telling_bytes(sf_padding padding, const uint8_t *bytes, size_t reach) {
-    uint64_t found = 0;
-    for (size_t at = 0; at < reach; at += VECTOR_BYTES) {
-        found |= vector_matches(bytes + at, 0) << at;
-        if (padding == SF_PADDED_WITH_SPACES)
-            found |= vector_matches(bytes + at, ' ') << at;
-    }
-    return padding == SF_ENDS_AT_ZERO ? found : ~found;
+/* The bytes of a span that end a string, or that are no padding. */
+SF_INLINE uint64_t telling_bytes(sf_padding padding, const uint8_t *bytes) {
+    uint32_t found = bytes_with(bytes, padding == SF_PADDED_WITH_SPACES ? (uint8_t) ~' ' : 0xff);
+    return padding == SF_ENDS_AT_ZERO ? ~found : found;
 }
 
-/* For a size below SPAN. */
-SF_INLINE size_t short_length(sf_padding padding, const uint8_t *bytes, size_t size, size_t reach) {
-    uint64_t found = telling_bytes(padding, bytes, reach), end = UINT64_C(1) << size;
-    if (padding == SF_ENDS_AT_ZERO)
-        return (size_t)__builtin_ctzll(found | end);
-    return (size_t)(63 - __builtin_clzll((found & (end - 1)) << 1 | 1));
+SF_INLINE size_t bit_length(uint64_t word) {
+#ifdef __LZCNT__
+    return 64 - _lzcnt_u64(word);
+#else
+    return (size_t)(64 - __builtin_clzll(word | 1)) - !word;
+#endif
 }
 
-/* For a size of SPAN or more; the last span overlaps the one before it. */
+/* For fewer than 64 bytes: in one span, which may reach past them, or in two that overlap. */
+SF_INLINE size_t short_length(sf_padding padding, const uint8_t *bytes, size_t size, bool two_spans) {
+    uint64_t found = telling_bytes(padding, bytes), end = UINT64_C(1) << size;
+    found = two_spans ? found | telling_bytes(padding, bytes + size - SPAN) << (size - SPAN) : found & (end - 1);
+    return padding == SF_ENDS_AT_ZERO ? (size_t)__builtin_ctzll(found | end) : bit_length(found);
+}
+
 SF_INLINE size_t long_length(sf_padding padding, const uint8_t *bytes, size_t size) {
-    for (size_t done = 0; done < size; done += SPAN) {
-        size_t inward = sf_min(done, size - SPAN), at = padding == SF_ENDS_AT_ZERO ? inward : size - SPAN - inward;
-        uint64_t found = telling_bytes(padding, bytes + at, SPAN);
+    for (size_t done = 0; done < size; done += 64) {
+        size_t inward = sf_min(done, size - 64), at = padding == SF_ENDS_AT_ZERO ? inward : size - 64 - inward;
+        uint64_t found = telling_bytes(padding, bytes + at) | telling_bytes(padding, bytes + at + SPAN) << SPAN;
         if (found)
-            return at + (size_t)(padding == SF_ENDS_AT_ZERO ? __builtin_ctzll(found) : 64 - __builtin_clzll(found));
+            return at + (padding == SF_ENDS_AT_ZERO ? (size_t)__builtin_ctzll(found) : bit_length(found));
     }
     return padding == SF_ENDS_AT_ZERO ? size : 0;
 }
 
-SF_INLINE void short_strings(sf_padding padding, size_t size, size_t reach, sf_elements from, sf_text *texts) {
-    // The last few would be read past the end of the storage, so they are measured in a copy.
-    size_t unsafe = from.stride ? sf_min(from.count, sf_divide_up(reach - size, from.stride)) : from.count, i = 0;
+SF_INLINE void short_strings(sf_padding padding, size_t size, bool two_spans, sf_elements from, sf_text *texts) {
+    // The last few might be read past the end of the storage, so they are measured in a copy.
+    size_t unsafe = two_spans     ? 0
+                    : from.stride ? sf_min(from.count, sf_divide_up(SPAN - size, from.stride))
+                                  : from.count;
     const uint8_t *at = from.bytes;
-    for (; i < from.count - unsafe; i++, at += from.stride)
-        texts[i] = (sf_text){(const char *)at, short_length(padding, at, size, reach)};
-    for (uint8_t copy[SPAN] = {0}; i < from.count; i++, at += from.stride)
-        texts[i] = (sf_text){(const char *)at, short_length(padding, memcpy(copy, at, size), size, reach)};
+    const sf_text *safe_end = texts + (from.count - unsafe);
+#pragma GCC unroll 4
+    for (; texts < safe_end; at += from.stride) {
+        if (two_spans)
+            sf_prefetch_past(at, AHEAD);
+        *texts++ = (sf_text){(const char *)at, short_length(padding, at, size, two_spans)};
+    }
+    for (uint8_t copy[SPAN] = {0}; unsafe--; at += from.stride)
+        *texts++ = (sf_text){(const char *)at, short_length(padding, memcpy(copy, at, size), size, false)};
 }
 
 SF_INLINE void strings_with(sf_padding padding, size_t size, sf_elements from, sf_text *texts) {
-    if (size <= SPAN / 2)
-        short_strings(padding, size, SPAN / 2, from, texts);
-    else if (size < SPAN)
-        short_strings(padding, size, SPAN, from, texts);
+    if (size <= SPAN)
+        short_strings(padding, size, false, from, texts);
+    else if (size < 64)
+        short_strings(padding, size, true, from, texts);
     else
-        for (size_t i = 0; i < from.count; i++, from.bytes += from.stride)
+        for (size_t i = 0; i < from.count; i++, from.bytes += from.stride) {
+            sf_prefetch_past(from.bytes, AHEAD);
             texts[i] = (sf_text){(const char *)from.bytes, long_length(padding, from.bytes, size)};
+        }
 }
 
 static void strings(const sf_layout *layout, sf_elements elements, sf_text *texts) {

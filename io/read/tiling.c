@@ -119,6 +119,16 @@ static void copy_line(size_t size, uint64_t count, const uint8_t *from, size_t f
         copy_each(size, count, from, from_stride, to, to_stride);
 }
 
+/* Goes along the long side of a narrow array, in strips that stay in the cache. */
+static void copy_by_columns(const uint64_t *extent, size_t size, const uint8_t *from, const uint64_t *from_strides,
+                            uint8_t *to, const uint64_t *to_strides) {
+    enum { STRIP = 64 };
+    for (uint64_t row = 0; row < extent[0]; row += STRIP)
+        for (uint64_t column = 0; column < extent[1]; column++)
+            copy_line(size, sf_min(STRIP, extent[0] - row), from + row * from_strides[0] + column * from_strides[1],
+                      from_strides[0], to + row * to_strides[0] + column * to_strides[1], to_strides[0]);
+}
+
 void sf_copy_strided(int rank, const uint64_t *extent, size_t size, const uint8_t *from, const uint64_t *from_strides,
                      uint8_t *to, const uint64_t *to_strides) {
     // Last axes that are unbroken on both sides are one large element.
@@ -128,9 +138,8 @@ void sf_copy_strided(int rank, const uint64_t *extent, size_t size, const uint8_
         memcpy(to, from, size);
     } else if (rank == 1) {
         copy_line(size, *extent, from, *from_strides, to, *to_strides);
-    } else if (rank == 2 && extent[1] < 8 && extent[0] > extent[1]) { // Go along the long side.
-        for (uint64_t i = 0; i < extent[1]; i++)
-            copy_line(size, *extent, from + i * from_strides[1], *from_strides, to + i * to_strides[1], *to_strides);
+    } else if (rank == 2 && extent[0] > extent[1] && (extent[1] < 8 || from_strides[0] < from_strides[1])) {
+        copy_by_columns(extent, size, from, from_strides, to, to_strides);
     } else {
         for (uint64_t i = 0; i < *extent; i++)
             sf_copy_strided(rank - 1, extent + 1, size, from + i * *from_strides, from_strides + 1,

@@ -76,14 +76,16 @@ SF_TEST(every_float16) {
 }
 
 SF_TEST(long_doubles_round_as_the_compiler_rounds_them) {
-    sf_layout layout = sf_layout_float(16, false);
-    if (__LDBL_MANT_DIG__ == 64)
-        layout.format = (sf_float_format){79, 64, 15, 0, 64, 16383, 1};
+    sf_layout layout = sf_layout_long_double(16);
+    layout.big_endian = true; // So that the processor does not convert them.
     sf_random random = {2};
     long double numbers[1000] = {0, -INFINITY, NAN, 1e400L, 1e-400L};
     for (size_t i = 5; i < SF_COUNT_OF(numbers); i++)
         numbers[i] = ldexpl((long double)(int64_t)sf_random_next(&random), (int)sf_random_below(&random, 1800) - 950);
-    load(&layout, SF_ISA_BASELINE, (sf_elements){(const uint8_t *)numbers, sizeof *numbers, SF_COUNT_OF(numbers)});
+    uint8_t swapped[sizeof numbers];
+    for (size_t i = 0; i < sizeof numbers; i++)
+        swapped[i ^ 15] = ((const uint8_t *)numbers)[i];
+    load(&layout, SF_ISA_BASELINE, (sf_elements){swapped, sizeof *numbers, SF_COUNT_OF(numbers)});
     for (size_t i = 0; i < SF_COUNT_OF(numbers); i++)
         SF_CHECK(same_double(loaded.words[i], (double)numbers[i]));
 }

@@ -1,0 +1,47 @@
+/* Which chunks of a dataset are stored, and their stored bytes: from its B-tree if it has one, or else through the
+ * library. A chunk is named by its origin. */
+#ifndef SF_HDF5_CHUNK_INDEX_H
+#define SF_HDF5_CHUNK_INDEX_H
+
+#include "io/hdf5/btree.h"
+#include "io/hdf5/dataset.h"
+
+typedef struct {
+    const sf_h5_dataset *dataset;
+    uint64_t shape[SF_MOST_AXES]; /* of a chunk */
+    double count;                 /* of chunks, written or not */
+    sf_h5_btree *tree;
+
+    sf_buffer ahead; /* tiny chunks that were read together */
+    uint64_t ahead_offset;
+
+    /* In a sparse dataset, where each written chunk starts on the first axis, sorted. */
+    bool tried_listing, listed;
+    uint64_t *starts;
+    size_t start_count;
+} sf_h5_chunk_index;
+
+/* The chunk's shape, if the creation properties have one of this rank. */
+bool sf_h5_chunk_shape(hid_t creation, int rank, uint64_t *shape);
+
+/* The index starts zeroed, and must be freed also after a failure. */
+sf_status sf_h5_index_start(sf_h5_chunk_index *index, const sf_h5_dataset *dataset, sf_error *error);
+void sf_h5_index_free(sf_h5_chunk_index *index);
+
+sf_status sf_h5_index_sum(sf_h5_chunk_index *index, uint64_t *count, uint64_t *bytes, sf_error *error);
+sf_status sf_h5_index_find(sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk, sf_error *error);
+
+/* Tries to learn a found chunk's offset, in a time that grows with the number of chunks. */
+void sf_h5_index_locate(const sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk);
+
+/* Reads the chunk last found. `bytes` ends up as `room`, or somewhere that lasts until the next call. */
+sf_status sf_h5_index_read(sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk, uint8_t *room,
+                           const uint8_t **bytes, sf_error *error);
+
+/* Lists the written chunks, once, if that is quicker than asking for every chunk. */
+sf_status sf_h5_index_list(sf_h5_chunk_index *index, sf_error *error);
+
+/* A place on the first axis, at or before that of the first written chunk that reaches past `from`. */
+uint64_t sf_h5_index_next_written(const sf_h5_chunk_index *index, uint64_t from);
+
+#endif
