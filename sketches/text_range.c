@@ -83,25 +83,22 @@ SPECIALISED uint64_t key_of_bound(key_kind kind, range by, sf_text bound) {
     return word_at(padded);
 }
 
-SPECIALISED bool lacks_prefix(range by, sf_text text) {
-    if (by.prefix_length <= WORD) {
-        size_t second = by.prefix_length - HALF;
-        return (half_at(text.bytes) ^ half_at(by.prefix)) |
-               (half_at(text.bytes + second) ^ half_at(by.prefix + second));
-    }
-    size_t last = by.prefix_length - WORD;
+/* For a length of at least HALF. Inline, it costs less than a call of memcmp, as the length seldom changes. */
+SPECIALISED bool same_bytes(const char *a, const char *b, size_t length) {
+    if (length <= WORD)
+        return !((half_at(a) ^ half_at(b)) | (half_at(a + length - HALF) ^ half_at(b + length - HALF)));
+    const size_t last = length - WORD;
     for (size_t at = 0; at < last; at += WORD)
-        if (memcmp(text.bytes + at, by.prefix + at, WORD) != 0)
-            return true;
-    return memcmp(text.bytes + last, by.prefix + last, WORD) != 0;
+        if (memcmp(a + at, b + at, WORD) != 0)
+            return false;
+    return memcmp(a + last, b + last, WORD) == 0;
 }
 
-/* `side` is -1 for the minimum and 1 for the maximum. An equal text is taken too: labels share their bytes, so the
- * next one is known by its address. */
+/* `side` is -1 for the minimum and 1 for the maximum. */
 SPECIALISED void widen_side(sf_text *bound, int64_t side, sf_text text) {
-    if (text.bytes == bound->bytes && text.length == bound->length)
+    if (text.length == bound->length && text.length >= HALF && same_bytes(text.bytes, bound->bytes, text.length))
         return;
-    if (sf_text_compare(text, *bound) * side >= 0)
+    if (sf_text_compare(text, *bound) * side > 0)
         *bound = text;
 }
 
@@ -134,7 +131,8 @@ SPECIALISED const sf_text *widen_by(key_kind kind, range by, const sf_text *text
         stop = text + sf_min((size_t)(end - text), 64);
 #pragma GCC unroll 8
         for (; text < stop; text++) {
-            if (text->length < least_length(kind, by) || (kind == AFTER_PREFIX && lacks_prefix(by, *text)))
+            if (text->length < least_length(kind, by) ||
+                (kind == AFTER_PREFIX && !same_bytes(text->bytes, by.prefix, by.prefix_length)))
                 break;
             suspects += suspects + (key_of(kind, by, *text) - keys.first >= keys.inside);
         }
