@@ -15,6 +15,7 @@ enum {
     TRICKLE_STRIDE = 4,
     FLOOD_STRIDE = 32,
     PIVOTS = 256,
+    LEAP = 16, /* rows passed at a time in the search for a drawn weight */
 };
 
 static const sf_zone EVERY_KEY = {0, UINT64_MAX};
@@ -226,6 +227,8 @@ static sf_status sample_weighted(sf_ranker *self, const sf_batch *batch, sf_erro
     strata cut = inside ? strata_of(self, inside, self->sampler.stride) : (strata){0};
     for (uint64_t i = 0, start = 0, at = 0; i < cut.count; i++) {
         const uint64_t weight = next_stratum(&cut), drawn = start + sf_random_below(&self->random, weight);
+        while (at + LEAP < from.count && reached[at + LEAP] <= drawn)
+            at += LEAP;
         while (at + 1 < from.count && reached[at] <= drawn)
             at++;
         *row++ = (sf_pair){key_in(&from, at), weight};

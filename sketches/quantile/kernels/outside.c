@@ -15,7 +15,8 @@ SF_INLINE sf_u64x signed_keys(sf_type type, sf_u64x bits) {
 SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t count, sf_zone zone, uint64_t *keys) {
     const sf_i64x span = (sf_i64x)sf_lanes_all((zone.high - zone.low) ^ SF_SIGN_BIT);
     size_t i = 0, found = 0;
-    for (; i + STEP <= count; i += STEP) {
+    // SSE2 cannot compare 64-bit integers, so two lanes are slower than the plain loop below.
+    for (; SF_LANES > 2 && i + STEP <= count; i += STEP) {
         sf_u64x lanes[WAYS];
         sf_i64x beyond[WAYS], any = {0};
         // The second half of the next batch; the pass that measures a batch asks for the first.
@@ -31,8 +32,9 @@ SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t cou
             found += sf_lanes_compress(keys + found, lanes[way] ^ SF_SIGN_BIT, sf_lanes_mask(beyond[way]));
     }
     for (; i < count; i++) {
-        keys[found] = sf_key_of(type, values[i]);
-        found += !sf_zone_holds(zone, keys[found]);
+        const uint64_t key = sf_key_of(type, values[i]);
+        if (__builtin_expect(!sf_zone_holds(zone, key), 0))
+            keys[found++] = key;
     }
     return found;
 }
