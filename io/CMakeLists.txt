@@ -5,5 +5,5 @@ if(NOT SKETCHFOLD_PROGRAM)
 endif()
 
 find_package(HDF5 REQUIRED COMPONENTS C)
-pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET json-c libdeflate libzstd)
+pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET json-c libdeflate libzstd zlib)
 sketchfold_add_layer(sf_io SOURCES *.c EXCLUDE "^saved/" LIBRARIES sf_saved PkgConfig::IO_LIBRARIES HDF5::HDF5)
