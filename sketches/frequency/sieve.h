@@ -16,8 +16,7 @@
 
 /* All zero is not set. */
 typedef struct {
-    uint64_t *residents; /* one allocation with `cells` */
-    uint64_t *cells; /* two words each: what it can still take of its resident, and of others; negative once spent */
+    uint64_t *cells;
     uint64_t multiplier;
     uint64_t budget; /* the weight that the cells can still take; 0 when not set */
     uint8_t bits;    /* there are 2^bits cells */
