@@ -5,7 +5,7 @@
 #include "io/decode/labels.h"
 #include "io/decode/layout.h"
 
-enum { SF_MOST_FIELDS = 1 << 16, SF_DEEPEST_NESTING = 32, SF_MOST_FIELD_AXES = 8 };
+enum { SF_MOST_FIELDS = 1 << 14, SF_DEEPEST_NESTING = 32, SF_MOST_FIELD_AXES = 8 };
 
 typedef struct {
     char *name;          /* escaped, with ':' between the levels of a nest; "" if the element is no record */

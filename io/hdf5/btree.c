@@ -225,6 +225,16 @@ sf_status sf_h5_btree_find(sf_h5_btree *tree, const uint64_t *origin, sf_h5_chun
     }
 }
 
+uint64_t sf_h5_btree_next(const sf_h5_btree *tree, const uint64_t *origin) {
+    for (int depth = tree->depth; depth >= 0; depth--) {
+        const node *in = &tree->path[depth];
+        for (size_t i = in->entry; i < in->count; i++)
+            if (compare_origins(tree, entry_at(tree, in, i), origin) > 0)
+                return entry_at(tree, in, i)[1];
+    }
+    return UINT64_MAX;
+}
+
 uint64_t sf_h5_btree_run(const sf_h5_btree *tree, uint64_t most) {
     const node *leaf = &tree->path[tree->depth];
     uint64_t start = child_of(tree, entry_at(tree, leaf, leaf->entry)), end = start;

@@ -22,6 +22,9 @@ sf_status sf_h5_btree_find(sf_h5_btree *tree, const uint64_t *origin, sf_h5_chun
 /* The bytes, up to `most`, that the chunk last found and those that closely follow it take up in the file. */
 uint64_t sf_h5_btree_run(const sf_h5_btree *tree, uint64_t most);
 
+/* After a chunk was not found: a place on the first axis, at or before that of the next one that is written. */
+uint64_t sf_h5_btree_next(const sf_h5_btree *tree, const uint64_t *origin);
+
 /* Adds up the written chunks and their sizes. */
 sf_status sf_h5_btree_sum(sf_h5_btree *tree, uint64_t *count, uint64_t *bytes, sf_error *error);
 

@@ -129,15 +129,15 @@ static int compare_starts(const void *a, const void *b) {
     return SF_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-sf_status sf_h5_index_list(sf_h5_chunk_index *index, sf_error *error) {
+sf_status sf_h5_index_note_gap(sf_h5_chunk_index *index, sf_error *error) {
     const sf_h5_dataset *dataset = index->dataset;
-    if (index->tried_listing)
+    bool was_sparse = index->is_sparse;
+    index->is_sparse = true;
+    if (was_sparse || index->tree)
         return SF_OK;
-    index->tried_listing = true;
     uint64_t count, bytes;
     SF_TRY(sf_h5_index_sum(index, &count, &bytes, error));
-    if ((double)count * (double)count > index->count * (index->tree ? 1 : STEPS_OF_A_QUESTION) ||
-        (count && !index->tree && !lists_rightly(dataset)))
+    if ((double)count * (double)count > index->count * STEPS_OF_A_QUESTION || (count && !lists_rightly(dataset)))
         return SF_OK;
     if (!(index->starts = calloc(count + 1, sizeof *index->starts)))
         return sf_out_of_memory(error);
@@ -154,7 +154,18 @@ sf_status sf_h5_index_list(sf_h5_chunk_index *index, sf_error *error) {
     return SF_OK;
 }
 
-uint64_t sf_h5_index_next_written(const sf_h5_chunk_index *index, uint64_t from) {
+static uint64_t next_in_tree(sf_h5_chunk_index *index, uint64_t from) {
+    const uint64_t origin[SF_MOST_AXES] = {from - from % *index->shape};
+    sf_h5_chunk chunk;
+    sf_error ignored; // Reading the chunk will meet it again.
+    return sf_h5_btree_find(index->tree, origin, &chunk, &ignored) != SF_OK || chunk.size
+               ? 0
+               : sf_h5_btree_next(index->tree, origin);
+}
+
+uint64_t sf_h5_index_next_written(sf_h5_chunk_index *index, uint64_t from) {
+    if (index->is_sparse && index->tree)
+        return next_in_tree(index, from);
     size_t low = 0;
     for (size_t high = index->start_count; low < high;) {
         size_t middle = low + (high - low) / 2;

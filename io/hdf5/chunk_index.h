@@ -15,8 +15,8 @@ typedef struct {
     sf_buffer ahead; /* tiny chunks that were read together */
     uint64_t ahead_offset;
 
-    /* In a sparse dataset, where each written chunk starts on the first axis, sorted. */
-    bool tried_listing, listed;
+    bool is_sparse;
+    bool listed; /* without a tree: `starts` has, sorted, where each written chunk starts on the first axis */
     uint64_t *starts;
     size_t start_count;
 } sf_h5_chunk_index;
@@ -38,10 +38,10 @@ void sf_h5_index_locate(const sf_h5_chunk_index *index, const uint64_t *origin, 
 sf_status sf_h5_index_read(sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk, uint8_t *room,
                            const uint8_t **bytes, sf_error *error);
 
-/* Lists the written chunks, once, if that is quicker than asking for every chunk. */
-sf_status sf_h5_index_list(sf_h5_chunk_index *index, sf_error *error);
+/* Says that an unwritten chunk was met, so that it is worth preparing to skip others. */
+sf_status sf_h5_index_note_gap(sf_h5_chunk_index *index, sf_error *error);
 
 /* A place on the first axis, at or before that of the first written chunk that reaches past `from`. */
-uint64_t sf_h5_index_next_written(const sf_h5_chunk_index *index, uint64_t from);
+uint64_t sf_h5_index_next_written(sf_h5_chunk_index *index, uint64_t from);
 
 #endif

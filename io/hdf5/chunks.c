@@ -107,7 +107,7 @@ static uint64_t unwritten_until(const sf_h5_dataset *dataset, const sf_box *tile
 }
 
 static sf_status fetch_unwritten(sf_h5_dataset *dataset, const sf_box *tile, sf_piece *piece, sf_error *error) {
-    SF_TRY(sf_h5_index_list(&dataset->chunks->index, error));
+    SF_TRY(sf_h5_index_note_gap(&dataset->chunks->index, error));
     SF_TRY(sf_h5_find_fill(dataset, tile->origin, error));
     piece->count = sf_max(unwritten_until(dataset, tile), piece->first + piece->count) - piece->first;
     piece->bytes = dataset->fill;

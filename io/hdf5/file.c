@@ -47,9 +47,9 @@ static size_t broken_start(hid_t file, const char *name) {
         length += 1 + strcspn(name + length + 1, "/");
         start[length] = '\0';
         goes_on = H5Lexists(file, start, H5P_DEFAULT) > 0;
-        SF_H5_SCOPED object = goes_on ? H5Oopen(file, start, H5P_DEFAULT) : 0;
-        broken = object < 0 ? length : 0;
-        goes_on &= object > 0 && H5Iget_type(object) == H5I_GROUP;
+        H5O_type_t type = goes_on ? sf_h5_object_type(file, start) : H5O_TYPE_DATASET;
+        broken = type == H5O_TYPE_UNKNOWN ? length : 0;
+        goes_on = type == H5O_TYPE_GROUP;
         start[length] = name[length];
     }
     free(start);
@@ -60,12 +60,13 @@ static sf_name_kind look_up(void *opened, const char *name) {
     const hdf5_file *file = opened;
     if (*name != '/')
         return SF_NAMES_NOTHING;
-    SF_H5_SCOPED object = H5Oopen(file->id, name, H5P_DEFAULT);
-    if (object < 0)
+    H5O_type_t type = sf_h5_object_type(file->id, name);
+    if (type == H5O_TYPE_UNKNOWN)
         return broken_start(file->id, name) ? SF_NAMES_DATASET : SF_NAMES_NOTHING;
-    if (H5Iget_type(object) == H5I_GROUP)
-        return sf_h5_column_member(object) ? SF_NAMES_DATASET : SF_NAMES_GROUP;
-    return H5Iget_type(object) == H5I_DATASET ? SF_NAMES_DATASET : SF_NAMES_NOTHING;
+    if (type != H5O_TYPE_GROUP)
+        return type == H5O_TYPE_DATASET ? SF_NAMES_DATASET : SF_NAMES_NOTHING;
+    SF_H5_SCOPED group = H5Gopen2(file->id, name, H5P_DEFAULT);
+    return sf_h5_column_member(group) ? SF_NAMES_DATASET : SF_NAMES_GROUP;
 }
 
 static sf_status explain_broken(hid_t file, const char *name, sf_error *error) {

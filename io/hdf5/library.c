@@ -103,17 +103,26 @@ static int descriptor_of(hid_t object) {
     return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 && handle ? *(int *)handle : -1;
 }
 
+#if H5_VERSION_GE(1, 12, 0)
+typedef H5O_info2_t object_info;
+#define GET_OBJECT_INFO H5Oget_info_by_name3
+#define OBJECT_ADDRESS token
+#else
+typedef H5O_info_t object_info;
+#define GET_OBJECT_INFO H5Oget_info_by_name2
+#define OBJECT_ADDRESS addr
+#endif
+
+H5O_type_t sf_h5_object_type(hid_t location, const char *name) {
+    object_info info;
+    return GET_OBJECT_INFO(location, name, &info, H5O_INFO_BASIC, H5P_DEFAULT) < 0 ? H5O_TYPE_UNKNOWN : info.type;
+}
+
 sf_h5_place sf_h5_place_of(hid_t object) {
     sf_h5_place place = {.descriptor = descriptor_of(object)};
-#if H5_VERSION_GE(1, 12, 0)
-    H5O_info2_t info = {.num_attrs = 1};
-    H5Oget_info3(object, &info, H5O_INFO_BASIC | H5O_INFO_NUM_ATTRS);
-    memcpy(&place.address, &info.token, sizeof place.address);
-#else
-    H5O_info_t info = {.num_attrs = 1};
-    H5Oget_info2(object, &info, H5O_INFO_BASIC | H5O_INFO_NUM_ATTRS);
-    place.address = info.addr;
-#endif
+    object_info info = {.num_attrs = 1};
+    GET_OBJECT_INFO(object, ".", &info, H5O_INFO_BASIC | H5O_INFO_NUM_ATTRS, H5P_DEFAULT);
+    memcpy(&place.address, &info.OBJECT_ADDRESS, sizeof place.address);
     struct stat facts = {0};
     fstat(place.descriptor, &facts);
     place.identity = sf_seed_for(facts.st_ino, place.address); // The library numbers a file anew at each opening.

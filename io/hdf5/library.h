@@ -38,6 +38,9 @@ typedef struct {
 } sf_h5_place;
 sf_h5_place sf_h5_place_of(hid_t object);
 
+/* Without opening it. H5O_TYPE_UNKNOWN if the name leads to nothing. */
+H5O_type_t sf_h5_object_type(hid_t location, const char *name);
+
 /* The path of the file that holds an object, for the caller to free, or NULL. */
 char *sf_h5_file_path(hid_t object);
 

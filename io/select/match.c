@@ -150,7 +150,7 @@ static sf_status visit_field(matching *match, const char *name, sf_dataset *data
     return visit_pick(match, name, field->name, &pick, problem);
 }
 
-/* A record matches for all the fields in it. With `joints`, those characters may stand for the colons in a nest. */
+/* A record matches for all the fields in it. `joint` stands between the levels of a nest. */
 static bool field_matches(const char *pattern, const sf_record_field *field, char joint) {
     char *name = strdup(field->name);
     if (!name)

@@ -58,6 +58,34 @@ def test_unwritten_storage_is_its_fill_value_at_no_cost(sf, version):
                                    "/words": {"": 4, "w": 1}}
 
 
+@pytest.mark.parametrize("version", ["earliest", "v108", "latest"])
+def test_thousands_of_tiny_chunks_with_gaps_and_a_crowded_header(sf, version):
+    wanted = np.full(60_000, 255)
+    with h5py.File(sf.folder / "f.h5", "w", libver=(version, "latest")) as file:
+        x = file.create_dataset("x", wanted.shape, "i8", chunks=(7,), fillvalue=255)
+        file["neighbour"] = [0]
+        x.attrs.update({f"note{i}": np.arange(i * 20) for i in range(8)})
+        for start in (41_000, 3, 20_000):
+            x[start:start + 9000] = wanted[start:start + 9000] = GRID.ravel()[:9000]
+    assert scanned_one(sf, "f.h5", "-c", "/x") == counted(wanted)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_huge_gzip_chunk_is_never_held_whole(sf, shuffle):
+    values = np.resize(GRID[:100, :3].astype("i8"), (3_000_000, 3))
+    planes = values.view("u1").reshape(-1, 8).T if shuffle else values
+    stored = zlib.compress(planes.tobytes(), 1)
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        for name, data in (("x", stored), ("bad", stored[:-1] + bytes([stored[-1] ^ 1]))):
+            x = file.create_dataset(name, values.shape, "i8", chunks=values.shape, compression="gzip", shuffle=shuffle)
+            x.id.write_direct_chunk((0, 0), data)
+        file["small"] = [1]
+    small, huge = (sf.json("scan", "f.h5", "-c", column, "--top", 256) for column in ("/small", "/x[1]"))
+    assert {i["value"]: i["estimate"] / 30_000 for i in huge["columns"][0]["top"]["items"]} == counted(GRID[:100, 1])
+    assert huge["job"]["peak_memory"] < small["job"]["peak_memory"] + values.nbytes / 3
+    assert "damaged" in sf.error("scan", "f.h5", "-c", "/bad[0]", "--distinct")
+
+
 def test_columns_with_different_chunks_meet_row_by_row(sf):
     with h5py.File(sf.folder / "f.h5", "w") as file:
         file.create_dataset("a", data=GRID, chunks=(200, 100), compression="gzip")
@@ -107,16 +135,18 @@ def test_a_damaged_chunk_is_an_error(sf, way):
     assert "f.h5: /x: " in (message := sf.error("scan", "f.h5")) and "damaged" in message
 
 
-def test_a_short_chunk_a_damaged_heap_and_a_truncated_file_are_errors(sf):
+def test_damage_outside_the_chunks_is_an_error(sf):
     with h5py.File(sf.folder / "f.h5", "w") as file:
         short = file.create_dataset("short", (8,), "u1", chunks=(8,), compression="gzip")
         short.id.write_direct_chunk((0,), zlib.compress(b"1234"))
         file["words"] = np.array(["a"], h5py.string_dtype())
     data = (sf.folder / "f.h5").read_bytes()
     (sf.folder / "heap.h5").write_bytes(data.replace(b"GCOL", b"XXXX"))
+    (sf.folder / "tree.h5").write_bytes(data.replace(b"TREE\1", b"XXXX\1"))
     (sf.folder / "cut.h5").write_bytes(data[:-10])
     assert "4 bytes instead of 8" in sf.error("scan", "f.h5", "-c", "/short")
     assert "damaged" in sf.error("scan", "heap.h5", "-c", "/words")
+    assert "index of its chunks is damaged" in sf.error("scan", "tree.h5", "-c", "/short")
     assert "truncated" in sf.error("scan", "cut.h5")
 
 

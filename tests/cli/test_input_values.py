@@ -47,6 +47,22 @@ def test_strings_however_stored(sf, h5):
     assert len(found) == 6 and all(counts == counted(words) for counts in found.values())
 
 
+@pytest.mark.parametrize("way", [{}, dict(compression="gzip", shuffle=True), dict(compression="lzf")])
+def test_records_with_variable_strings_among_their_fields(sf, h5, way):
+    inner = [("note", TEXT), ("v", "i2", (2,))]
+    dtype = np.dtype(dict(names=["last", "word", "inner", "first"], formats=["u4", TEXT, inner, "u1"],
+                          offsets=[40, 8, 16, 0]))
+    words = WORDS * 500 + ["y" * 3_000_000, "z" * 3_000_000, "end"]
+    table = np.array([(7, word, (word[:1], (-1, 5)), 3) for word in words], dtype)
+    h5.create_dataset("t", data=table, **way)[1] = table[2]
+    h5.close()
+    words[1] = words[2]
+    rows = len(words)
+    assert scanned(sf, "f.h5") == {"/t:first": {3: rows}, "/t:last": {7: rows}, "/t:inner:v": {-1: rows, 5: rows},
+                                   "/t:word": counted(words), "/t:inner:note": counted(w[:1] for w in words)}
+    assert scanned_one(sf, "f.h5", "-c", "/t:word", "--where", "/t:inner:note = e") == {"end": 1}
+
+
 def test_padding_is_no_part_of_a_string(sf, h5):
     for name, padding in (("c", h5py.h5t.STR_NULLTERM), ("fortran", h5py.h5t.STR_SPACEPAD)):
         stored = h5py.h5t.C_S1.copy()
