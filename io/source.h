@@ -67,7 +67,7 @@ typedef struct sf_reader sf_reader;
 sf_status sf_source_options_check(const sf_source_options *options, sf_error *error);
 
 /* `options` must outlive the source, and the source its readers. */
-sf_status sf_source_open(const char *path, const sf_source_options *options, sf_source **source, sf_error *error);
+sf_status sf_source_open(const char *path, const sf_source_options *options, sf_source **opened, sf_error *error);
 void sf_source_close(sf_source *source);
 
 /* The columns that a selector matches, in a stable order; for NULL, all. No match is an error that offers the

@@ -29,7 +29,7 @@ typedef struct sf_writer sf_writer;
 sf_container sf_container_of(const char *path);
 
 /* `path` and the columns must outlive the writer. */
-sf_status sf_writer_open(const char *path, const sf_writer_options *options, sf_writer **writer, sf_error *error);
+sf_status sf_writer_open(const char *path, const sf_writer_options *options, sf_writer **opened, sf_error *error);
 
 /* `values` has one array for each column, of `rows` elements laid out as its dtype says. */
 sf_status sf_writer_append(sf_writer *writer, const void *const *values, size_t rows, sf_error *error);

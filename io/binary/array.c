@@ -25,14 +25,14 @@ static void reverse(int rank, const uint64_t *from, uint64_t *to) {
 /* Reads a box in Fortran order, which is C order with the axes reversed, in lines that are unbroken in the file. */
 static sf_status read_lines(const array *own, const sf_box *tile, uint8_t *lines, sf_error *error) {
     const sf_tiling *tiling = &own->dataset.tiling;
-    uint64_t dims[SF_MOST_AXES], strides[SF_MOST_AXES], point[SF_MOST_AXES];
-    sf_box box;
+    uint64_t dims[SF_MOST_AXES] = {0}, strides[SF_MOST_AXES], point[SF_MOST_AXES] = {0};
+    sf_box box = {0};
     reverse(tiling->rank, tiling->dims, dims);
     reverse(tiling->rank, tile->extent, box.extent);
     reverse(tiling->rank, tile->origin, box.origin);
     reverse(tiling->rank, tile->origin, point);
     sf_strides_of(tiling->rank, dims, own->dataset.element_size, strides);
-    int cut = tiling->rank - 1;
+    int cut = tiling->rank ? tiling->rank - 1 : 0;
     while (cut && box.extent[cut] == dims[cut])
         cut--;
     do {
@@ -95,7 +95,7 @@ static sf_status tile_fortran(sf_dataset *dataset, sf_error *error) {
     uint64_t room = sf_max(1, TILE_BYTES / size), tile[SF_MOST_AXES];
     uint64_t line = sf_max(sf_divide_up(LEAST_LINE_BYTES, size), BAND_BYTES / row_bytes);
     for (int axis = 0; axis < tiling->rank; room /= tile[axis++])
-        tile[axis] = sf_min(sf_min(tiling->dims[axis], room), axis ? room : line);
+        tile[axis] = sf_max(1, sf_min(sf_min(tiling->dims[axis], room), axis ? room : line));
     return sf_tiling_join(tiling, tile, 1, error);
 }
 

@@ -112,7 +112,7 @@ static sf_status add_code(type_code code, const char *text, sf_fields *fields, s
 
 sf_status sf_dtype_add_scalar(const char *text, sf_fields *fields, uint64_t *size, sf_error *error) {
     type_code code;
-    if (strcmp(text, "|O") == 0 || strncmp(text, "|O8", 4) == 0 || strcmp(text, "O") == 0)
+    if (strcmp(text, "|O") == 0 || strcmp(text, "|O8") == 0 || strcmp(text, "O") == 0)
         return sf_fail(error, "it holds pickled Python objects; save numbers, or text as array.astype(str)");
     if (!read_code(text, &code))
         return unknown(text, error);

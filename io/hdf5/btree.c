@@ -166,8 +166,7 @@ static int compare_origins(const sf_h5_btree *tree, const sf_bits *entry, const 
 }
 
 /* The tree has no checksums, so its order is the only sign of damage. */
-static bool is_sound(const sf_h5_btree *tree, const node *in, int depth) {
-    const node *parent = depth ? in - 1 : NULL;
+static bool is_sound(const sf_h5_btree *tree, const node *in, const node *parent) {
     bool sound =
         !parent || (in->level == parent->level - 1 && in->count &&
                     compare_origins(tree, entry_at(tree, in, 0), entry_at(tree, parent, parent->entry) + 1) >= 0);
@@ -192,7 +191,7 @@ static sf_status read_node(sf_h5_btree *tree, int depth, uint64_t address, sf_er
     in->count = header[6] | (size_t)header[7] << 8;
     if (NODE_HEADER + in->count * tree->entry_size > in->bytes.length)
         SF_TRY(read_bytes(tree, address, NODE_HEADER + in->count * tree->entry_size, &in->bytes, error));
-    in->address = is_sound(tree, in, depth) ? address : 0;
+    in->address = is_sound(tree, in, depth ? &tree->path[depth - 1] : NULL) ? address : 0;
     return in->address ? SF_OK : damaged(error);
 }
 

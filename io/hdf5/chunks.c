@@ -20,6 +20,7 @@ struct sf_h5_chunks {
     uint64_t bytes; /* of one chunk, decoded */
     bool direct;    /* they are read as stored and decoded here */
     sf_buffer decoded;
+    size_t planes; /* for an inflater; 0 if none can serve */
     sf_inflater *inflater;
 };
 
@@ -61,6 +62,16 @@ static bool is_as_wide(const sf_h5_dataset *dataset, const uint64_t *extent) {
     return true;
 }
 
+/* The planes of a chunk that is just gzip, perhaps after a shuffle of whole elements; otherwise 0. */
+static size_t count_planes(const sf_h5_dataset *dataset) {
+    const sf_filter_chain *chain = &dataset->filters;
+    size_t size = dataset->base.element_size;
+    if (!chain->count || chain->count > 2 || chain->steps[chain->count - 1].id != H5Z_FILTER_DEFLATE)
+        return 0;
+    bool is_shuffled = chain->steps->id == H5Z_FILTER_SHUFFLE && chain->steps->first_parameter == size;
+    return chain->count == 1 ? 1 : is_shuffled && size <= SF_MOST_PLANES ? size : 0;
+}
+
 /* Large chunks without filters are read in slices, and one that is the whole dataset is as good as contiguous. */
 static sf_status open_large_plain(sf_h5_dataset *dataset, sf_error *error) {
     sf_h5_chunk_index *index = &dataset->chunks->index;
@@ -93,6 +104,7 @@ sf_status sf_h5_chunks_open(sf_h5_dataset *dataset, sf_error *error) {
         SF_TRY(sf_h5_heap_try(dataset, error));
     chunks->direct &= !dataset->varies || dataset->heap;
     chunks->bytes = chunk_bytes(dataset);
+    chunks->planes = chunks->direct ? count_planes(dataset) : 0;
     return sf_tiling_join(&dataset->base.tiling, chunks->index.shape, LEAST_TILE_BYTES / dataset->base.element_size,
                           error);
 }
@@ -152,7 +164,7 @@ static sf_status put_chunk(sf_h5_dataset *dataset, const sf_box *box, sf_h5_chun
     }
     bool in_place = is_as_wide(dataset, tile->extent);
     chunks->decoded.length = 0;
-    uint8_t *decoded = in_place ? space + (*box->origin - *tile->origin) * (chunks->bytes / *box->extent)
+    uint8_t *decoded = in_place ? space + (*box->origin - *tile->origin) * (tile->elements / *tile->extent * size)
                                 : sf_put_space(&chunks->decoded, chunks->bytes);
     if (!decoded)
         return sf_out_of_memory(error);
@@ -201,24 +213,13 @@ static sf_status fetch_tile(sf_h5_dataset *dataset, const sf_box *tile, sf_piece
 
 /* Parts of a huge chunk. */
 
-/* The planes of a chunk that is just gzip, perhaps after a shuffle of whole elements; otherwise 0. */
-static size_t count_planes(const sf_h5_dataset *dataset) {
-    const sf_filter_chain *chain = &dataset->filters;
-    size_t size = dataset->base.element_size;
-    if (!chain->count || chain->count > 2 || chain->steps[chain->count - 1].id != H5Z_FILTER_DEFLATE)
-        return 0;
-    bool is_shuffled = chain->steps->id == H5Z_FILTER_SHUFFLE && chain->steps->first_parameter == size;
-    return chain->count == 1 ? 1 : is_shuffled && size <= SF_MOST_PLANES ? size : 0;
-}
-
 /* Gives the chunk an offset only if it is to be decoded in parts. Several readers would each start it anew. */
 static sf_status find_huge_chunk(sf_h5_dataset *dataset, const sf_box *tile, sf_h5_chunk *chunk, sf_error *error) {
     struct sf_h5_chunks *chunks = dataset->chunks;
     uint64_t held = chunks->bytes * (uint64_t)dataset->filters.count;
     *chunk = (sf_h5_chunk){0};
-    if (held + chunks->bytes < DECODING_BYTES || !chunks->direct || !count_planes(dataset) ||
-        dataset->base.readers > 1 || !dataset->base.tiling.in_order || !is_as_wide(dataset, tile->extent) ||
-        *tile->extent > *chunks->index.shape)
+    if (held + chunks->bytes < DECODING_BYTES || !chunks->planes || dataset->base.readers > 1 ||
+        !dataset->base.tiling.in_order || !is_as_wide(dataset, tile->extent) || *tile->extent > *chunks->index.shape)
         return SF_OK;
     SF_TRY(sf_h5_index_find(&chunks->index, tile->origin, chunk, error));
     if (held + chunk->size > DECODING_BYTES)
@@ -232,7 +233,7 @@ static sf_status fetch_part(sf_h5_dataset *dataset, sf_h5_chunk chunk, uint64_t 
                             sf_error *error) {
     struct sf_h5_chunks *chunks = dataset->chunks;
     const sf_tiling *tiling = &dataset->base.tiling;
-    size_t size = dataset->base.element_size, planes = count_planes(dataset), units = size / planes;
+    size_t size = dataset->base.element_size, planes = chunks->planes, units = size / planes;
     uint64_t first = position - piece->first, left = piece->count - first;
     if (!sf_inflater_reaches(chunks->inflater, chunk, first * units)) {
         sf_inflater_close(chunks->inflater);

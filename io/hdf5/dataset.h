@@ -30,7 +30,7 @@ typedef struct {
 } sf_h5_dataset;
 
 /* Opens the dataset at `name` below `location`, or else `location` itself, without its conventions. */
-sf_status sf_h5_dataset_open(sf_input *input, hid_t location, const char *name, sf_h5_dataset **dataset,
+sf_status sf_h5_dataset_open(sf_input *input, hid_t location, const char *name, sf_h5_dataset **opened,
                              sf_error *error);
 
 /* Two ways to read: straight from the file, where the elements start at `offset`, and in slices of `unit`. */

@@ -13,8 +13,8 @@ enum { SF_MOST_PLANES = 256 };
 typedef struct sf_inflater sf_inflater;
 
 /* The chunk decodes to `count` elements of `planes` bytes; without a shuffle, an element is a byte. */
-sf_status sf_inflater_open(int file, sf_h5_chunk chunk, size_t planes, uint64_t count, sf_isa isa,
-                           sf_inflater **inflater, sf_error *error);
+sf_status sf_inflater_open(int file, sf_h5_chunk chunk, size_t planes, uint64_t count, sf_isa isa, sf_inflater **opened,
+                           sf_error *error);
 void sf_inflater_close(sf_inflater *inflater);
 
 /* Whether it is at work on this chunk, and has not passed this element. */

@@ -9,7 +9,7 @@ typedef struct sf_h5_output sf_h5_output;
 
 /* `layouts` has one for each column. The output must be closed, also after a failure. */
 sf_status sf_h5_output_open(const char *path, const sf_writer_options *options, const sf_layout *layouts,
-                            sf_h5_output **output, sf_error *error);
+                            sf_h5_output **opened, sf_error *error);
 sf_status sf_h5_output_write(sf_h5_output *output, const void *const *values, uint64_t first, size_t rows,
                              sf_error *error);
 sf_status sf_h5_output_add_strings(sf_h5_output *output, const char *name, const sf_strings *strings, sf_error *error);

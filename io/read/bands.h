@@ -6,7 +6,7 @@
 #include "io/read/walker.h"
 
 /* With a component, only the tiles that hold it are seen, and it is changed to its place among them. */
-sf_status sf_bands_open(sf_dataset *tiled, uint64_t *component, sf_dataset **bands, sf_error *error);
+sf_status sf_bands_open(sf_dataset *tiled, uint64_t *component, sf_dataset **opened, sf_error *error);
 
 /* The items in a whole band. */
 uint64_t sf_band_items(const sf_tiling *tiling, uint64_t component);

@@ -14,6 +14,6 @@ bool sf_mapping_pays(int file);
 
 /* Returns what sf_mapping_close takes, or NULL if the file cannot be mapped. */
 void *sf_mapping_open(int file, uint64_t offset, size_t length, volatile sig_atomic_t *lost, const uint8_t **bytes);
-void sf_mapping_close(void *mapping);
+void sf_mapping_close(void *closed);
 
 #endif

@@ -13,7 +13,7 @@ typedef struct {
 } sf_pick;
 
 /* The reader holds the dataset and copies the pick. */
-sf_status sf_reader_create(const sf_pick *pick, const sf_source_options *options, sf_walk walk, sf_reader **reader,
+sf_status sf_reader_create(const sf_pick *pick, const sf_source_options *options, sf_walk walk, sf_reader **created,
                            sf_error *error);
 
 #endif

@@ -132,9 +132,9 @@ static void copy_by_columns(const uint64_t *extent, size_t size, const uint8_t *
 void sf_copy_strided(int rank, const uint64_t *extent, size_t size, const uint8_t *from, const uint64_t *from_strides,
                      uint8_t *to, const uint64_t *to_strides) {
     // Last axes that are unbroken on both sides are one large element.
-    while (rank && (extent[rank - 1] == 1 || (from_strides[rank - 1] == size && to_strides[rank - 1] == size)))
+    while (rank > 0 && (extent[rank - 1] == 1 || (from_strides[rank - 1] == size && to_strides[rank - 1] == size)))
         size *= extent[--rank];
-    if (rank == 0) {
+    if (rank <= 0) {
         memcpy(to, from, size);
     } else if (rank == 1) {
         copy_line(size, *extent, from, *from_strides, to, *to_strides);

@@ -96,16 +96,18 @@ static sf_status read_selector(matching *match, const char *text) {
 
 /* Visiting. */
 
-/* Returns the column's selector, for the caller to free, or NULL. */
+/* Returns the column's selector, for the caller to free, or NULL. If another dataset has that very text as its name, it
+ * gets colons at its end until none has. */
 static char *spell_column(const matching *match, const char *name, const char *field, bool opens) {
     char component[24] = "", *path = sf_escape(name), *text = NULL;
     if (match->selector.has_component)
         snprintf(component, sizeof component, "[%" PRIu64 "]", match->selector.component);
-    for (const char *apart = "::::::::" + 8; path; apart--) {
+    static const char colons[] = "::::::::";
+    for (const char *apart = colons + strlen(colons); path; apart--) {
         const char *start = *path || *field || *component ? path : unnamed;
         if (asprintf(&text, "%s%s%s%s%s", start, *field ? ":" : "", field, apart, component) < 0)
             text = NULL;
-        if (!text || !opens || strlen(apart) == 8 || strcmp(text, name) == 0 ||
+        if (!text || !opens || apart == colons || strcmp(text, name) == 0 ||
             sf_catalog_look_up(match->source, text) != SF_NAMES_DATASET)
             break;
         free(text);

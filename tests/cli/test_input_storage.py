@@ -100,7 +100,8 @@ def test_columns_with_different_chunks_meet_row_by_row(sf):
 
 def zstd_frame(plain):
     """One raw block, which needs no compressor."""
-    return b"\x28\xb5\x2f\xfd\xa0" + len(plain).to_bytes(4, "little") + (8 * len(plain) + 1).to_bytes(3, "little") + plain
+    size = len(plain)
+    return b"\x28\xb5\x2f\xfd\xa0" + size.to_bytes(4, "little") + (8 * size + 1).to_bytes(3, "little") + plain
 
 
 def test_zstd_and_chunks_that_skipped_a_filter(sf):

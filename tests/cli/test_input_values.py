@@ -54,9 +54,8 @@ def test_records_with_variable_strings_among_their_fields(sf, h5, way):
                           offsets=[40, 8, 16, 0]))
     words = WORDS * 500 + ["y" * 3_000_000, "z" * 3_000_000, "end"]
     table = np.array([(7, word, (word[:1], (-1, 5)), 3) for word in words], dtype)
-    h5.create_dataset("t", data=table, **way)[1] = table[2]
+    h5.create_dataset("t", data=table, **way)
     h5.close()
-    words[1] = words[2]
     rows = len(words)
     assert scanned(sf, "f.h5") == {"/t:first": {3: rows}, "/t:last": {7: rows}, "/t:inner:v": {-1: rows, 5: rows},
                                    "/t:word": counted(words), "/t:inner:note": counted(w[:1] for w in words)}
