@@ -15,8 +15,8 @@ typedef struct {
 
 /* The signature is at the start, or after a user block of 512 bytes times a power of two. */
 static bool is_hdf5(const sf_input *input) {
-    static const char signature[8] = "\x89HDF\r\n\x1a\n";
-    char seen[sizeof signature];
+    static const char signature[] = "\x89HDF\r\n\x1a\n";
+    char seen[sizeof signature - 1];
     memcpy(seen, input->head, sizeof seen);
     for (uint64_t at = 512; memcmp(seen, signature, sizeof seen) != 0; at *= 2)
         if (at + sizeof seen > input->size || pread(input->file, seen, sizeof seen, (off_t)at) < 0)
