@@ -1,7 +1,7 @@
 /* The library's view of a .sk file: one summary. */
 #include "sketchfold/file.h"
 
-#include "io/saved/result.h"
+#include "io/saved/pick.h"
 
 sf_status sf_summary_save(sf_summary *summary, const char *column, const char *path, sf_error *error) {
     // The result borrows all that it holds, so it is never freed.
@@ -13,11 +13,8 @@ sf_status sf_summary_save(sf_summary *summary, const char *column, const char *p
 }
 
 static sf_status take_column(sf_result *result, const char *name, sf_summary **summary, sf_error *error) {
-    size_t column = 0;
-    if (name)
-        SF_TRY(sf_result_find_column(result, name, &column, error));
-    else if (result->column_count != 1)
-        return sf_fail(error, "there are %zu columns, so one must be named", result->column_count);
+    size_t column;
+    SF_TRY(sf_result_pick_column(result, name, &column, error));
     return sf_result_take_summary(result, column, summary, error);
 }
 
