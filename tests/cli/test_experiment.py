@@ -111,7 +111,7 @@ def test_the_truth_about_a_column(own):
     ("distinct -c /small", 2, "input file"),
     ("distinct own.h5", 2, "one column"),
     ("distinct own.h5 -c /nothing", 1, "no values"),
-    ("distinct o*.h5 -c /small -o own.h5", 2, "own.h5"),
+    ("distinct o*.h5 -c /small -o own.h5", 1, "own.h5"),
     ("distinct -o nowhere/out.csv", 1, "nowhere/out.csv"),
     ("frequency own.h5 -c /small --skew 1", 2, "--skew"),
     ("in-table own.h5", 2, "no input"),
