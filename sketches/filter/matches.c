@@ -68,8 +68,8 @@ static double heaviest(const sf_matches *matches, bool passed, double rate, doub
     uint64_t sorted[SF_MATCH_BUCKETS], scratch[SF_MATCH_BUCKETS];
     memcpy(sorted, matches->rows[passed], sizeof sorted);
     sf_sort_keys(sorted, SF_MATCH_BUCKETS, scratch);
-    for (size_t i = SF_MATCH_BUCKETS; i-- && keys > 0; keys--)
-        rows += fmin(1, keys) * fmin(most, (double)(sorted[i] - sorted[0]));
+    for (int i = 0; i < SF_MATCH_BUCKETS && i < keys; i++)
+        rows += fmin(1, keys - i) * fmin(most, (double)(sorted[SF_MATCH_BUCKETS - 1 - i] - sorted[0]));
     return rows;
 }
 

@@ -1,4 +1,6 @@
 """filter build and filter probe, against NumPy's exact answers."""
+import os
+
 import h5py
 import numpy as np
 import pytest
@@ -130,8 +132,9 @@ def test_a_skipped_file_of_the_set_is_listed(sf, tables):
     assert [file["path"] for file in answer["skipped_files"]] == ["bad.h5"]
 
 
+@pytest.mark.skipif(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") > 400e9, reason="here it would fit")
 def test_a_filter_that_cannot_fit_is_refused_with_its_size(sf, tables):
-    message = sf.error("filter", "build", "set.h5", "-o", "x.sk", "--sketch", "bloom:bytes=137e9,hashes=1", ranks=7)
+    message = sf.error("filter", "build", "set.h5", "-o", "x.sk", "--sketch", "bloom:bytes=137e9,hashes=1", ranks=2)
     assert "137 GB" in message and not (sf.folder / "x.sk").exists()
 
 

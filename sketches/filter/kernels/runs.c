@@ -206,7 +206,7 @@ SF_INLINE bool insert_one(const runs *table, uint64_t fingerprint, uint64_t *cou
 /* Over half of all keys find their own slot free. */
 SF_INLINE bool insert_at_home(const runs *table, uint64_t fingerprint) {
     const uint64_t quotient = fingerprint >> table->width;
-    if ((start_of_run(table, quotient) != quotient) | bit_of(table, OCCUPIED, quotient))
+    if (start_of_run(table, quotient) + bit_of(table, OCCUPIED, quotient) != quotient)
         return false;
     sf_field_set(table->remainders, table->width, quotient, fingerprint & sf_low_bits(table->width));
     set_bit(table, ENDS, quotient, true);
