@@ -16,17 +16,12 @@ static sf_status encode_result(void *result, sf_buffer *out, sf_error *error) {
     return sf_result_encode(result, out, error);
 }
 
-sf_status sf_result_absorb(void *result, sf_cursor *in, sf_error *error) {
-    sf_result other = {0};
-    sf_status status = sf_result_decode(in, &other, error);
-    if (status == SF_OK)
-        status = sf_result_merge(result, &other, error);
-    sf_result_free(&other);
-    return status;
+static sf_status absorb_result(void *result, sf_cursor *in, sf_error *error) {
+    return sf_result_merge_encoded(result, in, error);
 }
 
 sf_status sf_result_reduce_all(sf_team *team, sf_result *result, sf_job *job, sf_error *error) {
-    return sf_job_reduce_all(team, &(sf_foldable){result, encode_result, sf_result_absorb}, job, error);
+    return sf_job_reduce_all(team, &(sf_foldable){result, encode_result, absorb_result}, job, error);
 }
 
 void sf_job_finish_all(sf_team *team, sf_job *job) {

@@ -9,9 +9,6 @@
 /* sf_reduce_all, adding its bytes, rounds and time to `job`. */
 sf_status sf_job_reduce_all(sf_team *team, const sf_foldable *foldable, sf_job *job, sf_error *error);
 
-/* Merges an encoded result into an sf_result. */
-sf_status sf_result_absorb(void *result, sf_cursor *in, sf_error *error);
-
 /* Merges every rank's result into rank 0's. */
 sf_status sf_result_reduce_all(sf_team *team, sf_result *result, sf_job *job, sf_error *error);
 

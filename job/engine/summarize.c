@@ -17,7 +17,7 @@ static sf_status merge_copy(sf_result *result, sf_result *other, sf_error *error
     sf_status status = sf_result_encode(other, &bytes, error);
     sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
     if (status == SF_OK)
-        status = sf_result_absorb(result, &in, error);
+        status = sf_result_merge_encoded(result, &in, error);
     sf_buffer_free(&bytes);
     return status;
 }
