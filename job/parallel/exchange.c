@@ -66,6 +66,7 @@ sf_status sf_on_first_ranks_all(sf_team *team, int size, sf_team_work *work, voi
     if (first != MPI_COMM_NULL) {
         sf_team smaller;
         sf_team_join_all(&smaller, first);
+        smaller.waits_in_mpi = team->waits_in_mpi;
         MPI_Comm_free(&first);
         status = work(&smaller, context, error);
         sf_team_leave_all(&smaller);

@@ -53,6 +53,7 @@ sf_status sf_team_start(int *argc, char ***argv, sf_team **team, sf_error *error
         return refuse(found, error);
     MPI_Init(argc, argv);
     sf_team_join_all(&only, MPI_COMM_WORLD);
+    only.waits_in_mpi = number_in("SKETCHFOLD_SPIN");
     if (only.size > 1 || found.copies == 0)
         return SF_OK;
     sf_team_finish(&only);

@@ -20,13 +20,6 @@ typedef struct {
     uint32_t wish, last;
 } note;
 
-/* The notes that come from one rank. */
-typedef struct {
-    int from, tag;
-    note latest, arriving;
-    MPI_Request request;
-} inbox;
-
 typedef struct {
     note content;
     bool given;
@@ -39,38 +32,39 @@ struct sf_progress {
     note own, reported;
     MPI_Request report;
     double next_poll, next_report;
-    inbox parent, children[SF_MOST_CHILDREN];
+    note from_parent, from_children[SF_MOST_CHILDREN]; /* the latest */
     order leave, last;
 };
 
-static void expect_note(const sf_team *team, inbox *box) {
-    MPI_Irecv(&box->arriving, sizeof box->arriving, MPI_BYTE, box->from, box->tag, team->ranks, &box->request);
+static note *latest_from(sf_progress *progress, int sender) {
+    for (int child = 0; child < progress->team->child_count; child++)
+        if (progress->team->children[child] == sender)
+            return &progress->from_children[child];
+    return &progress->from_parent;
 }
 
-static void open_inbox(const sf_team *team, inbox *box, int from, int tag) {
-    *box = (inbox){.from = from, .tag = tag};
-    expect_note(team, box);
+/* The next phase begins with an agreement, so no note of it can be taken for one of this. */
+static void read_notes(sf_progress *progress) {
+    const sf_team *team = progress->team;
+    for (int sender; team->size > 1 && sf_team_has_message(team, MPI_ANY_SOURCE, SF_TAG_NOTE, &sender);)
+        MPI_Recv(latest_from(progress, sender), sizeof(note), MPI_BYTE, sender, SF_TAG_NOTE, team->ranks,
+                 MPI_STATUS_IGNORE);
 }
 
-static bool has_completed(MPI_Request *request) {
-    int completed;
-    MPI_Test(request, &completed, MPI_STATUS_IGNORE);
+/* A rank that has finished its work can afford to wait. */
+static bool may_report(sf_progress *progress) {
+    int completed = true;
+    if (progress->own.last)
+        MPI_Wait(&progress->report, MPI_STATUS_IGNORE);
+    else
+        MPI_Test(&progress->report, &completed, MPI_STATUS_IGNORE);
     return completed;
-}
-
-static note read_inbox(const sf_team *team, inbox *box) {
-    while (!box->latest.last && has_completed(&box->request)) {
-        box->latest = box->arriving;
-        if (!box->latest.last)
-            expect_note(team, box);
-    }
-    return box->latest;
 }
 
 static note sum_subtree(sf_progress *progress) {
     note sum = progress->own;
     for (int child = 0; child < progress->team->child_count; child++) {
-        note heard = read_inbox(progress->team, &progress->children[child]);
+        note heard = progress->from_children[child];
         sum.work += heard.work;
         sum.wish = heard.wish > sum.wish ? heard.wish : sum.wish;
         sum.last &= heard.last;
@@ -81,12 +75,12 @@ static note sum_subtree(sf_progress *progress) {
 static void report_up(sf_progress *progress, note subtree, double now) {
     bool due = subtree.last || subtree.wish > progress->reported.wish ||
                (now >= progress->next_report && subtree.work > progress->reported.work);
-    if (progress->reported.last || !due || !has_completed(&progress->report))
+    if (progress->reported.last || !due || !may_report(progress))
         return;
     progress->reported = subtree;
     progress->next_report = now + fmax(SHORTEST_REPORT_SECONDS, REPORT_SHARE * (now - progress->meter.start));
-    MPI_Isend(&progress->reported, sizeof subtree, MPI_BYTE, progress->team->parent, SF_TAG_REPORT,
-              progress->team->ranks, &progress->report);
+    MPI_Isend(&progress->reported, sizeof subtree, MPI_BYTE, progress->team->parent, SF_TAG_NOTE, progress->team->ranks,
+              &progress->report);
 }
 
 static void order_down(const sf_team *team, order *next, note content) {
@@ -95,7 +89,7 @@ static void order_down(const sf_team *team, order *next, note content) {
     next->given = true;
     next->content = content;
     for (int child = team->child_count; child-- > 0;)
-        MPI_Isend(&next->content, sizeof content, MPI_BYTE, team->children[child], SF_TAG_ORDER, team->ranks,
+        MPI_Isend(&next->content, sizeof content, MPI_BYTE, team->children[child], SF_TAG_NOTE, team->ranks,
                   &next->requests[child]);
 }
 
@@ -106,10 +100,11 @@ static void complete_order(const sf_team *team, order *given) {
 
 static void poll_tree(sf_progress *progress, double now) {
     sf_team *team = progress->team;
+    read_notes(progress);
     note heard = sum_subtree(progress);
     if (team->parent != SF_NO_PARENT) {
         report_up(progress, heard, now);
-        heard = read_inbox(team, &progress->parent);
+        heard = progress->from_parent;
     } else if (!heard.last) {
         sf_meter_show(&progress->meter, heard.work, now);
     }
@@ -133,10 +128,6 @@ sf_status sf_progress_start_all(sf_team *team, const char *task, const char *uni
     self->report = MPI_REQUEST_NULL;
     self->next_poll = now + POLL_SECONDS;
     self->next_report = now + SHORTEST_REPORT_SECONDS;
-    for (int child = 0; child < team->child_count; child++)
-        open_inbox(team, &self->children[child], team->children[child], SF_TAG_REPORT);
-    if (team->parent != SF_NO_PARENT)
-        open_inbox(team, &self->parent, team->parent, SF_TAG_ORDER);
     *progress = self;
     return SF_OK;
 }
@@ -157,7 +148,7 @@ sf_halt sf_progress_finish_all(sf_progress *progress, sf_halt wish) {
     progress->own.last = true;
     sf_progress_advance(progress, 0, wish);
     for (poll_tree(progress, since); !progress->last.given; poll_tree(progress, sf_team_seconds(team)))
-        sf_team_idle(team, since);
+        sf_team_expect(team, MPI_ANY_SOURCE, SF_TAG_NOTE, since);
 
     complete_order(team, &progress->leave);
     complete_order(team, &progress->last);

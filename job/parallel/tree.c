@@ -77,20 +77,36 @@ void sf_team_leave_all(sf_team *team) {
     MPI_Comm_free(&team->ranks);
 }
 
-void sf_team_idle(const sf_team *team, double since) {
-    double waited = sf_team_seconds(team) - since;
+static void idle(double waited) {
     if (waited < SPIN_SECONDS)
         sched_yield();
     else
         nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * fmin(waited * NAP_SHARE, LONGEST_NAP_SECONDS))}, NULL);
 }
 
+bool sf_team_has_message(const sf_team *team, int from, int tag, int *sender) {
+    int found = 0;
+    MPI_Status status;
+    /* Open MPI's first look only fetches what the second can find. */
+    for (int look = 0; look < 2 && !found; look++)
+        MPI_Iprobe(from, tag, team->ranks, &found, &status);
+    *sender = found ? status.MPI_SOURCE : MPI_PROC_NULL;
+    return found;
+}
+
+void sf_team_expect(const sf_team *team, int from, int tag, double since) {
+    if (team->waits_in_mpi) {
+        MPI_Probe(from, tag, team->ranks, MPI_STATUS_IGNORE);
+        return;
+    }
+    for (int sender; !sf_team_has_message(team, from, tag, &sender);)
+        idle(sf_team_seconds(team) - since);
+}
+
 void sf_team_await(const sf_team *team, int from, int tag, void *bytes, int length) {
-    double since = sf_team_seconds(team);
-    MPI_Request request;
-    MPI_Irecv(bytes, length, MPI_BYTE, from, tag, team->ranks, &request);
-    for (int arrived; MPI_Test(&request, &arrived, MPI_STATUS_IGNORE), !arrived;)
-        sf_team_idle(team, since);
+    if (!team->waits_in_mpi)
+        sf_team_expect(team, from, tag, sf_team_seconds(team));
+    MPI_Recv(bytes, length, MPI_BYTE, from, tag, team->ranks, MPI_STATUS_IGNORE);
 }
 
 bool sf_team_send(const sf_team *team, int to, const void *bytes, size_t length) {

@@ -12,7 +12,7 @@
 #define SF_MOST_CHILDREN 64
 #define SF_NO_PARENT (-1)
 
-enum { SF_TAG_NUMBERS, SF_TAG_BYTES, SF_TAG_REPORT, SF_TAG_ORDER };
+enum { SF_TAG_NUMBERS, SF_TAG_BYTES, SF_TAG_NOTE };
 
 struct sf_team {
     MPI_Comm ranks; /* MPI_COMM_NULL in a team that runs without MPI */
@@ -20,6 +20,7 @@ struct sf_team {
     int parent, child_count;
     int children[SF_MOST_CHILDREN]; /* in the order of merging: this host's first */
     size_t piece;                   /* the longest message, since MPI counts in ints */
+    bool waits_in_mpi;              /* and never naps */
     double start;
     double last_line; /* when a line of progress was last logged */
 };
@@ -29,8 +30,9 @@ void sf_team_alone(sf_team *team);
 void sf_team_join_all(sf_team *team, MPI_Comm ranks);
 void sf_team_leave_all(sf_team *team);
 
-/* Passes a little time in a wait that began at `since`, by sf_team_seconds. */
-void sf_team_idle(const sf_team *team, double since);
+bool sf_team_has_message(const sf_team *team, int from, int tag, int *sender);
+/* MPI_Probe that leaves the processor to others, in a wait that began at `since` by sf_team_seconds. */
+void sf_team_expect(const sf_team *team, int from, int tag, double since);
 /* MPI_Recv for a message that may be long in coming. */
 void sf_team_await(const sf_team *team, int from, int tag, void *bytes, int length);
 

@@ -24,8 +24,9 @@ def launch(sf, ranks, *words):
                           stdin=subprocess.DEVNULL, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("ranks", RANKS[1:])
-def test_collectives(sf, ranks):
+@pytest.mark.parametrize("ranks, spin", [(2, "0"), (3, "1"), (7, "0")])
+def test_collectives(sf, ranks, spin):
+    sf.env.update(SKETCHFOLD_SPIN=spin)
     done = launch(sf, ranks, Path(sf.command()[0]).parent / "tests/test_job", "test_collectives")
     assert done.returncode == 0, done.stdout + done.stderr
 

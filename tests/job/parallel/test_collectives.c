@@ -10,6 +10,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define NOBODY (-1)
 
@@ -167,7 +168,7 @@ SF_TEST(one_ranks_wish_halts_all_and_the_highest_wins) {
         sf_progress *progress;
         SF_CHECK_OK(sf_progress_start_all(team, "test", "rows", 0, 100, &progress, &error));
         while (!sf_progress_advance(progress, 1, team->rank == wisher ? SF_HALT_TO_SAVE : SF_HALT_NONE))
-            sf_team_idle(team, 0);
+            usleep(200);
         bool fails_late = team->rank == team->size - 1 && wisher % 2;
         SF_CHECK(sf_progress_finish_all(progress, fails_late ? SF_HALT_FAILED : SF_HALT_NONE) ==
                  (wisher % 2 ? SF_HALT_FAILED : SF_HALT_TO_SAVE));
