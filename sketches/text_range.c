@@ -3,8 +3,7 @@
 #include "sketches/text_range.h"
 
 #include "sketches/base/numbers.h"
-
-#define SPECIALISED static inline __attribute__((always_inline))
+#include "sketches/kernels/lanes.h"
 
 /* A prefix shorter than LEAST_PREFIX costs more to check than it saves. */
 enum { WORD = sizeof(uint64_t), HALF = WORD / 2, LEAST_PREFIX = 4 };
@@ -22,33 +21,34 @@ typedef struct {
     sf_text *min, *max;
     const char *prefix;
     size_t prefix_length;
+    size_t ahead; /* in bytes: the next batch most likely follows this one, and can arrive meanwhile */
 } range;
 
-SPECIALISED uint64_t word_at(const char *bytes) {
+SF_INLINE uint64_t word_at(const char *bytes) {
     uint64_t word;
     memcpy(&word, bytes, sizeof word);
     return __builtin_bswap64(word);
 }
 
-SPECIALISED uint64_t half_at(const char *bytes) {
+SF_INLINE uint64_t half_at(const char *bytes) {
     uint32_t half;
     memcpy(&half, bytes, sizeof half);
     return __builtin_bswap32(half);
 }
 
 /* Zeros stand in for a text that has too few bytes. A compiler would make a branch of the conditional operator. */
-SPECIALISED const char *readable(sf_text text, size_t bytes) {
+SF_INLINE const char *readable(sf_text text, size_t bytes) {
     static const char zeros[HALF];
     const char *choices[] = {zeros, text.bytes};
     return choices[text.length >= bytes];
 }
 
-SPECIALISED uint64_t halves_key(const char *bytes, size_t length) {
+SF_INLINE uint64_t halves_key(const char *bytes, size_t length) {
     size_t second = sf_min(length, WORD - 1) - HALF;
     return half_at(bytes) << 32 | half_at(bytes + second) << (32 - 8 * second);
 }
 
-SPECIALISED uint64_t bytes_key(sf_text text) {
+SF_INLINE uint64_t bytes_key(sf_text text) {
     const uint8_t *bytes = (const uint8_t *)readable(text, 1);
     size_t last = sf_min(text.length, 3) - (text.length > 0);
     uint64_t key = (uint64_t)bytes[0] << 56 | (uint64_t)bytes[last > 0] << (56 - 8 * (last > 0)) |
@@ -56,13 +56,13 @@ SPECIALISED uint64_t bytes_key(sf_text text) {
     return key | halves_key(readable(text, HALF), sf_max(text.length, HALF));
 }
 
-SPECIALISED size_t least_length(key_kind kind, range by) {
+SF_INLINE size_t least_length(key_kind kind, range by) {
     if (kind == AFTER_PREFIX)
         return sf_max(by.prefix_length + 1, WORD);
     return kind == FIRST_WORD ? WORD : kind == BY_HALVES ? HALF : 0;
 }
 
-SPECIALISED uint64_t key_of(key_kind kind, range by, sf_text text) {
+SF_INLINE uint64_t key_of(key_kind kind, range by, sf_text text) {
     if (kind == AFTER_PREFIX) {
         size_t start = sf_min(by.prefix_length, text.length - WORD);
         return word_at(text.bytes + start) << 8 * (by.prefix_length - start);
@@ -73,7 +73,7 @@ SPECIALISED uint64_t key_of(key_kind kind, range by, sf_text text) {
 }
 
 /* A bound may be too short for the kind. */
-SPECIALISED uint64_t key_of_bound(key_kind kind, range by, sf_text bound) {
+SF_INLINE uint64_t key_of_bound(key_kind kind, range by, sf_text bound) {
     if (kind >= BY_HALVES)
         return key_of(BY_BYTES, by, bound);
     size_t start = kind == AFTER_PREFIX ? by.prefix_length : 0;
@@ -84,7 +84,7 @@ SPECIALISED uint64_t key_of_bound(key_kind kind, range by, sf_text bound) {
 }
 
 /* For a length of at least HALF. Inline, it costs less than a call of memcmp, as the length seldom changes. */
-SPECIALISED bool same_bytes(const char *a, const char *b, size_t length) {
+SF_INLINE bool same_bytes(const char *a, const char *b, size_t length) {
     if (length <= WORD)
         return !((half_at(a) ^ half_at(b)) | (half_at(a + length - HALF) ^ half_at(b + length - HALF)));
     const size_t last = length - WORD;
@@ -95,7 +95,7 @@ SPECIALISED bool same_bytes(const char *a, const char *b, size_t length) {
 }
 
 /* `side` is -1 for the minimum and 1 for the maximum. */
-SPECIALISED void widen_side(sf_text *bound, int64_t side, sf_text text) {
+SF_INLINE void widen_side(sf_text *bound, int64_t side, sf_text text) {
     if (text.length == bound->length && text.length >= HALF && same_bytes(text.bytes, bound->bytes, text.length))
         return;
     if (sf_text_compare(text, *bound) * side > 0)
@@ -112,7 +112,7 @@ typedef struct {
     uint64_t low, high, first, inside;
 } sieve;
 
-SPECIALISED sieve sieve_for(key_kind kind, range by) {
+SF_INLINE sieve sieve_for(key_kind kind, range by) {
     const uint64_t low = key_of_bound(kind, by, *by.min), high = key_of_bound(kind, by, *by.max);
     const bool low_is_whole = kind >= BY_HALVES && by.min->length < WORD;
     const bool high_is_whole = kind >= BY_HALVES && by.max->length < WORD;
@@ -121,7 +121,7 @@ SPECIALISED sieve sieve_for(key_kind kind, range by) {
 }
 
 /* Returns the first text that does not suit this kind of key, or `end`. */
-SPECIALISED const sf_text *widen_by(key_kind kind, range by, const sf_text *text, const sf_text *end) {
+SF_INLINE const sf_text *widen_by(key_kind kind, range by, const sf_text *text, const sf_text *end) {
     if (text == end)
         return end;
     const sieve keys = sieve_for(kind, by);
@@ -134,6 +134,7 @@ SPECIALISED const sf_text *widen_by(key_kind kind, range by, const sf_text *text
             if (text->length < least_length(kind, by) ||
                 (kind == AFTER_PREFIX && !same_bytes(text->bytes, by.prefix, by.prefix_length)))
                 break;
+            sf_prefetch_past(text->bytes, by.ahead);
             suspects += suspects + (key_of(kind, by, *text) - keys.first >= keys.inside);
         }
         for (; suspects; suspects &= suspects - 1) {
@@ -157,7 +158,7 @@ static size_t shared_length(sf_text a, sf_text b) {
 
 void sf_text_range_widen(sf_batch *batch, sf_text *min, sf_text *max) {
     const sf_text *text = batch->values, *end = text + batch->count;
-    range by = {.min = min, .max = max};
+    range by = {.min = min, .max = max, .ahead = (uintptr_t)end[-1].bytes - (uintptr_t)text->bytes};
     widen(by, *--end); // In sorted input, this one puts all the others inside.
     by.prefix = min->bytes;
     by.prefix_length = shared_length(*min, *max);
