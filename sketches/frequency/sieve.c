@@ -1,18 +1,12 @@
 #include "sketches/frequency/sieve.h"
 
+#include "sketches/base/pages.h"
 #include "sketches/base/random.h"
 #include "sketches/batch.h"
-
-#include <stdlib.h>
 
 /* A cell's words: its resident, and what it can still take of that and of others, which is negative once spent. */
 enum { RESIDENT, RESIDENT_LEFT, OTHERS_LEFT, WORDS_PER_CELL };
 enum { FEWEST_BITS = 4, MASK_ROWS = 64 };
-
-void sf_sieve_free(sf_sieve *sieve) {
-    free(sieve->cells);
-    *sieve = (sf_sieve){0};
-}
 
 static size_t words_in(const sf_sieve *sieve) {
     return (size_t)WORDS_PER_CELL << sieve->bits;
@@ -20,6 +14,11 @@ static size_t words_in(const sf_sieve *sieve) {
 
 size_t sf_sieve_memory(const sf_sieve *sieve) {
     return sieve->cells ? words_in(sieve) * sizeof *sieve->cells : 0;
+}
+
+void sf_sieve_free(sf_sieve *sieve) {
+    sf_pages_free(sieve->cells, sf_sieve_memory(sieve));
+    *sieve = (sf_sieve){0};
 }
 
 /* Where the word's cell starts. */
@@ -35,7 +34,7 @@ static bool resize(sf_sieve *sieve, size_t cells) {
         return true;
     sf_sieve_free(sieve);
     sieve->bits = bits;
-    sieve->cells = malloc(words_in(sieve) * sizeof *sieve->cells);
+    sieve->cells = sf_pages_allocate(words_in(sieve) * sizeof *sieve->cells);
     return sieve->cells != NULL;
 }
 
