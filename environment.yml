@@ -13,6 +13,7 @@ dependencies:
   - xxhash
   - json-c
   - libdeflate
+  - zlib
   - zstd
   # For the tests and the figures.
   - cunit

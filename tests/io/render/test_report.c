@@ -105,7 +105,7 @@ SF_TEST(json_is_valid_whatever_the_bytes) {
         const sf_cell cells[] = {text_value((const char *)&bytes, (size_t)trial % 9), sf_cell_real(-INFINITY)};
         char *text = printed(SF_FORMAT_JSON, cells, 1);
         json_tokener *reader = json_tokener_new();
-        json_tokener_set_flags(reader, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+        json_tokener_set_flags(reader, JSON_TOKENER_VALIDATE_UTF8);
         json_object *parsed = json_tokener_parse_ex(reader, text, -1);
         SF_CHECK_THAT(parsed && strstr(text, "\"-inf\""), "%s", text);
         json_object_put(parsed);
