@@ -1,7 +1,15 @@
 """What a scan found in each column, in a form that compares with what NumPy finds."""
 from collections import Counter
 
+import h5py
 import numpy as np
+
+
+def through_library():
+    """Options for a dataset that only HDF5 itself decodes, and without a plugin: gzip twice."""
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    creation.set_deflate(1)
+    return dict(dcpl=creation, compression="gzip")
 
 
 def scanned(sf, *words, **options):

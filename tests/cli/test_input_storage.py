@@ -7,7 +7,7 @@ import zlib
 import h5py
 import numpy as np
 import pytest
-from tallies import counted, listed, scanned, scanned_one
+from tallies import counted, listed, scanned, scanned_one, through_library
 
 GRID = np.random.default_rng(1).integers(0, 200, (300, 211), "i4")
 
@@ -22,7 +22,7 @@ def test_layouts_and_filters_after_a_user_block(sf):
         "gzip": dict(chunks=(128, 150), compression="gzip", shuffle=True, fletcher32=True),
         "oversized": dict(chunks=(2000, 1000), maxshape=(None, None)),
         "lone": dict(chunks=(6000, 211), maxshape=(None, 211)),
-        "szip": dict(compression="szip"), "scaled": dict(scaleoffset=0), "lzf": dict(compression="lzf", shuffle=True),
+        "szip": dict(compression="szip"), "scaled": dict(scaleoffset=0),
     }
     for user_block in (0, 1024):
         with h5py.File(sf.folder / "f.mat", "w", userblock_size=user_block) as file:
@@ -91,7 +91,7 @@ def test_columns_with_different_chunks_meet_row_by_row(sf):
         file.create_dataset("a", data=GRID, chunks=(200, 100), compression="gzip")
         file.create_dataset("b", data=GRID % 3, chunks=(300, 60))
         file.create_dataset("words", data=(GRID % 3).astype(str).astype(object), dtype=h5py.string_dtype(),
-                            chunks=(100, 50), compression="lzf")
+                            chunks=(100, 50), **through_library())
         file["row"] = GRID[:, 0]
     assert scanned_one(sf, "f.h5", "-c", "/a", "--where", "/b = 1", ranks=2) == counted(GRID[GRID % 3 == 1])
     assert scanned_one(sf, "f.h5", "-c", "/words", "--where", "/a = 5") == {"2": (GRID == 5).sum()}
@@ -118,6 +118,14 @@ def test_zstd_and_chunks_that_skipped_a_filter(sf):
     assert list(scanned(sf, "f.h5").values()) == [counted(values)] * 3
 
 
+def test_a_filter_from_a_plugin(sf):
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        file.create_dataset("x", data=GRID, compression="lzf", shuffle=True)
+    if "32000" in (listed(sf, "f.h5")["/x"]["problem"] or ""):
+        pytest.skip("the LZF plugin is not installed")
+    assert scanned_one(sf, "f.h5") == counted(GRID)
+
+
 def test_an_absent_filter_is_named(sf):
     with h5py.File(sf.folder / "f.h5", "w") as file:
         odd = file.create_dataset("x", (4,), "u1", chunks=(4,), compression=511, allow_unknown_filter=True)
@@ -125,8 +133,8 @@ def test_an_absent_filter_is_named(sf):
     assert "filter 511" in (message := sf.error("scan", "f.h5", "-c", "/x")) and "HDF5_PLUGIN_PATH" in message
 
 
-@pytest.mark.parametrize("way", [dict(compression="gzip"), dict(fletcher32=True),
-                                 dict(compression="lzf", fletcher32=True)], ids=["gzip", "checksum", "library"])
+@pytest.mark.parametrize("way", [dict(compression="gzip"), dict(fletcher32=True), through_library()],
+                         ids=["gzip", "checksum", "library"])
 def test_a_damaged_chunk_is_an_error(sf, way):
     with h5py.File(sf.folder / "f.h5", "w") as file:
         chunk = file.create_dataset("x", data=GRID, chunks=(100, 211), **way).id.get_chunk_info(2)

@@ -2,7 +2,7 @@
 import h5py
 import numpy as np
 import pytest
-from tallies import counted, listed, scanned, scanned_one
+from tallies import counted, listed, scanned, scanned_one, through_library
 
 TEXT = h5py.string_dtype()
 WORDS = ["", "a", "Москва", "two words ", "x" * 300, "a"]
@@ -47,7 +47,7 @@ def test_strings_however_stored(sf, h5):
     assert len(found) == 6 and all(counts == counted(words) for counts in found.values())
 
 
-@pytest.mark.parametrize("way", [{}, dict(compression="gzip", shuffle=True), dict(compression="lzf")])
+@pytest.mark.parametrize("way", [{}, dict(compression="gzip", shuffle=True), through_library()])
 def test_records_with_variable_strings_among_their_fields(sf, h5, way):
     inner = [("note", TEXT), ("v", "i2", (2,))]
     dtype = np.dtype(dict(names=["last", "word", "inner", "first"], formats=["u4", TEXT, inner, "u1"],
