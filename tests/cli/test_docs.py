@@ -39,6 +39,8 @@ def run_page(sf, text):
 @each_page
 def test_commands_run(sf, page):
     done = run_page(sf, page.read_text())
+    if done.returncode and "has no libmurmurhash" in done.stderr:
+        pytest.skip("this page needs a build with libmurmurhash")
     assert done.returncode == 0, done.stderr
 
 
