@@ -13,6 +13,7 @@ MPI_ENV = {
     "OMPI_MCA_hwloc_base_binding_policy": "none", "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_odls_base_sigkill_timeout": "0", "HWLOC_COMPONENTS": "-gl,-opencl",
+    "OMPI_MCA_orte_execute_quiet": "1", "PRTE_MCA_prte_execute_quiet": "1",
 }
 
 
@@ -24,12 +25,15 @@ class Program:
         self.env = {**os.environ, **MPI_ENV}
 
     def command(self, *words, ranks=0):
-        launcher = ["mpirun", "-q", "-n", str(ranks)] if ranks else []
+        launcher = ["mpirun", "-n", str(ranks)] if ranks else []
         return [*launcher, BINARY, *map(str, words)]
 
     def run(self, *words, ranks=0, timeout=120, **options):
-        return subprocess.run(self.command(*words, ranks=ranks), cwd=self.folder, env=self.env, timeout=timeout,
+        done = subprocess.run(self.command(*words, ranks=ranks), cwd=self.folder, env=self.env, timeout=timeout,
                               stdin=subprocess.DEVNULL, capture_output=True, errors="surrogateescape", **options)
+        if "has no libmurmurhash" in done.stderr:
+            pytest.skip("built without libmurmurhash")
+        return done
 
     def text(self, *words, **options):
         done = self.run(*words, **options)

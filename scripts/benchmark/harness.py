@@ -75,7 +75,7 @@ class Harness:
         return min(times)
 
     def command(self, words: str, ranks: int = 1, isa: str = "") -> list[str]:
-        launcher = ["mpirun", "-q", "-n", str(ranks)] if ranks > 1 else []
+        launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
         return ["env", f"SKETCHFOLD_ISA={isa}", *launcher, str(self.build / "sketchfold"), *shlex.split(words)]
 
     def run(self, words: str, ranks: int = 1, isa: str = "") -> bytes:
