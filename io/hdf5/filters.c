@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-enum { ZSTD_FILTER = 32015, CHECKSUM_BYTES = 4, KEPT_BYTES = 8 << 20 };
+enum { ZSTD_FILTER = 32015, CHECKSUM_BYTES = 4, KEPT_BYTES = 20 << 20 };
 
 static const struct {
     H5Z_filter_t id;
