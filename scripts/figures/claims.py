@@ -95,7 +95,7 @@ def misra_gries_speed(run: Run) -> Claim:
                        for name in ("misra-gries", "count-min"))
     ratios = [ours["update_ns"] / other["update_ns"] for ours, other in zip(counters, table)]
     return judge("Misra-Gries is faster than Count-Min",
-                 f"It takes {digits(min(ratios), 2)} to {digits(max(ratios), 2)} times as long, by skew",
+                 f"Sized for 1%, it takes {digits(min(ratios), 2)} to {digits(max(ratios), 2)} times as long, by skew",
                  max(ratios) < 1, "it has to look values up, where Count-Min only adds to cells")
 
 

@@ -23,24 +23,24 @@ def theory(axes: Axes, rows: Rows, x: str) -> None:
 
 def distinct_size(run: Run) -> Any:
     ours = run.distinct_sizes().required()
-    figure, (whole, near) = panels(1, 2, 4.6)
+    figure, (whole, near) = panels(1, 2, 4.3)
     for axes in whole, near:
         all_series(axes, ours, "bytes", "rse", ours.names(), line=False)
         all_series(axes, run.rows("datasketches-distinct"), "bytes", "rse", ours.names(), line=False, peer=True)
         theory(axes, ours, "bytes")
         ends = (30, 1e8)
         axes.plot(ends, [math.sqrt(DISTINCT_FLOOR / (8 * size)) for size in ends], ":", color="black", linewidth=1.1,
-                  label="floor for mergeable sketches")
+                  label="floor after a merge")
         for name, error, size in QUOTED_DISTINCT:
             axes.plot(size, error, "x", color=COLOURS[ours.names().index(name)], markersize=10, zorder=4)
         axes.plot([], [], "x", color=GREY, markersize=8, label="commonly quoted")
     whole.set(title="Distinct counts: error against size", xlim=(30, 1e8), ylim=(3e-5, 0.2))
-    near.set(title="Close-up around 1%", xlim=(400, 1e5), ylim=(0.004, 0.03))
+    near.set(title="Close-up around 1%", xlim=(400, 1e5), ylim=(0.006, 0.026))
     for axes in whole, near:
         scale(axes, "x", SIZE, "B")
         scale(axes, "y", RSE, "%")
     whole.set_xticks([1e2, 1e4, 1e6, 1e8])
-    legend(whole, loc="upper right", fontsize=8, labelspacing=0.3, borderaxespad=0)
+    legend(near, loc="center left", bbox_to_anchor=(1, 0.5))
     return figure
 
 

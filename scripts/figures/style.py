@@ -41,7 +41,7 @@ def scale(axes: Axes, which: str, label: str, unit: str = "", log: bool = True) 
 def series(axes: Axes, rows: Rows, x: str, y: str, look: int, label: str = "", peer: bool = False,
            line: bool = True, zeros: bool = False) -> None:
     """Points with their 95% intervals. A peer's are hollow, and a logarithmic axis has no place for zeros."""
-    rows = Rows(sorted((row for row in rows if zeros or row[y] > 0), key=lambda row: row[x]))
+    rows = Rows(row for row in rows if zeros or row[y] > 0)
     if not rows:
         return
     colour = COLOURS[look % len(COLOURS)]
