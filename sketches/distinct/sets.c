@@ -26,10 +26,15 @@ static bool knows_type(const sf_summary *operand) {
 }
 
 static sf_status check_comparable(const sf_summary *a, const sf_summary *b, sf_error *error) {
-    if (knows_type(a) && knows_type(b) && a->type != b->type &&
-        !(sf_type_is_number(a->type) && sf_type_is_number(b->type)))
+    SF_TRY(sf_sketch_check_alike(sketch_of(a), sketch_of(b), error));
+    if (!knows_type(a) || !knows_type(b) || a->type == b->type)
+        return SF_OK;
+    if (!sf_type_is_number(a->type) || !sf_type_is_number(b->type))
         return sf_fail(error, "%s and %s values cannot be compared", sf_type_name(a->type), sf_type_name(b->type));
-    return sf_sketch_check_alike(sketch_of(a), sketch_of(b), error);
+    if (a->hashing.hash == SF_HASH_MURMUR3 && (a->type == SF_FLOAT64 || b->type == SF_FLOAT64))
+        return sf_fail(error, "murmur3 hashes 1 and 1.0 apart, so a value that integers and floats share would look "
+                              "like two; scan both without --hash murmur3");
+    return SF_OK;
 }
 
 static sf_status check_operands(const sf_expression *expression, sf_summary *const *operands, sf_error *error) {

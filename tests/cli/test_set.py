@@ -91,6 +91,13 @@ def test_unlike_or_wrong_operands_are_refused(sf, save):
     assert "needs a name" in sf.error("set", "a &", a, status=2)
 
 
+def test_integers_meet_floats_only_where_both_hash_alike(sf, save):
+    def operands(*options):
+        return save("a", *options, x=np.arange(10)), save("b", *options, x=np.arange(10.0))
+    assert sf.json("set", "a & b", *operands())["estimate"] == 10
+    assert "1 and 1.0 apart" in sf.error("set", "a & b", *operands("--hash", "murmur3"))
+
+
 def test_an_operand_that_skipped_files_says_so(sf, save):
     (sf.folder / "broken.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
     a = save("a", "broken.h5", "--skip-bad-files", x=np.arange(10))
