@@ -37,11 +37,11 @@ sf_status sf_h5_chunks_survey(sf_h5_dataset *dataset, sf_survey *survey, sf_erro
     sf_h5_chunk_index *index = &dataset->chunks->index;
     snprintf(survey->storage, sizeof survey->storage, "chunks of %.100s",
              sf_shape_format(dataset->base.tiling.rank, index->shape, "x").text);
-    sf_filter_chain_describe(&dataset->filters, survey->storage, sizeof survey->storage);
+    sf_h5_pipeline_describe(&dataset->filters, survey->storage, sizeof survey->storage);
     uint64_t written;
     SF_TRY(sf_h5_index_sum(index, &written, &survey->stored_bytes, error));
     survey->written_share = (double)written < index->count ? (double)written / index->count : 1;
-    return written ? sf_filter_chain_check(&dataset->filters, error) : SF_OK;
+    return written ? sf_h5_pipeline_check(&dataset->filters, error) : SF_OK;
 }
 
 /* Choosing the tiles. */
@@ -64,12 +64,12 @@ static bool is_as_wide(const sf_h5_dataset *dataset, const uint64_t *extent) {
 
 /* The planes of a chunk that is just gzip, perhaps after a shuffle of whole elements; otherwise 0. */
 static size_t count_planes(const sf_h5_dataset *dataset) {
-    const sf_filter_chain *chain = &dataset->filters;
+    const sf_h5_pipeline *pipeline = &dataset->filters;
     size_t size = dataset->base.element_size;
-    if (!chain->count || chain->count > 2 || chain->steps[chain->count - 1].id != H5Z_FILTER_DEFLATE)
+    if (!pipeline->count || pipeline->count > 2 || pipeline->steps[pipeline->count - 1].id != H5Z_FILTER_DEFLATE)
         return 0;
-    bool is_shuffled = chain->steps->id == H5Z_FILTER_SHUFFLE && chain->steps->first_parameter == size;
-    return chain->count == 1 ? 1 : is_shuffled && size <= SF_MOST_PLANES ? size : 0;
+    bool is_shuffled = pipeline->steps->id == H5Z_FILTER_SHUFFLE && pipeline->steps->first_parameter == size;
+    return pipeline->count == 1 ? 1 : is_shuffled && size <= SF_MOST_PLANES ? size : 0;
 }
 
 /* Large chunks without filters are read in slices, and one that is the whole dataset is as good as contiguous. */
@@ -99,7 +99,7 @@ sf_status sf_h5_chunks_open(sf_h5_dataset *dataset, sf_error *error) {
                               "h5repack -l CHUNK=...");
     unsigned options = 0; // The only one leaves the chunks at the edges unfiltered.
     H5Pget_chunk_opts(dataset->creation, &options);
-    chunks->direct = sf_filter_chain_is_ours(&dataset->filters) && !options;
+    chunks->direct = sf_h5_pipeline_is_ours(&dataset->filters) && !options;
     if (chunks->direct)
         SF_TRY(sf_h5_heap_try(dataset, error));
     chunks->direct &= !dataset->varies || dataset->heap;
@@ -138,14 +138,14 @@ static sf_status decode_chunk(const sf_h5_dataset *dataset, const uint64_t *orig
     size_t size = dataset->chunks->bytes;
     if (dataset->filters.count ? chunk.size > 2 * size + (1 << 16) : chunk.size != size)
         return sf_fail(error, "it is damaged: its size is impossible");
-    uint8_t *room = dataset->filters.count ? sf_filter_input(chunk.size) : decoded;
+    uint8_t *room = dataset->filters.count ? sf_h5_pipeline_input(chunk.size) : decoded;
     const uint8_t *stored;
     if (!room)
         return sf_out_of_memory(error);
     SF_TRY(sf_h5_index_read(&dataset->chunks->index, origin, &chunk, room, &stored, error));
     if (dataset->filters.count)
-        return sf_filter_chain_undo(&dataset->filters, dataset->input->options->isa, chunk.skipped, stored, chunk.size,
-                                    decoded, size, error);
+        return sf_h5_pipeline_undo(&dataset->filters, dataset->input->options->isa, chunk.skipped, stored, chunk.size,
+                                   decoded, size, error);
     if (stored != decoded)
         memcpy(decoded, stored, size);
     return SF_OK;
@@ -207,7 +207,7 @@ static sf_status fetch_tile(sf_h5_dataset *dataset, const sf_box *tile, sf_piece
     *dataset->base.bytes_read += dataset->filters.count ? stored : sf_min(stored, length);
     if (chunks->direct)
         return SF_OK;
-    SF_TRY(sf_filter_chain_check(&dataset->filters, error));
+    SF_TRY(sf_h5_pipeline_check(&dataset->filters, error));
     return sf_h5_read_box(dataset, tile, piece, error);
 }
 

@@ -182,7 +182,7 @@ static sf_status inspect(sf_h5_dataset *dataset, sf_error *error) {
     dataset->base.element_size = H5Tget_size(dataset->type);
     dataset->varies = sf_h5_type_varies(dataset->type);
     dataset->layout = H5Pget_layout(dataset->creation);
-    SF_TRY(sf_filter_chain_read(dataset->creation, &dataset->filters, error));
+    SF_TRY(sf_h5_pipeline_read(dataset->creation, &dataset->filters, error));
     return read_shape(dataset, error);
 }
 

@@ -3,7 +3,7 @@
 #define SF_HDF5_DATASET_H
 
 #include "io/format.h"
-#include "io/hdf5/filters.h"
+#include "io/hdf5/pipeline.h"
 #include "io/read/extent.h"
 
 /* Owns the variable-length data that the library reads. All zero is empty. */
@@ -18,7 +18,7 @@ typedef struct {
     sf_h5_place place;
     H5D_layout_t layout;
     bool varies; /* elements in memory are not those in the file */
-    sf_filter_chain filters;
+    sf_h5_pipeline filters;
 
     sf_extent extent;               /* if `base.flat` */
     struct sf_h5_chunks *chunks;    /* if chunked */

@@ -1,6 +1,6 @@
 #include "io/hdf5/library.h"
 
-#include "io/hdf5/filters.h"
+#include "io/hdf5/pipeline.h"
 #include "sketches/base/random.h"
 
 #include <stdlib.h>

@@ -93,9 +93,9 @@ static sf_status open_source_dataset(hid_t file, const char *name, hid_t *datase
         SF_H5_SCOPED creation = H5Dget_create_plist(plain);
         SF_H5_SCOPED space = H5Dget_space(plain);
         SF_H5_SCOPED type = H5Dget_type(plain);
-        sf_filter_chain filters;
-        SF_TRY(sf_filter_chain_read(creation, &filters, error));
-        SF_TRY(sf_filter_chain_check(&filters, error));
+        sf_h5_pipeline filters;
+        SF_TRY(sf_h5_pipeline_read(creation, &filters, error));
+        SF_TRY(sf_h5_pipeline_check(&filters, error));
         if (!filters.count) {
             H5Iinc_ref(*dataset = plain);
             return SF_OK;

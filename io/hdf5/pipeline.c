@@ -1,4 +1,4 @@
-#include "io/hdf5/filters.h"
+#include "io/hdf5/pipeline.h"
 
 #include "io/kernels/chunk.h"
 
@@ -66,23 +66,23 @@ void sf_h5_register_filters(void) {
     H5Zregister(&zstd);
 }
 
-sf_status sf_filter_chain_read(hid_t creation, sf_filter_chain *chain, sf_error *error) {
-    SF_TRY(sf_h5_check(chain->count = H5Pget_nfilters(creation), "list its filters", error));
-    if (chain->count > H5Z_MAX_NFILTERS)
+sf_status sf_h5_pipeline_read(hid_t creation, sf_h5_pipeline *pipeline, sf_error *error) {
+    SF_TRY(sf_h5_check(pipeline->count = H5Pget_nfilters(creation), "list its filters", error));
+    if (pipeline->count > H5Z_MAX_NFILTERS)
         return sf_fail(error, "its list of filters is damaged");
-    for (int i = 0; i < chain->count; i++) {
+    for (int i = 0; i < pipeline->count; i++) {
         size_t wanted = 1;
-        chain->steps[i].first_parameter = 0;
-        chain->steps[i].id =
-            H5Pget_filter2(creation, (unsigned)i, NULL, &wanted, &chain->steps[i].first_parameter, 0, NULL, NULL);
-        SF_TRY(sf_h5_check(chain->steps[i].id, "list its filters", error));
+        pipeline->steps[i].first_parameter = 0;
+        pipeline->steps[i].id =
+            H5Pget_filter2(creation, (unsigned)i, NULL, &wanted, &pipeline->steps[i].first_parameter, 0, NULL, NULL);
+        SF_TRY(sf_h5_check(pipeline->steps[i].id, "list its filters", error));
     }
     return SF_OK;
 }
 
-sf_status sf_filter_chain_check(const sf_filter_chain *chain, sf_error *error) {
-    for (int i = 0; i < chain->count; i++) {
-        H5Z_filter_t id = chain->steps[i].id;
+sf_status sf_h5_pipeline_check(const sf_h5_pipeline *pipeline, sf_error *error) {
+    for (int i = 0; i < pipeline->count; i++) {
+        H5Z_filter_t id = pipeline->steps[i].id;
         if (H5Zfilter_avail(id) > 0)
             continue;
         const char *name = known[known_index(id)].name, *package = known[known_index(id)].package;
@@ -95,21 +95,21 @@ sf_status sf_filter_chain_check(const sf_filter_chain *chain, sf_error *error) {
     return SF_OK;
 }
 
-void sf_filter_chain_describe(const sf_filter_chain *chain, char *text, size_t size) {
-    for (int i = 0; i < chain->count; i++) {
-        const char *name = known[known_index(chain->steps[i].id)].name;
+void sf_h5_pipeline_describe(const sf_h5_pipeline *pipeline, char *text, size_t size) {
+    for (int i = 0; i < pipeline->count; i++) {
+        const char *name = known[known_index(pipeline->steps[i].id)].name;
         size_t length = strlen(text);
         if (name)
             snprintf(text + length, size - length, ", %s", name);
         else
-            snprintf(text + length, size - length, ", filter %d", chain->steps[i].id);
+            snprintf(text + length, size - length, ", filter %d", pipeline->steps[i].id);
     }
 }
 
-bool sf_filter_chain_is_ours(const sf_filter_chain *chain) {
+bool sf_h5_pipeline_is_ours(const sf_h5_pipeline *pipeline) {
     int compressors = 0;
-    for (int i = 0; i < chain->count; i++) {
-        H5Z_filter_t id = chain->steps[i].id;
+    for (int i = 0; i < pipeline->count; i++) {
+        H5Z_filter_t id = pipeline->steps[i].id;
         compressors += id == H5Z_FILTER_DEFLATE || id == ZSTD_FILTER;
         if (id != H5Z_FILTER_DEFLATE && id != ZSTD_FILTER && id != H5Z_FILTER_SHUFFLE && id != H5Z_FILTER_FLETCHER32)
             return false;
@@ -122,7 +122,7 @@ static uint8_t *room_in(sf_buffer *buffer, size_t length) {
     return sf_put_space(buffer, length);
 }
 
-uint8_t *sf_filter_input(size_t length) {
+uint8_t *sf_h5_pipeline_input(size_t length) {
     return room_in(&tools.buffers[0], length);
 }
 
@@ -169,10 +169,10 @@ static bool have_tool(H5Z_filter_t id) {
     return id != ZSTD_FILTER || tools.zstd || (tools.zstd = ZSTD_createDCtx());
 }
 
-static sf_status undo_steps(const sf_filter_chain *chain, sf_isa isa, uint32_t skipped, stage *data, stage chunk,
+static sf_status undo_steps(const sf_h5_pipeline *pipeline, sf_isa isa, uint32_t skipped, stage *data, stage chunk,
                             sf_error *error) {
-    for (int i = chain->count, turn = 0; i--;) {
-        H5Z_filter_t id = chain->steps[i].id;
+    for (int i = pipeline->count, turn = 0; i--;) {
+        H5Z_filter_t id = pipeline->steps[i].id;
         if (skipped >> i & 1)
             continue;
         if (id == H5Z_FILTER_FLETCHER32) {
@@ -187,7 +187,7 @@ static sf_status undo_steps(const sf_filter_chain *chain, sf_isa isa, uint32_t s
         }
         if (!next.bytes || !have_tool(id))
             return sf_out_of_memory(error);
-        if (!transform(id, chain->steps[i].first_parameter, isa, *data, &next))
+        if (!transform(id, pipeline->steps[i].first_parameter, isa, *data, &next))
             return sf_fail(error, "its %s data is damaged", known[known_index(id)].name);
         *data = next;
     }
@@ -196,10 +196,10 @@ static sf_status undo_steps(const sf_filter_chain *chain, sf_isa isa, uint32_t s
                : sf_fail(error, "it is damaged: it has %zu bytes instead of %zu", data->length, chunk.length);
 }
 
-sf_status sf_filter_chain_undo(const sf_filter_chain *chain, sf_isa isa, uint32_t skipped, const uint8_t *stored,
-                               size_t length, uint8_t *chunk, size_t size, sf_error *error) {
+sf_status sf_h5_pipeline_undo(const sf_h5_pipeline *pipeline, sf_isa isa, uint32_t skipped, const uint8_t *stored,
+                              size_t length, uint8_t *chunk, size_t size, sf_error *error) {
     stage data = {(uint8_t *)stored, length};
-    sf_status status = undo_steps(chain, isa, skipped, &data, (stage){chunk, size}, error);
+    sf_status status = undo_steps(pipeline, isa, skipped, &data, (stage){chunk, size}, error);
     if (status == SF_OK && data.bytes != chunk)
         memcpy(chunk, data.bytes, size);
     for (size_t i = 0; i < SF_COUNT_OF(tools.buffers); i++)
