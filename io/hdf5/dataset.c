@@ -6,55 +6,14 @@
 #include "io/hdf5/heap.h"
 #include "io/hdf5/types.h"
 #include "io/hdf5/virtual.h"
-#include "sketches/base/numbers.h"
 
 #include <stdlib.h>
 
-enum { TILE_BYTES = 512 << 10, VARYING_TILE_BYTES = 16 << 10, ARENA_BLOCK = 64 << 10 };
-
-struct sf_h5_arena_block {
-    struct sf_h5_arena_block *earlier;
-    size_t used, size;
-    max_align_t bytes[];
-};
-
-static void *arena_allocate(size_t size, void *context) {
-    sf_h5_arena *arena = context;
-    struct sf_h5_arena_block *block = arena->last;
-    size = (size + 7) / 8 * 8;
-    if (!block || size > block->size - block->used) {
-        size_t room = sf_max(size, ARENA_BLOCK);
-        if (size > SF_LARGEST_ELEMENT + 8 || !(block = malloc(sizeof *block + room)))
-            return NULL;
-        *block = (struct sf_h5_arena_block){arena->last, 0, room};
-        arena->last = block;
-    }
-    block->used += size;
-    return (char *)block->bytes + block->used - size;
-}
-
-static void arena_keep(void *bytes, void *context) {
-    (void)bytes, (void)context;
-}
-
-static void arena_empty(sf_h5_arena *arena) {
-    while (arena->last) {
-        struct sf_h5_arena_block *block = arena->last;
-        arena->last = block->earlier;
-        free(block);
-    }
-}
-
-static void arena_destroy(void *arena) {
-    arena_empty(arena);
-    free(arena);
-}
+enum { TILE_BYTES = 512 << 10, VARYING_TILE_BYTES = 16 << 10 };
 
 static sf_status read_with(const sf_h5_dataset *dataset, hid_t from, hid_t memory_space, hid_t file_space, void *bytes,
                            sf_h5_arena *arena, sf_error *error) {
-    SF_H5_SCOPED transfer = dataset->varies ? H5Pcreate(H5P_DATASET_XFER) : H5P_DEFAULT;
-    if (dataset->varies)
-        H5Pset_vlen_mem_manager(transfer, arena_allocate, arena, arena_keep, NULL);
+    SF_H5_SCOPED transfer = dataset->varies ? sf_h5_arena_transfer(arena) : H5P_DEFAULT;
     if (H5Dread(from, dataset->type, memory_space, file_space, transfer, bytes) < 0)
         return sf_fail(error, "its data is damaged, or cannot be read: %s", sf_h5_why().text);
     return SF_OK;
@@ -64,7 +23,7 @@ sf_status sf_h5_read_into(const sf_h5_dataset *dataset, hid_t from, hid_t memory
                           sf_piece *piece, sf_error *error) {
     if (dataset->varies && !piece->attached) {
         piece->attached = calloc(1, sizeof(sf_h5_arena));
-        piece->detach = arena_destroy;
+        piece->detach = sf_h5_arena_destroy;
         if (!piece->attached)
             return sf_out_of_memory(error);
     }
@@ -151,7 +110,7 @@ static void close_dataset(sf_dataset *base) {
     sf_h5_chunks_close(dataset->chunks);
     sf_h5_virtual_close(dataset->mappings);
     free(dataset->heap);
-    arena_empty(&dataset->fill_arena);
+    sf_h5_arena_empty(&dataset->fill_arena);
     free(dataset->fill);
     sf_h5_close(dataset->creation);
     sf_h5_close(dataset->space);

@@ -3,13 +3,9 @@
 #define SF_HDF5_DATASET_H
 
 #include "io/format.h"
+#include "io/hdf5/arena.h"
 #include "io/hdf5/pipeline.h"
 #include "io/read/extent.h"
-
-/* Owns the variable-length data that the library reads. All zero is empty. */
-typedef struct sf_h5_arena {
-    struct sf_h5_arena_block *last;
-} sf_h5_arena;
 
 typedef struct {
     sf_dataset base;

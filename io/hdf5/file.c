@@ -1,12 +1,10 @@
 /* An HDF5 file as named datasets. */
 #include "io/hdf5/dialects.h"
+#include "io/hdf5/listing.h"
 
 #include <limits.h>
-#include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-enum { DEEPEST_GROUP = 256, MOST_DATASETS = 1000000 };
 
 typedef struct {
     sf_input *input;
@@ -115,96 +113,16 @@ static sf_status open_dataset(void *opened, const char *name, sf_dataset **datas
     return status;
 }
 
-typedef struct {
-    sf_strings *hard, *other; /* by the kind of their link */
-    sf_error *error;
-} members;
-
-static herr_t add_member(hid_t group, const char *name, const H5L_info_t *link, void *context) {
-    (void)group;
-    const members *found = context;
-    return sf_strings_add(link->type == H5L_TYPE_HARD ? found->hard : found->other, name, found->error) == SF_OK ? 0
-                                                                                                                 : -1;
-}
-
-static sf_status list_members(hid_t group, const char *name, members found) {
-    herr_t outcome = H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_member, &found);
-    return sf_within(sf_h5_check(outcome, "list it", found.error), found.error, "the group %s", *name ? name : "/");
-}
-
 static sf_status list_group(void *opened, const char *name, sf_strings *names, sf_error *error) {
     const hdf5_file *file = opened;
     SF_H5_SCOPED group = H5Oopen(file->id, name, H5P_DEFAULT);
     if (group < 0) // What a broken link hides is listed as one name, so that it is reported.
         return broken_start(file->id, name) ? sf_strings_add(names, "*", error) : SF_OK;
-    return H5Iget_type(group) == H5I_GROUP ? list_members(group, name, (members){names, names, error}) : SF_OK;
+    return H5Iget_type(group) == H5I_GROUP ? sf_h5_list_group(group, name, names, error) : SF_OK;
 }
 
-/* Hard links are followed first, so that a dataset is listed under its own name, not an alias. */
-typedef struct {
-    hid_t file;
-    void *seen; /* a search tree whose keys are the objects' identities */
-    sf_strings *names, postponed;
-    sf_error *error;
-} listing;
-
-static int compare_keys(const void *a, const void *b) {
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
-
-static void keep_key(void *key) {
-    (void)key;
-}
-
-static sf_status list_below(listing *list, hid_t location, const char *link, const char *name, int depth);
-
-static sf_status list_children(listing *list, hid_t group, const char *name, int depth) {
-    sf_strings hard = {0}, other = {0}, full = {0};
-    sf_status status = list_members(group, name, (members){&hard, &other, list->error});
-    for (size_t i = 0; status == SF_OK && i < other.count; i++)
-        status = sf_strings_addf(&list->postponed, list->error, "%s/%s", name, other.items[i]);
-    for (size_t i = 0; status == SF_OK && i < hard.count; i++)
-        if ((status = sf_strings_addf(&full, list->error, "%s/%s", name, hard.items[i])) == SF_OK)
-            status = list_below(list, group, hard.items[i], full.items[i], depth + 1);
-    sf_strings_free(&hard);
-    sf_strings_free(&other);
-    sf_strings_free(&full);
-    return status;
-}
-
-static sf_status list_below(listing *list, hid_t location, const char *link, const char *name, int depth) {
-    if (depth > DEEPEST_GROUP || list->names->count == MOST_DATASETS)
-        return sf_fail(list->error,
-                       "it has groups more than %d deep, or more than %d datasets, which are the limits "
-                       "for listing; name the columns with -c",
-                       DEEPEST_GROUP, MOST_DATASETS);
-    SF_H5_SCOPED object = H5Oopen(location, link, H5P_DEFAULT);
-    if (object < 0)
-        return *name ? sf_strings_add(list->names, name, list->error) : sf_h5_check(object, "list it", list->error);
-    void *key = (void *)(uintptr_t)sf_h5_place_of(object).identity; // NOLINT(performance-no-int-to-ptr): never followed
-    if (tfind(key, &list->seen, compare_keys))
-        return SF_OK;
-    if (!tsearch(key, &list->seen, compare_keys))
-        return sf_out_of_memory(list->error);
-    if (H5Iget_type(object) == H5I_GROUP)
-        return list_children(list, object, name, depth);
-    return H5Iget_type(object) == H5I_DATASET ? sf_strings_add(list->names, name, list->error) : SF_OK;
-}
-
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static sf_status list_all(void *file, sf_strings *names, sf_error *error) {
-    listing list = {.file = ((hdf5_file *)file)->id, .names = names, .error = error};
-    sf_status status = list_below(&list, list.file, "/", "", 0);
-    for (size_t i = 0; status == SF_OK && i < list.postponed.count; i++)
-        status = list_below(&list, list.file, list.postponed.items[i], list.postponed.items[i], 0);
-    if (names->count)
-        qsort(names->items, names->count, sizeof *names->items, compare_names);
-    tdestroy(list.seen, keep_key);
-    sf_strings_free(&list.postponed);
-    return status;
+static sf_status list_all(void *opened, sf_strings *names, sf_error *error) {
+    return sf_h5_list_datasets(((hdf5_file *)opened)->id, names, error);
 }
 
 const sf_input_format sf_hdf5_format = {is_hdf5, open_file, open_dataset, close_file, look_up, list_group, list_all};
