@@ -41,7 +41,7 @@ static inline uint64_t sf_cells_at_least(double cells) {
     return (uint64_t)ceil(fmin(cells, 0x1p60));
 }
 
-static inline uint64_t sf_low_bits(unsigned count) {
+static inline uint64_t sf_low_mask(unsigned count) {
     return (UINT64_C(1) << count) - 1;
 }
 
@@ -60,13 +60,13 @@ static inline uint64_t sf_load_bits(const uint8_t *bytes, uint64_t bit) {
     return sf_load_word(bytes + bit / 8) >> bit % 8;
 }
 
-static inline uint64_t sf_field_get(const uint8_t *bytes, unsigned width, uint64_t index) {
-    return sf_load_bits(bytes, index * width) & sf_low_bits(width);
+static inline uint64_t sf_packed_get(const uint8_t *bytes, unsigned width, uint64_t index) {
+    return sf_load_bits(bytes, index * width) & sf_low_mask(width);
 }
 
-static inline void sf_field_set(uint8_t *bytes, unsigned width, uint64_t index, uint64_t value) {
+static inline void sf_packed_set(uint8_t *bytes, unsigned width, uint64_t index, uint64_t value) {
     uint64_t bit = index * width, word = sf_load_word(bytes + bit / 8);
-    sf_store_word(bytes + bit / 8, (word & ~(sf_low_bits(width) << bit % 8)) | value << bit % 8);
+    sf_store_word(bytes + bit / 8, (word & ~(sf_low_mask(width) << bit % 8)) | value << bit % 8);
 }
 
 #endif

@@ -63,7 +63,7 @@ static inline void visit(const sf_filter *filter, sf_filter_keys keys, uint8_t *
 }
 
 static bool is_witness(const sf_filter *filter, uint64_t hash) {
-    return !(sf_mix(hash) & sf_low_bits(filter->table.shape.width));
+    return !(sf_mix(hash) & sf_low_mask(filter->table.shape.width));
 }
 
 static sf_status add_witnesses(sf_filter *filter, const sf_word_map *candidates, sf_error *error) {

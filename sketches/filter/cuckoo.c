@@ -75,7 +75,7 @@ static inline entry entry_at(const layout *table, uint64_t bucket, uint64_t fing
 }
 
 static inline entry entry_of(const layout *table, uint64_t hash) {
-    return entry_at(table, sf_scale(hash, table->buckets), 1 + ((hash & UINT32_MAX) * sf_low_bits(table->width) >> 32));
+    return entry_at(table, sf_scale(hash, table->buckets), 1 + ((hash & UINT32_MAX) * sf_low_mask(table->width) >> 32));
 }
 
 static uint64_t key_of(const layout *table, entry item) {
@@ -83,7 +83,7 @@ static uint64_t key_of(const layout *table, entry item) {
 }
 
 static entry entry_of_key(const layout *table, uint64_t key) {
-    return entry_at(table, key >> table->width, key & sf_low_bits(table->width));
+    return entry_at(table, key >> table->width, key & sf_low_mask(table->width));
 }
 
 static inline uint64_t matches_from(const layout *table, uint64_t slot, uint64_t fingerprint) {
@@ -105,7 +105,7 @@ static inline bool holds(const layout *table, entry item) {
 }
 
 static inline void set_match(const layout *table, uint64_t bucket, uint64_t found, uint64_t fingerprint) {
-    sf_field_set(table->bytes, table->width, bucket * SLOTS + table->slot_at[__builtin_ctzll(found)], fingerprint);
+    sf_packed_set(table->bytes, table->width, bucket * SLOTS + table->slot_at[__builtin_ctzll(found)], fingerprint);
 }
 
 static inline void fetch(const layout *table, entry item) {
@@ -128,7 +128,7 @@ static bool displace(const layout *table, uint64_t bucket, uint64_t fingerprint)
     uint64_t room[SLOTS];
     unsigned movable = 0;
     for (unsigned slot = 0; slot < SLOTS; slot++) {
-        neighbours[slot] = entry_at(table, bucket, sf_field_get(table->bytes, table->width, bucket * SLOTS + slot));
+        neighbours[slot] = entry_at(table, bucket, sf_packed_get(table->bytes, table->width, bucket * SLOTS + slot));
         room[slot] = matches(table, neighbours[slot].other, 0);
         movable |= (unsigned)(room[slot] != 0) << slot;
     }
@@ -136,7 +136,7 @@ static bool displace(const layout *table, uint64_t bucket, uint64_t fingerprint)
         return false;
     const int slot = __builtin_ctz(movable);
     set_match(table, neighbours[slot].other, room[slot], neighbours[slot].fingerprint);
-    sf_field_set(table->bytes, table->width, bucket * SLOTS + (unsigned)slot, fingerprint);
+    sf_packed_set(table->bytes, table->width, bucket * SLOTS + (unsigned)slot, fingerprint);
     return true;
 }
 
@@ -149,8 +149,8 @@ static bool make_room(const layout *table, entry *item) {
         if (displace(table, item->other, item->fingerprint))
             return true;
         uint64_t slot = item->other * SLOTS + sf_random_below(&random, SLOTS);
-        uint64_t evicted = sf_field_get(table->bytes, table->width, slot);
-        sf_field_set(table->bytes, table->width, slot, item->fingerprint);
+        uint64_t evicted = sf_packed_get(table->bytes, table->width, slot);
+        sf_packed_set(table->bytes, table->width, slot, item->fingerprint);
         *item = entry_at(table, item->other, evicted);
     }
     return false;
@@ -231,7 +231,7 @@ static sf_status unite(sf_filter *filter, const sf_filter *other, sf_error *erro
     for (uint64_t slot = 0; slot < table.buckets * SLOTS;) {
         size_t count = 0;
         for (; slot < table.buckets * SLOTS && count < SF_BATCH_ROWS; slot++) {
-            items[count] = entry_at(&table, slot / SLOTS, sf_field_get(other->table.bytes, table.width, slot));
+            items[count] = entry_at(&table, slot / SLOTS, sf_packed_get(other->table.bytes, table.width, slot));
             count += items[count].fingerprint != 0;
         }
         SF_TRY(add_all(filter, &table, items, (sf_filter_keys){.count = count}, error));
@@ -246,7 +246,7 @@ static sf_filter_rates rates(const sf_filter *filter) {
     uint64_t held = filter->table.count;
     for (const sf_pair *pair = NULL; (pair = sf_word_map_next(&filter->map, pair));)
         held += !holds(&table, entry_of_key(&table, pair->key));
-    double possible = (double)table.buckets * (double)sf_low_bits(table.width) / 2;
+    double possible = (double)table.buckets * (double)sf_low_mask(table.width) / 2;
     return (sf_filter_rates){.false_positives = fmin(1, (double)held / possible)};
 }
 
@@ -259,7 +259,7 @@ static bool check(const sf_filter *filter) {
     }
     uint64_t held = 0;
     for (uint64_t slot = 0; slot < table.buckets * SLOTS; slot++)
-        held += sf_field_get(table.bytes, table.width, slot) != 0;
+        held += sf_packed_get(table.bytes, table.width, slot) != 0;
     return held == filter->table.count;
 }
 
@@ -270,7 +270,7 @@ static uint64_t least_buckets(uint64_t keys) {
 static sf_status design(sf_filter *filter, const sf_spec *spec, uint64_t keys, uint64_t buckets) {
     filter->deletable = spec->options[DELETABLE] != 0;
     unsigned width = LEAST_WIDTH;
-    while (2 * (double)keys > sf_rate_with_margin(spec) * (double)buckets * (double)sf_low_bits(width))
+    while (2 * (double)keys > sf_rate_with_margin(spec) * (double)buckets * (double)sf_low_mask(width))
         width++;
     if (keys)
         filter->table.shape = (sf_filter_shape){buckets, width};

@@ -9,13 +9,9 @@
 #define WAY_OUT \
     "build one filter from all the inputs, or build each with the same --sketch %s:keys=N, for N keys in all"
 
-uint64_t sf_filter_expected_keys(const sf_spec *spec) {
-    return spec->options[0] ? (uint64_t)spec->options[0] : spec->items;
-}
-
 sf_status sf_filter_init(sf_sketch *sketch, const sf_spec *spec, sf_error *error) {
     sf_filter *filter = (sf_filter *)sketch;
-    const uint64_t keys = sf_filter_expected_keys(spec);
+    const uint64_t keys = spec->options[0] ? (uint64_t)spec->options[0] : spec->items; // See SF_FILTER_KEYS_OPTION.
     if (spec->spill)
         filter->spill = *spec->spill;
     SF_TRY(sf_filter_kind(filter)->design(filter, spec, keys, error));

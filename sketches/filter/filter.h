@@ -129,8 +129,6 @@ static inline uint64_t sf_filter_extra(sf_filter_keys keys, size_t index) {
     return keys.extras ? keys.extras[index] : 1;
 }
 
-/* The keys that a spec expects, or 0. */
-uint64_t sf_filter_expected_keys(const sf_spec *spec);
 /* The size that the table has or will have; 0 if it was never sized. */
 size_t sf_filter_table_size(const sf_filter *filter);
 bool sf_filter_spills(const sf_filter *filter, size_t size);

@@ -20,7 +20,7 @@ typedef struct {
 SF_INLINE runs runs_of(const sf_filter_table *table) {
     uint8_t *remainders = table->bytes + sf_runs_blocks(table->shape) * SF_RUNS_HEAD_BYTES;
     const unsigned width = table->shape.width;
-    const uint64_t ones = width ? sf_low_bits(LOADED_BITS / width * width) / sf_low_bits(width) : 0;
+    const uint64_t ones = width ? sf_low_mask(LOADED_BITS / width * width) / sf_low_mask(width) : 0;
     return (runs){table->bytes, remainders, table->shape.cells, width, ones, ones << width >> 1};
 }
 
@@ -42,7 +42,7 @@ SF_INLINE void set_bit(const runs *table, int part, uint64_t index, bool bit) {
 }
 
 SF_INLINE uint64_t remainder_at(const runs *table, uint64_t slot) {
-    return sf_field_get(table->remainders, table->width, slot);
+    return sf_packed_get(table->remainders, table->width, slot);
 }
 
 /* The first set bit from `index` on, or `limit` if there is none below that. */
@@ -91,7 +91,7 @@ SF_INLINE uint64_t skip_runs(const runs *table, uint64_t slot, unsigned count) {
 
 /* Where the quotient's run starts, or would. */
 SF_INLINE uint64_t start_of_run(const runs *table, uint64_t quotient) {
-    const uint64_t block = quotient / 64, earlier = word_of(table, OCCUPIED, block) & sf_low_bits(quotient % 64);
+    const uint64_t block = quotient / 64, earlier = word_of(table, OCCUPIED, block) & sf_low_mask(quotient % 64);
     const uint64_t first = 64 * block + *head(table, block, OFFSET);
     return sf_max(quotient, skip_runs(table, first, (unsigned)__builtin_popcountll(earlier)));
 }
@@ -106,7 +106,7 @@ static place locate_slowly(const runs *table, uint64_t start, uint64_t remainder
 
 /* Nearly every run fits one load, and is compared all at once: its length would defeat a branch predictor. */
 SF_INLINE place locate(const runs *table, uint64_t fingerprint) {
-    const uint64_t quotient = fingerprint >> table->width, remainder = fingerprint & sf_low_bits(table->width);
+    const uint64_t quotient = fingerprint >> table->width, remainder = fingerprint & sf_low_mask(table->width);
     const uint64_t start = start_of_run(table, quotient), tops = table->tops;
     const bool has_run = bit_of(table, OCCUPIED, quotient);
     const unsigned length =
@@ -114,7 +114,7 @@ SF_INLINE place locate(const runs *table, uint64_t fingerprint) {
     if (__builtin_expect(length * table->width > LOADED_BITS || !tops, 0))
         return locate_slowly(table, start, remainder, has_run);
     const uint64_t held = sf_load_bits(table->remainders, start * table->width), wanted = remainder * table->ones;
-    const uint64_t in_run = tops & sf_low_bits(length * table->width), differ = held ^ wanted,
+    const uint64_t in_run = tops & sf_low_mask(length * table->width), differ = held ^ wanted,
                    lows = tops - table->ones;
     const uint64_t below = (~held & wanted) | ~(differ | ((held | tops) - (wanted & lows)));
     const uint64_t equal = ~(((differ & lows) + lows) | differ);
@@ -142,7 +142,7 @@ static void find(const sf_filter_table *whole, const uint64_t *fingerprints, siz
 /* Puts `by` new bits at `first`, and moves those from there up to `end` higher. Words lie `stride` bytes apart. */
 SF_INLINE void shift_in(uint8_t *words, size_t stride, uint64_t first, uint64_t end, unsigned by, uint64_t bits) {
     uint8_t *at = words + first / 64 * stride;
-    uint64_t kept = sf_low_bits(first % 64), carry = bits << first % 64, spilled = bits >> 1 >> (63 - first % 64);
+    uint64_t kept = sf_low_mask(first % 64), carry = bits << first % 64, spilled = bits >> 1 >> (63 - first % 64);
     uint64_t left = end + by - 1 - first / 64 * 64;
     for (;; left -= 64, at += stride) {
         const uint64_t old = sf_load_word(at), moving = old & ~kept, word = (old & kept) | moving << by | carry;
@@ -163,7 +163,7 @@ SF_INLINE unsigned count_runs(const runs *table, uint64_t first, uint64_t end) {
     for (; __builtin_expect(end - first >= 64, 0); first += 64)
         count += (unsigned)__builtin_popcountll(window(table, OCCUPIED, first));
     return count +
-           (unsigned)__builtin_popcountll(window(table, OCCUPIED, first) & sf_low_bits((unsigned)(end - first)));
+           (unsigned)__builtin_popcountll(window(table, OCCUPIED, first) & sf_low_mask((unsigned)(end - first)));
 }
 
 /* The first free slot from `slot` on, where the runs up to this quotient's have ended. */
@@ -195,7 +195,7 @@ SF_INLINE bool insert_one(const runs *table, uint64_t fingerprint, uint64_t *cou
         return false;
     if (table->width)
         shift_in(table->remainders, sizeof(uint64_t), at.slot * table->width, gap * table->width, table->width,
-                 fingerprint & sf_low_bits(table->width));
+                 fingerprint & sf_low_mask(table->width));
     // A run that exists keeps its end bit, which moves up with the rest.
     shift_in(head(table, 0, ENDS), SF_RUNS_HEAD_BYTES, at.end - at.has_run, gap, 1, !at.has_run);
     set_bit(table, OCCUPIED, quotient, true);
@@ -208,7 +208,7 @@ SF_INLINE bool insert_at_home(const runs *table, uint64_t fingerprint) {
     const uint64_t quotient = fingerprint >> table->width;
     if (start_of_run(table, quotient) + bit_of(table, OCCUPIED, quotient) != quotient)
         return false;
-    sf_field_set(table->remainders, table->width, quotient, fingerprint & sf_low_bits(table->width));
+    sf_packed_set(table->remainders, table->width, quotient, fingerprint & sf_low_mask(table->width));
     set_bit(table, ENDS, quotient, true);
     set_bit(table, OCCUPIED, quotient, true);
     return true;
@@ -233,10 +233,10 @@ static size_t insert(sf_filter_table *whole, const uint64_t *fingerprints, size_
 /* Moves the slots after `hole` down by one, up to the end of the run that `end` follows. Returns the new hole. */
 static uint64_t pull_run(const runs *table, uint64_t hole, uint64_t end) {
     for (; hole + 1 < end; hole++) {
-        sf_field_set(table->remainders, table->width, hole, remainder_at(table, hole + 1));
+        sf_packed_set(table->remainders, table->width, hole, remainder_at(table, hole + 1));
         set_bit(table, ENDS, hole, bit_of(table, ENDS, hole + 1));
     }
-    sf_field_set(table->remainders, table->width, hole, 0);
+    sf_packed_set(table->remainders, table->width, hole, 0);
     set_bit(table, ENDS, hole, false);
     return hole;
 }
@@ -298,7 +298,7 @@ static bool append(sf_filter_table *whole, sf_runs_cursor *cursor, const uint64_
         set_bit(&table, ENDS, slot, true);
         set_bit(&table, OCCUPIED, quotient, true);
         if (table.width)
-            add_bits(table.remainders, slot * table.width, fingerprints[i] & sf_low_bits(table.width));
+            add_bits(table.remainders, slot * table.width, fingerprints[i] & sf_low_mask(table.width));
         at = (sf_runs_cursor){quotient + 1, slot + 1};
     }
     *cursor = at;
