@@ -1,6 +1,7 @@
 #include "io/hdf5/chunk_index.h"
 
 #include "sketches/base/numbers.h"
+#include "sketches/base/sort.h"
 
 #include <stdlib.h>
 
@@ -125,10 +126,6 @@ sf_status sf_h5_index_read(sf_h5_chunk_index *index, const uint64_t *origin, sf_
     return SF_OK;
 }
 
-static int compare_starts(const void *a, const void *b) {
-    return SF_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 sf_status sf_h5_index_note_gap(sf_h5_chunk_index *index, sf_error *error) {
     const sf_h5_dataset *dataset = index->dataset;
     bool was_sparse = index->is_sparse;
@@ -139,7 +136,7 @@ sf_status sf_h5_index_note_gap(sf_h5_chunk_index *index, sf_error *error) {
     SF_TRY(sf_h5_index_sum(index, &count, &bytes, error));
     if ((double)count * (double)count > index->count * STEPS_OF_A_QUESTION || (count && !lists_rightly(dataset)))
         return SF_OK;
-    if (!(index->starts = calloc(count + 1, sizeof *index->starts)))
+    if (!(index->starts = calloc(2 * count + 1, sizeof *index->starts)))
         return sf_out_of_memory(error);
     H5Sselect_all(dataset->space);
     for (hsize_t i = 0, origin[H5S_MAX_RANK], size; i < count; i++) {
@@ -148,7 +145,7 @@ sf_status sf_h5_index_note_gap(sf_h5_chunk_index *index, sf_error *error) {
             return SF_OK;
         index->starts[i] = origin[0];
     }
-    qsort(index->starts, count, sizeof *index->starts, compare_starts);
+    sf_sort_keys(index->starts, count, index->starts + count);
     index->start_count = count;
     index->listed = true;
     return SF_OK;

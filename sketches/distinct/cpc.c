@@ -7,6 +7,7 @@
 
 #include "sketches/base/numbers.h"
 #include "sketches/distinct/kernels/cells.h"
+#include "sketches/kernels/ones.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -68,17 +69,20 @@ static bool fold(sf_grid *grid, const sf_grid *finer) {
     return true;
 }
 
+static uint64_t count_bits(sf_isa isa, const uint64_t *words, size_t count) {
+    return SF_KERNELS(sf_ones_kernels, isa)->count(words, count * sizeof *words);
+}
+
 void sf_cpc_take_census(const sf_grid *grid, sf_isa isa, sf_cpc_census *census) {
-    const sf_cell_kernels *kernels = SF_KERNELS(sf_cell_kernels, isa);
     const sf_cpc_wide wide = sf_cpc_wide_words(grid);
     *census = (sf_cpc_census){0};
     for (int plane = 0; plane < SF_CPC_PLANES; plane++)
         census->cells[plane] = plane ? grid->rows : 64 * wide.count;
     for (uint32_t column = 0, columns = sf_cpc_columns(grid); column < columns; column++) {
         const uint64_t *words = sf_cpc_column(grid, column);
-        uint64_t in_wide = kernels->count_bits(words + wide.first, wide.count);
+        uint64_t in_wide = count_bits(isa, words + wide.first, wide.count);
         uint64_t in_narrow =
-            kernels->count_bits(words, wide.first) + kernels->count_bits(words + wide.first + wide.count, wide.first);
+            count_bits(isa, words, wide.first) + count_bits(isa, words + wide.first + wide.count, wide.first);
         census->set[column] += in_wide;
         census->set[column + 1] += in_narrow;
         census->all_set += in_wide + in_narrow;

@@ -11,6 +11,7 @@
  * every cell of the larger one that its keys could have reached, which gives a lower rate than the other way round.
  * Of two numbers of hashes the smaller stays. The table is the cells in order, low bits first. */
 #include "sketches/filter/kernels/bits.h"
+#include "sketches/kernels/ones.h"
 
 enum { KEYS, BYTES, HASHES };
 enum { MOST_HASHES = 64 };
@@ -110,8 +111,8 @@ static void probe_bits(const sf_filter *filter, sf_filter_keys keys, uint8_t *pa
 
 static sf_filter_rates rates_of_bits(const sf_filter *filter) {
     const sf_filter_table *table = &filter->table;
-    double share = (double)kernels(filter)->count_ones(table->bytes, table->size) / (double)table->shape.cells;
-    return (sf_filter_rates){.false_positives = pow(share, table->shape.width)};
+    const uint64_t ones = SF_KERNELS(sf_ones_kernels, filter->sketch.isa)->count(table->bytes, table->size);
+    return (sf_filter_rates){.false_positives = pow((double)ones / (double)table->shape.cells, table->shape.width)};
 }
 
 static const struct sf_filter_queries bits = {

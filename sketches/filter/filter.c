@@ -5,6 +5,7 @@
 #include "sketches/hash.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define WAY_OUT \
     "build one filter from all the inputs, or build each with the same --sketch %s:keys=N, for N keys in all"
@@ -47,15 +48,11 @@ sf_filter_rates sf_filter_rates_of(const sf_filter *filter) {
 
 /* Puts an exact set into the open table, in the order of its hashes, so that the result depends only on the set. */
 static sf_status replay(sf_filter *filter, const sf_word_map *set, sf_error *error) {
-    sf_buffer sorted = {0};
-    sf_put_word_map(&sorted, set, true);
-    sf_status status = sf_buffer_status(&sorted, error);
-    sf_cursor in = sf_cursor_over(sorted.bytes, sorted.length);
-    for (uint64_t left = sf_get_varint(&in); left && status == SF_OK; left--) {
-        uint64_t hash = sf_get_u64(&in), extra = sf_get_varint(&in);
-        status = sf_filter_kind(filter)->insert(filter, (sf_filter_keys){1, &hash, &extra}, error);
-    }
-    sf_buffer_free(&sorted);
+    sf_pair *pairs = sf_word_map_sorted(set);
+    sf_status status = pairs ? SF_OK : sf_out_of_memory(error);
+    for (size_t i = 0; i < set->count && status == SF_OK; i++)
+        status = sf_filter_kind(filter)->insert(filter, (sf_filter_keys){1, &pairs[i].key, &pairs[i].value}, error);
+    free(pairs);
     return status;
 }
 

@@ -88,18 +88,24 @@ uint64_t sf_word_map_take(sf_word_map *map, uint64_t key, uint64_t amount) {
     return taken;
 }
 
+sf_pair *sf_word_map_sorted(const sf_word_map *map) {
+    sf_pair *pairs = reallocarray(NULL, 2 * map->count + 1, sizeof *pairs);
+    if (!pairs)
+        return NULL;
+    size_t count = 0;
+    for (const sf_pair *pair = NULL; (pair = sf_word_map_next(map, pair));)
+        pairs[count++] = *pair;
+    sf_sort_pairs(pairs, count, pairs + count);
+    return pairs;
+}
+
 void sf_put_word_map(sf_buffer *out, const sf_word_map *map, bool values) {
     sf_put_varint(out, map->count);
     if (!map->count)
         return;
-    sf_pair *pairs = reallocarray(NULL, 2 * map->count, sizeof *pairs);
+    sf_pair *pairs = sf_word_map_sorted(map);
     out->failed |= !pairs;
-    size_t count = 0;
-    for (const sf_pair *pair = NULL; pairs && (pair = sf_word_map_next(map, pair));)
-        pairs[count++] = *pair;
-    if (pairs)
-        sf_sort_pairs(pairs, count, pairs + count);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; pairs && i < map->count; i++) {
         sf_put_u64(out, pairs[i].key);
         if (values)
             sf_put_varint(out, pairs[i].value);

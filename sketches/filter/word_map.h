@@ -26,6 +26,8 @@ uint64_t sf_word_map_take(sf_word_map *map, uint64_t key, uint64_t amount);
 
 /* The pair after `pair` in no useful order: the first for NULL, and NULL after the last. */
 const sf_pair *sf_word_map_next(const sf_word_map *map, const sf_pair *pair);
+/* All `count` pairs by rising key, for the caller to free; NULL when memory runs out. */
+sf_pair *sf_word_map_sorted(const sf_word_map *map);
 
 void sf_put_word_map(sf_buffer *out, const sf_word_map *map, bool values);
 sf_status sf_get_word_map(sf_cursor *in, sf_word_map *map, bool values, sf_error *error);

@@ -58,15 +58,5 @@ static size_t skip_members(const uint64_t *slots, size_t capacity, const uint64_
     return count;
 }
 
-static uint64_t count_bits(const uint64_t *words, size_t count) {
-    uint64_t bits = 0;
-    for (size_t i = 0; i < count; i++)
-        bits += (uint64_t)__builtin_popcountll(words[i]);
-    return bits;
-}
-
-SF_DEFINE_KERNELS(sf_cell_kernels) = {.raise_registers = raise_registers,
-                                      .locate_bits = locate_bits,
-                                      .set_bits = set_bits,
-                                      .skip_members = skip_members,
-                                      .count_bits = count_bits};
+SF_DEFINE_KERNELS(sf_cell_kernels) = {
+    .raise_registers = raise_registers, .locate_bits = locate_bits, .set_bits = set_bits, .skip_members = skip_members};

@@ -20,7 +20,6 @@ typedef struct {
     /* Finds the bit of CPC's matrix for each hash, and returns how many columns that takes. */
     uint32_t (*locate_bits)(uint32_t rows, const uint64_t *hashes, size_t count, uint32_t *places);
     void (*set_bits)(uint64_t *matrix, const uint32_t *places, size_t count);
-    uint64_t (*count_bits)(const uint64_t *words, size_t count);
     /* How many hashes come before the first that is not near its home in a hash set. */
     size_t (*skip_members)(const uint64_t *slots, size_t capacity, const uint64_t *hashes, size_t count);
 } sf_cell_kernels;

@@ -121,20 +121,9 @@ static void probe_bits(const sf_filter_table *table, const uint64_t *hashes, siz
     // NOLINTEND(clang-analyzer-core.*)
 }
 
-static uint64_t count_ones(const uint8_t *bytes, size_t size) {
-    uint64_t ones = 0;
-    size_t at = 0;
-    for (; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t))
-        ones += (uint64_t)__builtin_popcountll(sf_load_word(bytes + at));
-    for (; at < size; at++)
-        ones += (uint64_t)__builtin_popcount(bytes[at]);
-    return ones;
-}
-
 static void unite(uint8_t *restrict bytes, const uint8_t *restrict other, size_t size) {
     for (size_t i = 0; i < size; i++)
         bytes[i] |= other[i];
 }
 
-SF_DEFINE_KERNELS(sf_bits_kernels) = {insert_blocks, probe_blocks, rate_of_blocks, insert_bits,
-                                      probe_bits,    count_ones,   unite};
+SF_DEFINE_KERNELS(sf_bits_kernels) = {insert_blocks, probe_blocks, rate_of_blocks, insert_bits, probe_bits, unite};

@@ -14,7 +14,6 @@ typedef struct {
 
     void (*insert_bits)(sf_filter_table *table, const uint64_t *hashes, size_t count);
     void (*probe_bits)(const sf_filter_table *table, const uint64_t *hashes, size_t count, uint8_t *passed);
-    uint64_t (*count_ones)(const uint8_t *bytes, size_t size);
 
     void (*unite)(uint8_t *bytes, const uint8_t *other, size_t size);
 } sf_bits_kernels;
