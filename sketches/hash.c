@@ -36,6 +36,14 @@ static uint64_t hash_bytes(sf_hash hash, uint64_t seed, sf_text bytes) {
     return XXH3_64bits_withSeed(bytes.bytes, bytes.length, seed);
 }
 
+static uint64_t hash_text(sf_hashing hashing, sf_text text) {
+    uint64_t hash;
+    if (hashing.hash == SF_HASH_MURMUR3)
+        return sf_murmur3(hashing.seed, text).first;
+    SF_KERNELS(sf_xxh3_text_kernels, SF_ISA_BASELINE)->hash(hashing.seed, &text, 1, &hash);
+    return hash;
+}
+
 static sf_value as_integer_if_whole(sf_value number) {
     double real = number.float64;
     if (real >= 0 && real < 0x1p64 && (double)(uint64_t)real == real)
@@ -47,7 +55,7 @@ static sf_value as_integer_if_whole(sf_value number) {
 
 uint64_t sf_hash_value(sf_hashing hashing, sf_value value) {
     if (!sf_type_is_number(value.type))
-        return hash_bytes(hashing.hash, hashing.seed, value.text);
+        return hash_text(hashing, value.text);
     if (value.type == SF_FLOAT64)
         value = as_integer_if_whole(value);
     if (value.type == SF_FLOAT64)
@@ -78,6 +86,10 @@ void sf_hash_values(sf_hashing hashing, sf_isa isa, sf_type type, const void *va
         SF_KERNELS(sf_xxh3_kernels, isa)->numbers(hashing.seed, form_of_type(type), values, count, hashes);
     else
         SF_KERNELS(sf_xxh3_text_kernels, isa)->hash(hashing.seed, values, count, hashes);
+}
+
+void sf_hash_padded(uint64_t seed, sf_isa isa, sf_padded texts, size_t count, uint64_t *hashes) {
+    SF_KERNELS(sf_xxh3_text_kernels, isa)->hash_padded(seed, texts, count, hashes);
 }
 
 static bool takes_lanes(const sf_batch *batch) {

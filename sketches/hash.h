@@ -1,14 +1,21 @@
 /* Hashing by meaning: 1 and 1.0 hash alike, in every type that holds them.
  *
- * Text is hashed as its bytes. A number is hashed as 8 bytes: a whole one as a uint64 or, if negative, an int64, and
- * any other as a float64. The last two change the seed, so that equal bytes of different meanings stay apart. */
+ * A number is hashed as 8 bytes: a whole one as a uint64 or, if negative, an int64, and
+ * any other as a float64. The last two change the seed, so that equal bytes of different meanings stay apart.
+ *
+ * XXH3 hashes a text of up to 64 bytes padded with zeros to 64, so that its length decides no branch. Longer texts, and
+ * those that end in a zero byte, are hashed as they are, with another change of the seed. */
 #ifndef SF_HASH_H
 #define SF_HASH_H
 
 #include "sketches/batch.h"
+#include "sketches/kernels/padded.h"
 
 void sf_hash_values(sf_hashing hashing, sf_isa isa, sf_type type, const void *values, size_t count, uint64_t *hashes);
 uint64_t sf_hash_value(sf_hashing hashing, sf_value value);
+
+/* By XXH3. */
+void sf_hash_padded(uint64_t seed, sf_isa isa, sf_padded texts, size_t count, uint64_t *hashes);
 
 /* One hash for each value of the batch. The first sketch that asks pays for all of them. */
 const uint64_t *sf_batch_hashes(sf_batch *batch);

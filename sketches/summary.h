@@ -12,6 +12,7 @@
 #ifndef SF_SUMMARY_H
 #define SF_SUMMARY_H
 
+#include "sketches/kernels/padded.h"
 #include "sketches/sketch.h"
 
 struct sf_summary {
@@ -40,6 +41,10 @@ sf_status sf_summary_add_spec(sf_summary *summary, const sf_spec *spec, sf_error
 
 /* The family's sketch, or an error that says the summary has none. */
 sf_status sf_summary_sketch(sf_summary *summary, sf_family family, sf_sketch **sketch, sf_error *error);
+
+/* A faster update with at least one text, for a summary whose recipe needs nothing of a text but its hash. */
+bool sf_recipe_takes_padded(const sf_recipe *recipe);
+sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, size_t count, sf_error *error);
 
 size_t sf_summary_memory(const sf_summary *summary);
 sf_status sf_summary_sketch_size(sf_summary *summary, sf_family family, size_t *bytes, sf_error *error);

@@ -2,7 +2,9 @@
 #include "sketches/summary.h"
 
 #include "sketches/base/random.h"
+#include "sketches/hash.h"
 #include "sketches/kernels/range.h"
+#include "sketches/registry.h"
 #include "sketches/text_range.h"
 
 /* Where a batch's values go when they cannot be used as they lie. */
@@ -165,4 +167,28 @@ sf_status sf_summary_update(sf_summary *summary, const sf_array *array, sf_error
         SF_TRY(update_batch(summary, &batch, &room, error));
     }
     return SF_OK;
+}
+
+bool sf_recipe_takes_padded(const sf_recipe *recipe) {
+    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
+        if (family != SF_DISTINCT && recipe->specs[family].algorithm && sf_family_takes(family, SF_TEXT))
+            return false;
+    return recipe->hashing.hash == SF_HASH_XXH3;
+}
+
+sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, size_t count, sf_error *error) {
+    uint64_t hashes[SF_BATCH_ROOM];
+    sf_batch batch = {
+        .type = SF_TEXT, .isa = summary->isa, .hashing = summary->hashing, .hashed = true, .hashes = hashes};
+    const char *min = texts.bytes, *max = min;
+    for (size_t done = 0; done < count; done += batch.count) {
+        const sf_padded some = {texts.bytes + done * texts.stride, texts.width, texts.stride};
+        batch.weight = batch.count = sf_min(count - done, SF_BATCH_ROWS * sizeof(uint64_t) / texts.width);
+        sf_hash_padded(batch.hashing.seed, batch.isa, some, batch.count, hashes);
+        SF_KERNELS(sf_padded_kernels, batch.isa)->widen(some, batch.count, &min, &max);
+        SF_TRY(feed(summary, &batch, error));
+    }
+    SF_TRY(sf_summary_cover(summary, (sf_value){SF_TEXT, .text = sf_padded_text(min, texts.width)},
+                            (sf_value){SF_TEXT, .text = sf_padded_text(max, texts.width)}, error));
+    return sf_summary_tally(summary, count, 0, count, error);
 }

@@ -14,6 +14,7 @@ struct sf_reader {
     uint64_t item_rows; /* the field's values in one element */
     sf_walker walker;
     bool counts_bytes;
+    bool gives_padded;
 
     uint64_t rows_to_skip, rows_left; /* a range of rows may start and end inside an element */
     sf_elements run;                  /* elements not yet opened */
@@ -120,6 +121,15 @@ void sf_reader_close(sf_reader *reader) {
     free(reader->repeats);
     free(reader->selector);
     free(reader);
+}
+
+void sf_reader_allow_padded(sf_reader *reader) {
+    const sf_rules *rules = &reader->decoder.rules;
+    const sf_layout *layout = &rules->layout;
+    reader->gives_padded = reader->walk == SF_WALK_TALLY && layout->kind == SF_STORED_BYTES &&
+                           layout->padding == SF_PADDED_WITH_ZEROS && layout->size >= SF_LEAST_PADDED &&
+                           layout->size <= SF_MOST_PADDED && !reader->mask && !rules->all_missing &&
+                           !rules->missing_texts.count;
 }
 
 void sf_reader_seek(sf_reader *reader, uint64_t first, uint64_t end) {
@@ -241,6 +251,13 @@ static sf_status load_rows(sf_reader *reader, sf_stored_values *stored, sf_error
 static sf_status next_block(sf_reader *reader, sf_block *block, sf_error *error) {
     sf_stored_values stored = {0};
     SF_TRY(find_rows(reader, error));
+    if (reader->gives_padded && reader->rows.count && reader->times == 1) {
+        const sf_elements rows = reader->rows;
+        *block = (sf_block){SF_TEXT, rows.count, rows.count,
+                            .padded = {(const char *)rows.bytes, reader->field.layout.size, rows.stride}};
+        pass_rows(reader, rows.count);
+        return SF_OK;
+    }
     if (reader->counting)
         SF_TRY(count_rows(reader, error));
     if (reader->counting && (!reader->rows.count || sf_counter_rows(reader->counter) == UINT32_MAX))

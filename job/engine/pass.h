@@ -12,6 +12,7 @@ typedef struct {
     const char *name; /* in progress lines */
     sf_sink sink;
     sf_job *job;
+    bool takes_padded;    /* the sink does */
     bool finds_bad_files; /* leaves them out of the plan instead of failing */
     double save_every;    /* seconds, or 0 */
 

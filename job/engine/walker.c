@@ -57,6 +57,8 @@ static sf_status open_task(sf_walker *walker, const sf_task *task, sf_error *err
         const sf_field *field = &task->fields[i];
         sf_strand *strand = &walker->strands[i];
         SF_TRY(blame_file(walker, sf_reader_open(walker->source, field->selector, task->walk, &strand->reader, error)));
+        if (walker->takes_padded)
+            sf_reader_allow_padded(strand->reader);
         if (i < request->where.count)
             SF_TRY(
                 sf_test_prepare(&walker->plan->conditions[i], field->type, request->source.isa, &strand->test, error));
@@ -81,6 +83,7 @@ static sf_status read_tally(sf_walker *walker, const sf_feed *feed, sf_error *er
             .values = {block->type, block->count, block->values, block->repeats, walker->origin},
             .rows = block->rows,
             .dropped = block->dropped,
+            .padded = block->padded,
         };
         SF_TRY(sf_within(walker->sink.visit(walker->sink.context, &rows, error), error, "%s",
                          walker->task->fields[feed->first_field].selector));

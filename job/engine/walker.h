@@ -21,10 +21,12 @@ typedef struct {
     sf_test test; /* if a condition is on it */
 } sf_strand;
 
-/* Set the plan and the sink; the rest starts as zero. */
+/* Set the first three; the rest starts as zero. */
 typedef struct {
     const sf_plan *plan;
     sf_sink sink;
+    bool takes_padded; /* the sink does */
+
     uint64_t bytes_read; /* from the files that have been closed */
     bool file_failed;    /* the last failure lay in reading the file, not in what became of its rows */
 

@@ -3,11 +3,12 @@
 #define SF_KERNELS_XXH3_H
 
 #include "sketches/base/isa.h"
-#include "sketches/base/value.h"
+#include "sketches/kernels/padded.h"
 
 /* XORed into the seed. */
 #define SF_SEED_OF_NEGATIVES UINT64_C(0x9e3779b97f4a7c15)
 #define SF_SEED_OF_FRACTIONS UINT64_C(0xbf58476d1ce4e5b9)
+#define SF_SEED_OF_UNPADDED UINT64_C(0x94d049bb133111eb)
 
 #define SF_SMALL_FLOAT_LIMIT 0x1p51
 
@@ -32,6 +33,7 @@ SF_DECLARE_KERNELS(sf_xxh3_kernels);
 
 typedef struct {
     void (*hash)(uint64_t seed, const sf_text *texts, size_t count, uint64_t *hashes);
+    void (*hash_padded)(uint64_t seed, sf_padded texts, size_t count, uint64_t *hashes);
 } sf_xxh3_text_kernels;
 SF_DECLARE_KERNELS(sf_xxh3_text_kernels);
 

@@ -1,4 +1,4 @@
-/* XXH3's path for 4 to 8 bytes, a lane each, in three stages. Numbers and short texts both take it. */
+/* XXH3's path for 8 bytes, a lane each, in three stages. */
 #ifndef SF_KERNELS_XXH3_SHORT_H
 #define SF_KERNELS_XXH3_SHORT_H
 

@@ -141,3 +141,17 @@ def test_help_and_version(sf):
     assert sf.text("scan", "--help", ranks=2).count("Usage:") == 1
     assert sf.text("--version").startswith("sketchfold ")
     assert "scan" in sf.error("scna", status=2)
+
+
+@pytest.mark.parametrize("width", [7, 8, 21, 64, 65])
+def test_text_gives_one_sketch_however_it_is_stored_or_asked(sf, tmp_path, width):
+    rng = np.random.default_rng(width)
+    texts = np.array([rng.bytes(width).replace(b"\0", b"a")[:n] for n in rng.integers(0, width + 1, 5000)], f"S{width}")
+    texts = np.char.encode(np.char.decode(texts, "ascii", "ignore")).astype(f"S{width}")
+    np.save(tmp_path / "a.npy", texts)
+    write(tmp_path / "a.h5", x=[bytes(text) for text in texts])
+    columns = [sf.column("scan", name, "--distinct", *more)
+               for name, more in [("a.npy", []), ("a.npy", ["--top", 1]), ("a.h5", [])]]
+    for column in columns:
+        assert (column["min"], column["max"]) == (min(texts).decode(), max(texts).decode())
+        assert column["distinct"] == columns[0]["distinct"]

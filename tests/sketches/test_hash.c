@@ -102,17 +102,65 @@ SF_TEST(the_tiniest_hashes_are_kept) {
                         expected, expected[i] + 1);
 }
 
+static uint64_t library_hash(sf_text text, uint64_t seed) {
+    char padded[SF_MOST_PADDED] = {0};
+    if (text.length > sizeof padded || (text.length && !text.bytes[text.length - 1]))
+        return XXH3_64bits_withSeed(text.bytes, text.length, seed ^ SF_SEED_OF_UNPADDED);
+    return XXH3_64bits_withSeed(memcpy(padded, text.bytes, text.length), sizeof padded, seed);
+}
+
+SF_TEST(padded_texts_have_the_hashes_and_the_range_of_the_texts_within) {
+    enum { ROWS = 150, GAP = 3 };
+    sf_random random = {3};
+    for (size_t width = SF_LEAST_PADDED; width <= SF_MOST_PADDED; width++) {
+        char rows[ROWS * (SF_MOST_PADDED + GAP)];
+        const sf_padded padded = {rows, width, width + GAP};
+        memset(rows, 'x', sizeof rows);
+        uint64_t expected[ROWS], hashes[ROWS];
+        sf_text least = {0}, greatest = {0};
+        for (size_t i = 0; i < ROWS; i++) {
+            char *row = memset(rows + i * padded.stride, 0, width);
+            sf_text text = {row,
+                            width / 2 * (width % 2) + sf_random_below(&random, width - width / 2 * (width % 2) + 1)};
+            for (size_t at = 0; at < text.length; at++) // Mostly one letter, for long ties; zeros only inside.
+                row[at] = "a\xff\0"[sf_random_below(&random, 16) ? 0 : 1 + (at + 1 < text.length && i % 2)];
+            expected[i] = library_hash(text, 7);
+            least = !i || sf_text_compare(text, least) < 0 ? text : least;
+            greatest = !i || sf_text_compare(text, greatest) > 0 ? text : greatest;
+        }
+        for (sf_isa isa = 0; isa <= sf_isa_best(); isa++) {
+            const char *min = rows, *max = rows;
+            SF_KERNELS(sf_padded_kernels, isa)->widen(padded, ROWS, &min, &max);
+            SF_CHECK(sf_text_equal(sf_padded_text(min, width), least));
+            SF_CHECK(sf_text_equal(sf_padded_text(max, width), greatest));
+            sf_hash_padded(7, isa, padded, ROWS, hashes);
+            SF_CHECK(memcmp(hashes, expected, sizeof hashes) == 0);
+        }
+    }
+}
+
+SF_TEST(trailing_zeros_make_another_text) {
+    const char zeros[SF_MOST_PADDED + 2] = "a";
+    const sf_hashing hashing = {SF_HASH_XXH3, 7};
+    for (size_t a = 0; a < sizeof zeros; a++)
+        for (size_t b = 0; b < a; b++)
+            SF_CHECK(sf_hash_value(hashing, (sf_value){.type = SF_TEXT, .text = {zeros, a}}) !=
+                     sf_hash_value(hashing, (sf_value){.type = SF_TEXT, .text = {zeros, b}}));
+}
+
 SF_TEST(texts_of_every_length_equal_the_library) {
     sf_random random = {2};
     sf_text texts[SF_BATCH_ROWS];
     uint64_t expected[SF_BATCH_ROWS], words[200];
     for (size_t i = 0; i < SF_COUNT_OF(words); i++)
         words[i] = sf_random_next(&random);
-    for (size_t longest = 1; longest < sizeof words; longest *= 3) {
+    for (size_t longest = 1; longest < sizeof words; longest += longest < 80 ? 1 : longest) {
         for (size_t i = 0; i < SF_BATCH_ROWS; i++) {
-            size_t length = sf_random_below(&random, longest);
-            texts[i] = (sf_text){(const char *)words + sizeof words - length, length};
-            expected[i] = XXH3_64bits_withSeed(texts[i].bytes, length, 7);
+            size_t shortest = sf_min(longest % 3 * 4, longest),
+                   length = shortest + sf_random_below(&random, longest - shortest + 1);
+            size_t start = i % 2 ? sizeof words - length : sf_random_below(&random, sizeof words - length);
+            texts[i] = (sf_text){(const char *)words + start, length};
+            expected[i] = library_hash(texts[i], 7);
         }
         for (sf_isa isa = 0; isa <= sf_isa_best(); isa++)
             check_batch(
