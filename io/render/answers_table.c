@@ -180,11 +180,15 @@ static sf_status ask_entries(page *sheet, sf_reply *reply, size_t column, size_t
     return status;
 }
 
-static void add_group_count(sf_table *facts, const sf_entries *entries, const char *group_by, size_t shown) {
+static uint64_t rows_in(const sf_entries *entries) {
     uint64_t rows = 0;
     for (const sf_entry *entry = entries->first; entry; entry = entry->next)
         rows += entry->rows;
-    add_fact(facts, "rows", sf_cell_count(rows));
+    return rows;
+}
+
+static void add_group_count(sf_table *facts, const sf_entries *entries, const char *group_by, size_t shown) {
+    add_fact(facts, "rows", sf_cell_count(rows_in(entries)));
     sf_table_add(facts, sf_cell_text("groups"));
     sf_put_cell(&facts->text, sf_cell_count(entries->count));
     sf_put_words(&facts->text, " by ");
@@ -192,6 +196,22 @@ static void add_group_count(sf_table *facts, const sf_entries *entries, const ch
     if (shown < entries->count)
         sf_put_format(&facts->text, ", of which the %zu largest follow", shown);
     sf_table_next(facts);
+}
+
+/* What would otherwise pass for an answer about all the files. */
+static sf_status add_files(sf_table *facts, const sf_result *result, const sf_result_column *column, sf_error *error) {
+    size_t files, all = result->catalog.files.count, skipped = result->skipped_files.count / 2;
+    SF_TRY(sf_origins_count_files(&column->origins, &result->catalog, &files, error));
+    if (files == all && !skipped)
+        return SF_OK;
+    sf_table_add(facts, sf_cell_text("files"));
+    sf_put_format(&facts->text, "only %zu of %zu:", files, all + skipped);
+    if (files < all)
+        sf_put_format(&facts->text, " %zu without this column%s", all - files, skipped ? "," : "");
+    if (skipped)
+        sf_put_format(&facts->text, " %zu skipped", skipped);
+    sf_table_next(facts);
+    return SF_OK;
 }
 
 static void put_sentence(sf_buffer *out, sf_buffer *sentence) {
@@ -203,6 +223,13 @@ static void put_sentence(sf_buffer *out, sf_buffer *sentence) {
         sf_table_finish(&lines, out);
     }
     sf_buffer_free(sentence);
+}
+
+static void put_advice_on_conditions(sf_buffer *out) {
+    sf_buffer advice = {0};
+    sf_put_words(&advice, "No row meets the conditions. Each --where holds one comparison. Text is compared as typed, "
+                          "quotes included, and numbers exactly, with all the digits that --format json shows.");
+    put_sentence(out, &advice);
 }
 
 static void put_part(sf_buffer *out, sf_table *table) {
@@ -250,10 +277,14 @@ sf_status sf_put_answers_table(sf_buffer *out, sf_reply *reply, size_t column, s
     size_t shown = questions->groups ? questions->groups : USUAL_GROUPS;
     page sheet = {.facts = {.columns = 2, .indent = INDENT}};
     reply->questions = group_by ? &shorter : questions;
-    sf_status status = ask_entries(&sheet, reply, column, shown, error);
+    sf_status status = add_files(&sheet.facts, reply->result, asked, error);
+    if (status == SF_OK)
+        status = ask_entries(&sheet, reply, column, shown, error);
     reply->questions = questions;
     if (group_by)
         add_group_count(&sheet.facts, &asked->entries, group_by, shown);
     put_page(out, &sheet, asked->name, asked->entries.count - sf_min(shown, asked->entries.count));
+    if (reply->result->where.count && !rows_in(&asked->entries))
+        put_advice_on_conditions(out);
     return status;
 }

@@ -18,6 +18,7 @@ static const struct {
     [SF_NOTE_WHERE] = {"where", "Rows where", true, {0}},
     [SF_NOTE_WHERE_SOME] = {"where_some", "In some inputs, rows where", true, {0}},
     [SF_NOTE_WHERE_FPR] = {"where_fpr", "Filter false positives", false, {0}},
+    [SF_NOTE_PARTIAL_COLUMN] = {"partial_columns", NULL, true, {"name", "files", "of"}},
     [SF_NOTE_SKIPPED_COLUMN] = {"skipped_columns", "Skipped columns", true, {"name", "reason"}},
     [SF_NOTE_SKIPPED_FILE] = {"skipped_files", "Skipped files", true, {"path", "reason"}},
     [SF_NOTE_HASH] = {"hash", "Hash", false, {0}},
@@ -93,6 +94,18 @@ static sf_status add_own_conditions(sf_notes *notes, const sf_result *result, sf
     return status;
 }
 
+static sf_status add_partial_columns(sf_notes *notes, const sf_result *result, sf_error *error) {
+    const size_t all = result->catalog.files.count;
+    for (size_t i = 0, files; i < result->column_count; i++) {
+        const sf_result_column *column = &result->columns[i];
+        SF_TRY(sf_origins_count_files(&column->origins, &result->catalog, &files, error));
+        sf_note note = {SF_NOTE_PARTIAL_COLUMN, {sf_cell_text(column->name), sf_cell_count(files), sf_cell_count(all)}};
+        if (files < all)
+            SF_TRY(add(notes, note, error));
+    }
+    return SF_OK;
+}
+
 static sf_status add_input(sf_notes *notes, sf_file_stamp file, sf_error *error) {
     char date[32];
     struct tm parts;
@@ -123,6 +136,7 @@ sf_status sf_notes_gather(const sf_result *result, bool with_inputs, sf_notes *n
     SF_TRY(add_own_conditions(notes, result, error));
     if (result->where_fpr > 0)
         SF_TRY(add(notes, (sf_note){SF_NOTE_WHERE_FPR, {sf_cell_share(result->where_fpr)}}, error));
+    SF_TRY(add_partial_columns(notes, result, error));
     SF_TRY(add_pairs(notes, SF_NOTE_SKIPPED_COLUMN, &result->skipped_columns, error));
     SF_TRY(add_pairs(notes, SF_NOTE_SKIPPED_FILE, &result->skipped_files, error));
     return with_inputs ? add_making(notes, result, error) : SF_OK;
@@ -193,8 +207,10 @@ void sf_put_notes(sf_buffer *out, const sf_notes *notes) {
     for (size_t first = 0, count; first < notes->count; first += count) {
         const sf_note *run = &notes->items[first];
         count = run_length(notes, first);
+        if (!kinds[run->kind].heading)
+            continue;
         size_t listed = run->kind == SF_NOTE_WHERE || count <= MOST_LISTED + 1 ? count : MOST_LISTED;
-        for (size_t i = 0; i < listed && kinds[run->kind].heading; i++)
+        for (size_t i = 0; i < listed; i++)
             add_note_row(&table, !i ? kinds[run->kind].heading : run->kind == SF_NOTE_WHERE ? "and" : "", &run[i]);
         if (listed < count) {
             sf_table_next(&table);

@@ -12,6 +12,7 @@ typedef enum {
     SF_NOTE_WHERE,
     SF_NOTE_WHERE_SOME, /* further conditions that only some of the inputs were scanned under */
     SF_NOTE_WHERE_FPR,
+    SF_NOTE_PARTIAL_COLUMN, /* one that only some of the files have */
     SF_NOTE_SKIPPED_COLUMN,
     SF_NOTE_SKIPPED_FILE,
     SF_NOTE_HASH,
@@ -21,7 +22,7 @@ typedef enum {
 
 typedef struct {
     sf_note_kind kind;
-    sf_cell cells[3]; /* the thing itself; then a reason, or an input's size and time */
+    sf_cell cells[3]; /* the thing itself; then a reason, a number of files, or an input's size and time */
 } sf_note;
 
 /* Borrows from the result. */

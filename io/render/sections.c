@@ -1,12 +1,11 @@
 #include "io/render/sections.h"
 
 #include "io/render/text.h"
-#include "sketches/base/numbers.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { INDENT = 2, USUAL_DIGITS = 5, MOST_ABREAST = 3, LONGEST_BAR = 40, SHORTEST_BAR = 10, BESIDE_BAR = 70 };
+enum { INDENT = 2, USUAL_DIGITS = 5, MOST_ABREAST = 3 };
 enum { ODD_COLUMNS = 0xaa };
 
 static bool is_real(sf_cell cell) {
@@ -54,6 +53,8 @@ void sf_table_add_bounds(sf_table *table, const sf_line *line) {
         sf_put_words(&table->text, "exact");
     } else if (line->lower.kind == SF_CELL_NULL) {
         sf_put_words(&table->text, "no guarantee");
+    } else if (line->lower.kind == SF_CELL_VALUE && sf_value_compare(line->lower.value, line->upper.value) == 0) {
+        sf_put_words(&table->text, "±0");
     } else {
         sf_put_cell(&table->text, line->lower);
         sf_put_words(&table->text, " to ");
@@ -185,11 +186,8 @@ static void add_bin_name(sf_table *table, const sf_line *line, bool closed, int 
 }
 
 static void add_bar(sf_table *table, double share) {
-    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    size_t longest = sf_min(LONGEST_BAR, sf_max(sf_terminal_width(), BESIDE_BAR + SHORTEST_BAR) - BESIDE_BAR);
-    size_t length = share > 0 ? (size_t)ceil(share * 8 * (double)longest) : 0;
-    sf_put_repeated(&table->text, "█", length / 8);
-    sf_put_words(&table->text, eighths[length % 8]);
+    table->bars = true;
+    sf_put_format(&table->text, "%g", share > 0 ? share : 0);
     sf_table_next(table);
 }
 

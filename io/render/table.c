@@ -3,11 +3,12 @@
 #include "io/render/text.h"
 #include "sketches/base/numbers.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { GAP = 2, NARROWEST_FOLD = 20, DEFAULT_WIDTH = 120 };
+enum { GAP = 2, NARROWEST_FOLD = 20, DEFAULT_WIDTH = 120, SHORTEST_BAR = 10, LONGEST_BAR = 40 };
 
 size_t sf_terminal_width(void) {
     const char *setting = getenv("COLUMNS");
@@ -56,6 +57,8 @@ static void measure(const sf_table *table, extent *extents) {
         column->width = sf_max(column->width, width);
         column->least = sf_max(column->least, folds ? sf_max(widest_word(cell), NARROWEST_FOLD) : width);
     }
+    if (table->bars)
+        extents[table->columns - 1] = (extent){LONGEST_BAR, SHORTEST_BAR};
 }
 
 /* Narrows the widest column that can give way, until all fit. */
@@ -63,6 +66,9 @@ static void fit(const sf_table *table, extent *extents) {
     size_t total = table->indent, room = sf_terminal_width() + GAP;
     for (size_t i = 0; i < table->columns; i++)
         total += extents[i].width ? extents[i].width + GAP : 0;
+    extent *bars = table->bars ? &extents[table->columns - 1] : NULL;
+    for (; bars && total > room && bars->width > bars->least; total--)
+        bars->width--;
     for (; total > room; total--) {
         extent *widest = NULL;
         for (extent *column = extents; column < extents + table->columns; column++)
@@ -89,11 +95,22 @@ static sf_text take_line(const char **cell, size_t width) {
     return (sf_text){start, length};
 }
 
+static void put_bar(sf_buffer *out, const char **cell, size_t spaces, size_t longest) {
+    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    size_t length = (size_t)ceil(strtod(*cell, NULL) * 8 * (double)longest);
+    sf_put_repeated(out, " ", length ? spaces : 0);
+    sf_put_repeated(out, "█", length / 8);
+    sf_put_words(out, eighths[length % 8]);
+    *cell = "";
+}
+
 /* Returns whether any cell has more to show. */
 static bool put_line(const sf_table *table, const extent *extents, const char **cells, sf_buffer *out) {
     size_t spaces = table->indent;
     bool more = false;
     for (size_t i = 0; i < table->columns; i++) {
+        if (table->bars && i + 1 == table->columns)
+            put_bar(out, &cells[i], spaces, extents[i].width);
         sf_text line = take_line(&cells[i], extents[i].width);
         size_t slack = extents[i].width - sf_min(extents[i].width, sf_text_width(line));
         size_t before = table->right >> i & 1 ? slack : 0;
@@ -110,18 +127,27 @@ static bool put_line(const sf_table *table, const extent *extents, const char **
     return more;
 }
 
-/* The first column, and those from `first` up to `end`. */
+/* The first column, and those from `first` up to `end`. A later panel with only its headings is left out. */
 static void put_panel(const sf_table *table, const extent *all, size_t first, size_t end, sf_buffer *out) {
     extent extents[SF_TABLE_MOST_COLUMNS] = {all[0]};
     memcpy(extents + first, all + first, (end - first) * sizeof *all);
     fit(table, extents);
+    const size_t start = out->length;
+    size_t shown = 0;
+    sf_put_words(out, first > 1 ? "\n" : "");
     const char *cell = (const char *)table->text.bytes, *cells[SF_TABLE_MOST_COLUMNS];
     for (size_t row = 0; row < table->cells / table->columns; row++) {
-        for (size_t i = 0; i < table->columns; i++, cell += strlen(cell) + 1)
+        bool wanted = first == 1;
+        for (size_t i = 0; i < table->columns; i++, cell += strlen(cell) + 1) {
             cells[i] = extents[i].width ? cell : "";
-        while (put_line(table, extents, cells, out))
+            wanted |= i && *cells[i];
+        }
+        while (wanted && put_line(table, extents, cells, out))
             ;
+        shown += wanted;
     }
+    if (first > 1 && shown < 2)
+        out->length = start;
 }
 
 /* The last break that fits. If none does, breaking would not help. */
@@ -143,7 +169,6 @@ static void put_rows(const sf_table *table, sf_buffer *out) {
     size_t first = 1;
     do {
         size_t end = panel_end(table, extents, first);
-        sf_put_words(out, first > 1 ? "\n" : "");
         put_panel(table, extents, first, end, out);
         first = end;
     } while (first < table->columns);

@@ -185,3 +185,17 @@ void sf_get_origins(sf_cursor *in, const sf_catalog *catalog, sf_origins *origin
                                   run->file_count <= files - run->first_file);
     }
 }
+
+sf_status sf_origins_count_files(const sf_origins *origins, const sf_catalog *catalog, size_t *count, sf_error *error) {
+    bool *seen = calloc(catalog->files.count + 1, sizeof *seen);
+    if (!seen)
+        return sf_out_of_memory(error);
+    *count = 0;
+    for (size_t i = 0; i < origins->count; i++)
+        for (size_t file = origins->runs[i].first_file, left = origins->runs[i].file_count; left--; file++) {
+            *count += !seen[file];
+            seen[file] = true;
+        }
+    free(seen);
+    return SF_OK;
+}

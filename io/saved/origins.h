@@ -33,6 +33,9 @@ sf_text sf_catalog_reading(const sf_catalog *catalog, size_t reading, sf_cursor 
 sf_status sf_origins_add(sf_origins *origins, sf_catalog *catalog, const sf_file_stamp *file, const char *selector,
                          const sf_strings *conditions, sf_error *error);
 
+/* How many different files they name. */
+sf_status sf_origins_count_files(const sf_origins *origins, const sf_catalog *catalog, size_t *count, sf_error *error);
+
 /* Where the items of one catalog went in another. */
 typedef struct {
     size_t *files, *readings;

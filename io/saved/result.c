@@ -63,14 +63,21 @@ sf_status sf_result_take_summary(sf_result *result, size_t column, sf_summary **
     return status;
 }
 
+/* A selector may leave out its first slash or colon. */
+static bool is_short_for(const char *typed, const char *name) {
+    return (*name == '/' || *name == ':') && strcmp(name + 1, typed) == 0;
+}
+
 sf_status sf_result_find_column(const sf_result *result, const char *name, size_t *column, sf_error *error) {
     for (*column = 0; *column < result->column_count; ++*column)
         if (strcmp(result->columns[*column].name, name) == 0)
             return SF_OK;
-    // A selector may leave out its first slash.
     for (*column = 0; *column < result->column_count; ++*column)
-        if (*result->columns[*column].name == '/' && strcmp(result->columns[*column].name + 1, name) == 0)
+        if (is_short_for(name, result->columns[*column].name))
             return SF_OK;
+    for (size_t i = 0; i < result->skipped_columns.count; i += 2)
+        if (is_short_for(name, result->skipped_columns.items[i]) || strcmp(name, result->skipped_columns.items[i]) == 0)
+            return sf_fail(error, "the scan skipped the column '%s': %s", name, result->skipped_columns.items[i + 1]);
     sf_nearest search = {.typed = name};
     for (size_t i = 0; i < result->column_count; i++)
         sf_nearest_offer(&search, result->columns[i].name);

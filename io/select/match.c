@@ -245,7 +245,10 @@ static sf_status refuse(const matching *match, const char *text) {
     sf_strings selectors = {0};
     sf_match_columns(match->source, NULL, collect_selector, &selectors, NULL, error);
     const char *nearest = nearest_selector(&selectors, typed);
-    if (nearest)
+    if (nearest && *sf_find_unescaped(typed, ","))
+        sf_error_set(error, "no column %s; the nearest is %s. Give -c once for each column, or --key for their tuple",
+                     typed, nearest);
+    else if (nearest)
         sf_error_set(error, "no column %s; the nearest is %s, and 'sketchfold ls' lists them all", typed, nearest);
     else
         sf_error_set(error, "no column %s; the file holds none", typed);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static const char special[] = ":[*=,\\";
@@ -41,6 +42,21 @@ bool sf_pattern_matches(const char *pattern, const char *name) {
     *to = '\0';
     bool matches = fnmatch(shell, name, strchr(pattern, '/') ? flags : 0) == 0;
     free(shell);
+    return matches;
+}
+
+bool sf_pattern_selects(const char *typed, const char *selector) {
+    char *pattern = NULL, *name = strdup(selector);
+    const int lead = strchr("/:", *selector) && *selector != *typed;
+    bool matches = false;
+    if (name && *sf_find_unescaped(typed, "*") && asprintf(&pattern, "%.*s%s", lead, selector, typed) >= 0) {
+        matches = sf_pattern_matches(pattern, sf_unescape(name));
+        const size_t path = (size_t)(sf_find_unescaped(selector, ":") - selector);
+        snprintf(name, path + 1, "%s", selector);
+        matches |= sf_pattern_matches(pattern, sf_unescape(name));
+        free(pattern);
+    }
+    free(name);
     return matches;
 }
 

@@ -28,4 +28,7 @@ char *sf_escape(const char *name);
 /* Whether an escaped pattern matches a plain name. */
 bool sf_pattern_matches(const char *pattern, const char *name);
 
+/* Whether `typed` has a * and picks the column that has this selector, also as a field of a record that it matches. */
+bool sf_pattern_selects(const char *typed, const char *selector);
+
 #endif

@@ -13,6 +13,7 @@ typedef struct {
     size_t group_count;
     sf_status status;
     sf_error *error;
+    int understood; /* how many words, with the command */
 } parsing;
 
 typedef struct {
@@ -31,8 +32,36 @@ static error_t parse_group(int key, char *argument, struct argp_state *state) {
     const group_parsing *own = state->input;
     if (!own || !has_key(own->group->options, key))
         return ARGP_ERR_UNKNOWN;
+    own->parsing->understood = state->next;
     own->parsing->status = own->group->take(own->group->state, key, argument, own->parsing->error);
     return own->parsing->status == SF_OK ? 0 : ECANCELED;
+}
+
+/* Says what is wrong with a word that getopt refused, which may be an abbreviation. */
+static sf_status refuse_option(const parsing *all, const char *word, sf_error *error) {
+    const bool is_long = strncmp(word, "--", 2) == 0;
+    char typed[64];
+    snprintf(typed, sizeof typed, "%.*s", (int)strcspn(word + 1 + is_long, "="), word + 1 + is_long);
+    const struct argp_option *meant = NULL, *rival = NULL;
+    sf_nearest search = {.typed = typed};
+    for (size_t i = 0; i < all->group_count; i++)
+        for (const struct argp_option *option = all->groups[i].options; option->name; option++) {
+            sf_nearest_offer(&search, option->name);
+            if (is_long ? strcmp(option->name, typed) == 0 : option->key == *typed && !typed[1])
+                return sf_misuse(error, option->arg ? "--%s needs %s after it" : "--%s takes no value%s", option->name,
+                                 option->arg ? option->arg : "");
+            if (is_long && strncmp(option->name, typed, strlen(typed)) == 0) {
+                rival = meant;
+                meant = option;
+            }
+        }
+    if (rival)
+        return sf_misuse(error, "%s could be --%s or --%s: spell it out", word, rival->name, meant->name);
+    const char *nearest = meant ? meant->name : search.distance <= strlen(typed) / 3 + 1 ? search.nearest : NULL;
+    if (nearest)
+        return sf_misuse(error, "%s is not understood; did you mean --%s? '%s --help' lists the options", word, nearest,
+                         all->call->argv[0]);
+    return sf_misuse(error, "%s is not an option here; '%s --help' lists them", word, all->call->argv[0]);
 }
 
 static error_t parse_top(int key, char *argument, struct argp_state *state) {
@@ -41,8 +70,10 @@ static error_t parse_top(int key, char *argument, struct argp_state *state) {
     if (key == ARGP_KEY_INIT) {
         for (size_t i = 0; i < all->group_count; i++)
             state->child_inputs[i] = &children[i];
-        state->err_stream = NULL; // getopt still names a wrong option; argp's advice after it would be a second line.
+    } else if (key == ARGP_KEY_ERROR && all->status == SF_OK) {
+        all->status = refuse_option(all, state->argv[all->understood], all->error);
     } else if (key == ARGP_KEY_ARG) {
+        all->understood = state->next;
         all->status = sf_strings_add(&all->call->operands, argument, all->error);
     } else if (key == 'h') {
         if (sf_call_leads(all->call))
@@ -57,7 +88,7 @@ static error_t parse_top(int key, char *argument, struct argp_state *state) {
 sf_status sf_call_parse(sf_call *call, const char *operands, const char *about, const sf_option_group *groups,
                         size_t group_count, sf_error *error) {
     static const struct argp_option help[] = {{"help", 'h', NULL, 0, "Show this help", -1}, {0}};
-    parsing all = {call, groups, group_count, SF_OK, error};
+    parsing all = {call, groups, group_count, SF_OK, error, 1};
     group_parsing inputs[MOST_GROUPS] = {{&all, NULL}};
     struct argp parsers[MOST_GROUPS];
     struct argp_child children[MOST_GROUPS + 1] = {{0}};
@@ -67,9 +98,10 @@ sf_status sf_call_parse(sf_call *call, const char *operands, const char *about, 
         children[i] = (struct argp_child){&parsers[i], 0, groups[i].title, (int)i + 1};
     }
     struct argp top = {.options = help, .parser = parse_top, .args_doc = operands, .doc = about, .children = children};
-    unsigned flags = ARGP_NO_HELP | ARGP_NO_EXIT | (sf_call_leads(call) ? 0 : ARGP_NO_ERRS);
-    if (argp_parse(&top, call->argc, call->argv, flags, NULL, inputs) && all.status == SF_OK)
-        return sf_misuse(error, "%s", ""); // getopt has said why.
+    if (argp_parse(&top, call->argc, call->argv, ARGP_NO_HELP | ARGP_NO_EXIT | ARGP_NO_ERRS | ARGP_IN_ORDER, NULL,
+                   inputs) &&
+        all.status == SF_OK)
+        return sf_out_of_memory(error);
     return all.status;
 }
 
@@ -111,6 +143,10 @@ sf_status sf_call_dispatch(sf_call *call, const char *about, const sf_command *c
                            sf_error *error) {
     if (call->argc < 2)
         return sf_misuse(error, "name a command, such as %s; '%s --help' lists them", commands->name, call->argv[0]);
+    if (call->argc > 2 && strcmp(call->argv[1], "help") == 0) { // "help scan" is "scan --help".
+        memmove(call->argv + 1, call->argv + 2, (size_t)(call->argc - 2) * sizeof *call->argv);
+        call->argv[call->argc - 1] = "--help";
+    }
     const char *word = call->argv[1];
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
         if (sf_call_leads(call))

@@ -1,6 +1,7 @@
 #include "io/paths.h"
 #include "io/render/report.h"
 #include "job/cli/commands.h"
+#include "job/cli/saved_columns.h"
 #include "job/engine/gather.h"
 #include "job/engine/job.h"
 #include "job/parallel/progress.h"
@@ -44,7 +45,7 @@ static sf_status parse(sf_call *call, merge_call *merge, sf_error *error) {
     static const struct argp_option list[] = {
         {"output", 'o', "OUT.sk", 0, "Where to save the result; it may be one of the inputs", 0},
         {"files-from", FILES_FROM, "LIST", 0, "Read more inputs from a file, one path a line", 0},
-        {"column", 'c', "COLUMN", 0, "Keep only this column", 0},
+        {"column", 'c', "COLUMN", 0, "Keep only this column, or the matches of a pattern", 0},
         {"as", AS, "NAME", 0, "Pool files of one column each, whatever they call it, under this name", 0},
         {0}};
     const sf_option_group groups[] = {{"Files and columns:", list, take, merge}, sf_format_options(call)};
@@ -74,8 +75,7 @@ static sf_status find_paths_all(const sf_call *call, merge_call *merge, sf_error
 }
 
 static sf_status shape(const merge_call *merge, sf_result *result, sf_error *error) {
-    if (merge->columns.count)
-        SF_TRY(sf_result_keep_columns(result, &merge->columns, error));
+    SF_TRY(sf_keep_chosen_columns(result, &merge->columns, error));
     if (!merge->name)
         return SF_OK;
     if (result->column_count != 1)

@@ -1,6 +1,8 @@
 #include "job/cli/questions.h"
 
+#include "io/select/selector.h"
 #include "sketches/base/array.h"
+#include "sketches/base/tuple.h"
 #include "sketches/registry.h"
 
 #include <math.h>
@@ -237,7 +239,22 @@ sf_status sf_questions_recipe(sf_questions *questions, sf_recipe *recipe, sf_err
     return SF_OK;
 }
 
-sf_status sf_questions_check_column(const sf_questions *questions, const char *name, sf_type type, sf_error *error) {
+static size_t typed_parts(const char *tuple) {
+    size_t parts = 1;
+    for (; *(tuple = sf_find_unescaped(tuple, ":")); tuple++)
+        parts++;
+    return parts;
+}
+
+sf_status sf_questions_check_column(const sf_questions *questions, const char *name, sf_type type, size_t parts,
+                                    sf_error *error) {
+    for (size_t i = 0; parts > 1 && i < questions->counts.count; i++)
+        if (typed_parts(questions->counts.items[i]) != parts)
+            return sf_fail(
+                error,
+                "the key '%s' has %zu parts, so --count cannot look for '%s'; put a colon between the parts, "
+                "and write \\: for one inside a part",
+                name, parts, questions->counts.items[i]);
     if (!questions->usual && asks(questions, SF_QUANTILES) && !sf_family_takes(SF_QUANTILES, type))
         return sf_fail(error, "column '%s' holds %ss, and quantiles, ranks and histograms need numbers", name,
                        sf_type_name(type));
@@ -249,13 +266,26 @@ sf_status sf_questions_check_column(const sf_questions *questions, const char *n
     return SF_OK;
 }
 
+/* 0 if it has no tuple to tell by. */
+static size_t saved_parts(const sf_summary *summary) {
+    const sf_totals *totals = &summary->totals;
+    if (summary->type != SF_TUPLE || !totals->knows_range || !totals->weight)
+        return 0;
+    size_t parts = 0;
+    sf_buffer scratch = {0};
+    for (sf_cursor in = sf_cursor_over(totals->min.text.bytes, totals->min.text.length); sf_cursor_left(&in); parts++)
+        sf_tuple_get(&in, &scratch, &(sf_value){0});
+    sf_buffer_free(&scratch);
+    return parts;
+}
+
 static sf_status check_sketches(const sf_questions *questions, const char *name, const sf_summary *summary,
                                 sf_error *error) {
     static const char *const options[] = {[SF_DISTINCT] = "--distinct",
                                           [SF_TOP] = "--top K",
                                           [SF_COUNTS] = "--sketch count-min",
                                           [SF_QUANTILES] = "--quantiles Q"};
-    SF_TRY(sf_questions_check_column(questions, name, summary->type, error));
+    SF_TRY(sf_questions_check_column(questions, name, summary->type, saved_parts(summary), error));
     for (sf_family family = 0; family < SF_COUNT_OF(options); family++)
         if (asks(questions, family) && !summary->sketches[family] &&
             !(family == SF_COUNTS && summary->sketches[SF_TOP]))

@@ -18,7 +18,8 @@ sf_status sf_questions_finish(sf_questions *questions, sf_error *error);
 sf_status sf_questions_recipe(sf_questions *questions, sf_recipe *recipe, sf_error *error);
 
 /* Refuses a question that was spelled out and that this column cannot answer. */
-sf_status sf_questions_check_column(const sf_questions *questions, const char *name, sf_type type, sf_error *error);
+sf_status sf_questions_check_column(const sf_questions *questions, const char *name, sf_type type, size_t parts,
+                                    sf_error *error);
 /* Refuses questions that no column of a saved result can answer. */
 sf_status sf_questions_check_result(const sf_questions *questions, const sf_result *result, sf_error *error);
 

@@ -1,5 +1,6 @@
 #include "job/cli/commands.h"
 
+#include "io/select/selector.h"
 #include "job/cli/questions.h"
 #include "job/cli/request_options.h"
 #include "job/engine/checkpoint.h"
@@ -32,12 +33,23 @@ typedef struct {
 enum { CHECKPOINT = SF_LONG_OPTION, CHECKPOINT_EVERY, MEMORY };
 enum { DEFAULT_CHECKPOINT_SECONDS = 300 };
 
+static sf_status check_output_name(const char *path, sf_error *error) {
+    const char *extension = strrchr(path, '.');
+    if (strcmp(path, "-") == 0 ||
+        (extension && (strcasecmp(extension, ".json") == 0 || strcasecmp(extension, ".csv") == 0)))
+        return sf_misuse(error,
+                         "-o saves sketches, as in -o day.sk, and not '%s'; the answers go to standard output, "
+                         "as in --format csv > answers.csv",
+                         path);
+    return SF_OK;
+}
+
 static sf_status take_option(void *state, int key, const char *argument, sf_error *error) {
     scan *work = state;
     switch (key) {
     case 'o':
         work->output = argument;
-        return SF_OK;
+        return check_output_name(argument, error);
     case CHECKPOINT:
         sf_passes_catch_signals();
         work->checkpoint.folder = argument;
@@ -81,17 +93,24 @@ static sf_status parse(sf_call *call, scan *work, sf_error *error) {
     return SF_OK;
 }
 
+/* Of the columns that a pattern or no -c brings in, each answers what it can. */
+static bool is_named(const sf_request *request, const char *column) {
+    for (size_t i = 0; i < request->selectors.count; i++)
+        if (sf_pattern_selects(request->selectors.items[i], column))
+            return false;
+    return request->selectors.count || request->keys.count;
+}
+
 /* Finds before the scan what would fail after it. */
 static sf_status check(const sf_call *call, const scan *work, sf_error *error) {
-    const size_t count = sf_plan_column_count(work->plan);
-    const bool named = work->request.selectors.count || work->request.keys.count;
+    const sf_plan *plan = work->plan;
     size_t suited = 0;
-    for (size_t i = count; i--;) {
-        sf_status status = sf_questions_check_column(&work->questions, sf_plan_column_name(work->plan, i),
-                                                     sf_plan_column_type(work->plan, i), error);
+    for (size_t i = sf_plan_column_count(plan); i--;) {
+        const char *name = sf_plan_column_name(plan, i);
+        sf_status status = sf_questions_check_column(&work->questions, name, sf_plan_column_type(plan, i),
+                                                     sf_plan_column_parts(plan, i), error);
         suited += status == SF_OK;
-        // Of all the columns of a file, each answers what it can.
-        if (status != SF_OK && (named || (!i && !suited)))
+        if (status != SF_OK && (is_named(&work->request, name) || (!i && !suited)))
             return status;
     }
     return work->output && sf_call_leads(call) ? sf_result_check_output(work->output, sf_plan_paths(work->plan), error)

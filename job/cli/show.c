@@ -1,5 +1,6 @@
 #include "job/cli/commands.h"
 #include "job/cli/questions.h"
+#include "job/cli/saved_columns.h"
 
 static const char about[] = "Answer questions from a saved sketch, and say what it was made from.\v"
                             "Examples:\n"
@@ -13,8 +14,7 @@ static sf_status take_column(void *columns, int key, const char *argument, sf_er
 
 static sf_status answer(const sf_call *call, sf_result *result, const sf_strings *columns,
                         const sf_questions *questions, sf_error *error) {
-    if (columns->count)
-        SF_TRY(sf_result_keep_columns(result, columns, error));
+    SF_TRY(sf_keep_chosen_columns(result, columns, error));
     SF_TRY(sf_questions_check_result(questions, result, error));
     return sf_answers_print(result, questions, NULL, call->format, error);
 }
@@ -29,7 +29,8 @@ static sf_status show(const sf_call *call, const sf_strings *columns, const sf_q
 }
 
 static sf_status run(sf_call *call, sf_strings *columns, sf_questions *questions, sf_error *error) {
-    static const struct argp_option list[] = {{"column", 'c', "COLUMN", 0, "Show only this column", 0}, {0}};
+    static const struct argp_option list[] = {
+        {"column", 'c', "COLUMN", 0, "Show only this column, or the matches of a pattern", 0}, {0}};
     const sf_option_group groups[] = {
         {"Choosing columns:", list, take_column, columns}, sf_question_options(questions), sf_format_options(call)};
     SF_TRY(sf_call_parse(call, "SAVED.sk", about, groups, SF_COUNT_OF(groups), error));

@@ -65,27 +65,35 @@ static sf_status check_alike(const sf_field *fields, const sf_field *first, size
     return SF_OK;
 }
 
-static sf_status get_feed(reading *work, sf_task *task, sf_error *error) {
+static sf_status get_column(reading *work, sf_plan_column **column, sf_error *error) {
     sf_plan *plan = work->plan;
     const char *name = get_name(&work->in);
     uint64_t number;
     bool fresh;
     SF_TRY(number_name(&work->names, name, &number, &fresh, error));
-    sf_feed *feed = SF_APPEND(task->feeds, task->feed_count);
-    if (!feed || (fresh && !SF_APPEND(plan->columns, plan->column_count)))
+    if (fresh && !SF_APPEND(plan->columns, plan->column_count))
         return sf_out_of_memory(error);
-    sf_plan_column *column = &plan->columns[number];
-    column->name = name;
+    *column = &plan->columns[number];
+    (*column)->name = name;
+    return SF_OK;
+}
+
+static sf_status get_feed(reading *work, sf_task *task, sf_error *error) {
+    sf_plan_column *column;
+    SF_TRY(get_column(work, &column, error));
+    sf_feed *feed = SF_APPEND(task->feeds, task->feed_count);
+    if (!feed)
+        return sf_out_of_memory(error);
     sf_meaning meaning = {0};
     sf_get_meaning(&work->in, &meaning);
     sf_status status = sf_meaning_join(&column->meaning, &meaning, error);
     sf_meaning_free(&meaning);
-    SF_TRY(sf_within(status, error, "%s", name));
+    SF_TRY(sf_within(status, error, "%s", column->name));
     uint64_t rows = sf_get_varint(&work->in);
     task->rows += rows;
     if (__builtin_add_overflow(column->rows, rows, &column->rows))
-        return sf_fail(error, "%s has more than 2^64 - 1 rows in all", name);
-    *feed = (sf_feed){.column = number, .first_field = task->field_count, .field_count = sf_get_varint(&work->in)};
+        return sf_fail(error, "%s has more than 2^64 - 1 rows in all", column->name);
+    *feed = (sf_feed){(size_t)(column - work->plan->columns), task->field_count, sf_get_varint(&work->in), rows};
     return get_fields(&work->in, task, feed->field_count, error);
 }
 
@@ -101,6 +109,7 @@ static sf_status join_feed(sf_plan *plan, const sf_task *task, const sf_feed *fe
     if (!column->fields) {
         column->fields = fields;
         column->type = type;
+        column->parts = feed->field_count;
     }
     if ((type == SF_TUPLE) != (column->type == SF_TUPLE))
         return sf_misuse(error, "%s names both a key and a column", column->name);
@@ -129,14 +138,15 @@ static sf_status get_task(reading *work, sf_error *error) {
     return SF_OK;
 }
 
-/* A column that other files do give is then not whole, so each file that lacks it is named. */
 static sf_status get_skipped(reading *work, sf_error *error) {
-    sf_plan *plan = work->plan;
-    const char *name = get_name(&work->in), *reason = get_name(&work->in);
-    SF_TRY(sf_strings_add(&plan->skipped_columns, name, error));
-    if (plan->paths.count == 1)
-        return sf_strings_add(&plan->skipped_columns, reason, error);
-    return sf_strings_addf(&plan->skipped_columns, error, "in %s: %s", plan->paths.items[work->file], reason);
+    sf_plan_column *column;
+    SF_TRY(get_column(work, &column, error));
+    const char *problem = get_name(&work->in);
+    if (!column->skipped++) {
+        column->first_skipped = work->file;
+        column->problem = problem;
+    }
+    return SF_OK;
 }
 
 static sf_status get_finding(reading *work, sf_error *error) {
@@ -159,7 +169,8 @@ static sf_status get_findings(reading *work, sf_text *findings, sf_error *error)
         work->in = sf_cursor_over(findings[work->file].bytes, findings[work->file].length);
         SF_TRY(sf_within(get_finding(work, error), error, "%s", plan->paths.items[work->file]));
     }
-    return sf_plan_check_files_left(plan, error);
+    SF_TRY(sf_plan_check_files_left(plan, error));
+    return sf_plan_skip_columns(plan, error);
 }
 
 sf_status sf_plan_read_findings(sf_plan *plan, sf_error *error) {

@@ -142,6 +142,10 @@ const sf_meaning *sf_plan_column_meaning(const sf_plan *plan, size_t column) {
     return &plan->columns[column].meaning;
 }
 
+size_t sf_plan_column_parts(const sf_plan *plan, size_t column) {
+    return plan->columns[column].parts;
+}
+
 uint64_t sf_plan_column_rows(const sf_plan *plan, size_t column) {
     return plan->columns[column].rows;
 }

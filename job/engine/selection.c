@@ -117,7 +117,13 @@ static sf_status check_steering(const sf_plan *plan, size_t index, const sf_colu
         if (condition->unit && *condition->unit && *unit && strcmp(condition->unit, unit) != 0)
             return sf_fail(error, "%s holds %s, but the filter %s holds %s", column->selector, unit, condition->operand,
                            condition->unit);
-        return sf_test_prepare(condition, column->type, request->source.isa, &test, error);
+        sf_status status = sf_test_prepare(condition, column->type, request->source.isa, &test, error);
+        if (status != SF_OK && !condition->filter && *unit)
+            sf_error_set(error, "%s; a %s is its integer count, as NumPy's astype('int64') gives it", error->message,
+                         unit);
+        else if (status != SF_OK && !condition->filter && strchr(condition->operand, ' '))
+            sf_error_set(error, "%s; give --where once for each condition", error->message);
+        return status;
     }
     if (request->weight && index + 1 == sf_steering_count(request) && !sf_type_is_number(column->type))
         return sf_fail(error, "%s holds text, and weights must be whole numbers", column->selector);

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     size_t column;
     size_t first_field, field_count;
+    uint64_t rows;
 } sf_feed;
 
 typedef struct {
@@ -42,7 +43,12 @@ typedef struct {
     sf_type type;
     sf_meaning meaning;
     uint64_t rows;
-    const sf_field *fields; /* in the first file that has it */
+    size_t parts; /* more than one for a key */
+
+    /* Only while the plan is made: */
+    const sf_field *fields;        /* in the first file that gives it */
+    size_t skipped, first_skipped; /* how many files cannot give it, and the first of them */
+    const char *problem;           /* in that file */
 } sf_plan_column;
 
 /* What the scans of a plan learn about its files. */
@@ -74,6 +80,9 @@ static inline bool sf_request_has_groups(const sf_request *request) {
 
 /* The selector of a steering field as the user typed it. */
 const char *sf_steering_typed(const sf_plan *plan, size_t index);
+
+/* Moves the columns that some file cannot give to `skipped_columns`, and refuses a plan with no others. */
+sf_status sf_plan_skip_columns(sf_plan *plan, sf_error *error);
 
 /* Refuses a plan whose files have all been left out. */
 sf_status sf_plan_check_files_left(const sf_plan *plan, sf_error *error);

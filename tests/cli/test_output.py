@@ -115,6 +115,26 @@ def test_the_table_fits_80_columns(sf):
         assert ("█" in table) == ("histogram" in options)
 
 
+def test_bars_take_the_room_that_is_left(sf):
+    write(sf, x=[1, 1, 2])
+    sf.env["COLUMNS"] = "60"
+    bars = [line for line in sf.text("scan", "a.h5", "--histogram", 2).splitlines() if "█" in line]
+    assert len(bars[0]) == 60 and bars[1].count("█") == bars[0].count("█") // 2
+
+
+def test_a_table_that_breaks_repeats_no_empty_rows(sf):
+    write(sf, **{"n" * 40: [1], "z": np.zeros(1, "V8")})
+    sf.env["COLUMNS"] = "80"
+    listing = sf.text("ls", "a.h5")
+    assert listing.count("n" * 40) == 1 and listing.count("/z") == 2
+
+
+def test_no_rows_left_comes_with_advice(sf):
+    write(sf, x=[b"Paris"])
+    assert "quotes included" in " ".join(sf.text("scan", "a.h5", "--where", "x = 'Paris'").split())
+    assert "No row" not in sf.text("scan", "a.h5", "--where", "x = Paris")
+
+
 def test_what_was_left_out_is_in_every_format(sf):
     write(sf, x=[1], z=np.array([1j], "c8").view("V8"))
     (sf.folder / "b.h5").write_bytes((sf.folder / "a.h5").read_bytes()[:1000])

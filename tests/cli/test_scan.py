@@ -116,6 +116,57 @@ def test_bad_files_fail_by_name_or_are_left_out_whole(sf, tmp_path, ranks):
     assert "no input can be read" in sf.error("scan", "damaged.h5", "--skip-bad-files", ranks=ranks)
 
 
+@pytest.mark.parametrize("ranks, options", [(0, []), (3, ["-c", "/*"]), (2, ["--where", "a >= 0"])])
+def test_a_column_that_one_file_cannot_give_has_no_answer(sf, tmp_path, ranks, options):
+    for name, middle in ("1.h5", [7, 8]), ("2.h5", h5py.ExternalLink("gone.h5", "/m")), ("3.h5", h5py.SoftLink("/no")):
+        write(tmp_path / name, a=[1, 2], m=middle, z=[5, 6])
+    result = sf.json("scan", "?.h5", *options, "-o", "all.sk", ranks=ranks)
+    assert [(c["name"], c["rows"], c["max"]) for c in result["columns"]] == [("/a", 6, 2), ("/z", 6, 6)]
+    (skipped,) = result["skipped_columns"]
+    assert skipped["name"] == "/m" and "in 2.h5 and 1 more" in skipped["reason"] and "gone.h5" in skipped["reason"]
+    assert "gone.h5" in sf.error("show", "all.sk", "-c", "m")
+    assert "gone.h5" in sf.error("scan", "?.h5", "-c", "/m")
+
+
+def test_files_with_no_readable_column_in_common_are_refused(sf, tmp_path):
+    write(tmp_path / "1.h5", a=[1], b=h5py.SoftLink("/no"))
+    write(tmp_path / "2.h5", b=[1], a=h5py.SoftLink("/no"))
+    assert "no column can be read whole" in sf.error("scan", "?.h5", ranks=2)
+
+
+def test_a_column_that_only_some_files_have_says_so(sf, tmp_path):
+    write(tmp_path / "1.h5", a=[1], b=[2])
+    write(tmp_path / "2.h5", a=[1])
+    result = sf.json("scan", "?.h5", "-o", "all.sk", ranks=2)
+    assert result["partial_columns"] == [{"name": "/b", "files": 1, "of": 2}]
+    assert "partial_columns" not in sf.json("show", "all.sk", "-c", "/a")
+    assert "only 1 of 2: 1 without this column" in sf.text("show", "all.sk", "-c", "/b")
+    assert '"partial_columns","/b"' in sf.text("show", "all.sk", "--format", "csv")
+    assert "only 1 of 2: 1 skipped" in sf.text("scan", "1.h5", "absent.h5", "--skip-bad-files")
+
+
+def test_the_matches_of_a_pattern_answer_what_they_can(sf, tmp_path):
+    write(tmp_path / "a.h5", **{"obs/n": [1, 2, 3], "obs/name": [b"x"], "obs/t": np.zeros(1, "i4,f4"), "other": [4]})
+    scanned = sf.json("scan", "a.h5", "-c", "obs/*", "--quantiles", 0.5)["columns"]
+    assert {c["name"]: "quantiles" in c for c in scanned} == {
+        "/obs/n": True, "/obs/name": False, "/obs/t:f0": True, "/obs/t:f1": True}
+    assert "need numbers" in sf.error("scan", "a.h5", "-c", "/oth*", "-c", "/obs/name", "--quantiles", 0.5)
+    sf.text("scan", "a.h5", "--quantiles", 0.5, "-o", "a.sk")
+    assert sf.json("show", "a.sk", "-c", "obs/*", "--quantiles", 0.5)["columns"] == scanned
+    assert sf.json("merge", "a.sk", "-c", "/obs/n*", "-o", "b.sk")["columns"] == 2
+
+
+@pytest.mark.parametrize("words, said", [
+    (["-c", "x,t"], "-c once for each column"),
+    (["-c", "x", "--where", "x > 0 and x < 2"], "--where once for each condition"),
+    (["-c", "x", "--where", "t > 2020-01-01"], "datetime64[D] is its integer count"),
+    (["--key", "x,t", "--count", "1"], "has 2 parts"),
+])
+def test_a_natural_mistake_is_told_what_to_do(sf, tmp_path, words, said):
+    np.save(tmp_path / "a.npy", np.zeros(1, [("x", "i4"), ("t", "M8[D]")]))
+    assert said in sf.error("scan", "a.npy", *words)
+
+
 def test_more_files_than_may_be_open(sf, tmp_path):
     for i in range(400):
         write(tmp_path / f"{i}.h5", x=[i, i + 1])
@@ -124,7 +175,15 @@ def test_more_files_than_may_be_open(sf, tmp_path):
 
 
 @pytest.mark.parametrize("words, said", [
-    (["--distinkt"], "--distinkt"),
+    (["--distinkt"], "did you mean --distinct?"),
+    (["--distinct", "--frobnicate", "--top", "3"], "--frobnicate is not an option here; 'sketchfold scan --help'"),
+    (["-quantiles", "0.5"], "did you mean --quantiles?"),
+    (["--top"], "--top needs K"),
+    (["-c"], "--column needs COLUMN"),
+    (["--distinct=yes"], "--distinct takes no value"),
+    (["--group", "x"], "spell it out"),
+    (["-o", "answers.csv"], "--format csv >"),
+    (["-o", "-"], "standard output"),
     (["--top", "many"], "--top"),
     (["--sketch", "hlll"], "hll"),
     (["--where", "x"], "COLUMN OP VALUE"),
@@ -140,6 +199,7 @@ def test_help_and_version(sf):
     assert "Examples" in sf.text("--help") and "Examples" in sf.text("scan", "--help")
     assert sf.text("scan", "--help", ranks=2).count("Usage:") == 1
     assert sf.text("--version").startswith("sketchfold ")
+    assert sf.text("help", "filter", "probe") == sf.text("filter", "probe", "--help")
     assert "scan" in sf.error("scna", status=2)
 
 
