@@ -2,6 +2,7 @@
 
 #include "sketches/base/numbers.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,6 +11,7 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 static sf_status cannot(const char *verb, const char *path, sf_error *error) {
     return sf_fail(error, "cannot %s %s: %s", verb, path, strerror(errno));
@@ -59,14 +61,43 @@ static char *target_of(const char *path) {
     return target ? target : strdup(path);
 }
 
+/* How the names of a file's drafts start. Its own name is hashed, since it may be as long as a name can be. */
+typedef struct {
+    char text[32];
+} draft_prefix;
+
+static draft_prefix prefix_for(const char *target) {
+    const char *slash = strrchr(target, '/'), *name = slash ? slash + 1 : target;
+    draft_prefix prefix;
+    snprintf(prefix.text, sizeof prefix.text, ".sketchfold-%08" PRIx32 "-", (uint32_t)XXH3_64bits(name, strlen(name)));
+    return prefix;
+}
+
 static char *draft_name(const char *path) {
     char *target = target_of(path), *name = NULL;
-    uint64_t unique = (uint64_t)getpid();
-    if (!target || getrandom(&unique, sizeof unique, 0) < 0 ||
-        asprintf(&name, "%s/.sketchfold-%016" PRIx64 ".draft", dirname(target), unique) < 0)
+    if (!target)
+        return NULL;
+    const draft_prefix prefix = prefix_for(target);
+    uint64_t unique;
+    if (getrandom(&unique, sizeof unique, 0) < 0 ||
+        asprintf(&name, "%s/%s%016" PRIx64 ".draft", dirname(target), prefix.text, unique) < 0)
         name = NULL;
     free(target);
     return name;
+}
+
+void sf_drafts_remove(const char *path) {
+    char *target = target_of(path);
+    if (!target)
+        return;
+    const draft_prefix prefix = prefix_for(target);
+    DIR *folder = opendir(dirname(target));
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (strncmp(entry->d_name, prefix.text, strlen(prefix.text)) == 0)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+    free(target);
 }
 
 /* Leaves the reason in errno. */

@@ -37,5 +37,7 @@ sf_status sf_file_check_output(const char *path, const sf_strings *inputs, sf_er
  * its own draft. */
 sf_status sf_draft_start(const char *path, char **draft, sf_error *error);
 sf_status sf_draft_finish(const char *path, char *draft, sf_status status, sf_error *error);
+/* Removes the drafts of `path` that a killed writer left. Those of other files may be in use, and stay. */
+void sf_drafts_remove(const char *path);
 
 #endif
