@@ -8,6 +8,11 @@
 static sf_status load(const char *path, const sf_spill *spill, sf_result *result, sf_summary **summary,
                       sf_error *error) {
     SF_TRY(sf_result_load(path, result, error));
+    const sf_entry *first = result->column_count ? result->columns->entries.first : NULL;
+    if (result->column_count > 1 && first && first->live && sf_summary_filter(first->live))
+        return sf_fail(error,
+                       "%s holds filters of %zu columns; take one out with 'sketchfold merge %s -c COLUMN -o ONE.sk'",
+                       path, result->column_count, path);
     if (result->column_count == 1 && !result->group_by)
         SF_TRY(sf_within(sf_result_take_summary(result, 0, summary, error), error, "%s", path));
     if (!*summary || !sf_summary_filter(*summary))

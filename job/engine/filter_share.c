@@ -124,7 +124,8 @@ sf_status sf_filter_broadcast_all(sf_team *team, sf_summary **summary, const sf_
     const sf_filter_table *table = &sf_summary_filter(*summary)->table;
     sf_buffer in_place = sf_buffer_over(table->bytes, table->size);
     in_place.length = table->size;
-    SF_TRY(sf_broadcast_all(team, &in_place, error));
+    if (table->size)
+        SF_TRY(sf_broadcast_all(team, &in_place, error));
     job->bytes_sent += (head_length + table->size) * (uint64_t)(sf_team_size(team) - 1);
     job->merge_seconds += sf_team_seconds(team) - start;
     return SF_OK;
