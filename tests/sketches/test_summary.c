@@ -16,16 +16,11 @@
 #define FLOATS(...) ARRAY(SF_FLOAT64, double, __VA_ARGS__)
 
 static sf_summary *summary_of(sf_array array) {
-    sf_summary *summary = sf_summary_create(array.type, NULL);
-    SF_CHECK_OK(sf_summary_add_sketch(summary, "misra-gries", &error));
-    SF_CHECK_OK(sf_summary_update(summary, &array, &error));
-    return summary;
+    return sf_test_summary_named("misra-gries", array);
 }
 
 static uint64_t count_of(sf_summary *summary, sf_value value) {
-    sf_count count;
-    SF_CHECK_OK(sf_summary_count(summary, value, 0.95, &count, &error));
-    return count.lower;
+    return sf_test_count(summary, value).lower;
 }
 
 /* By update and by a merge of decoded summaries, in both orders. `refusal` is NULL if they must become `type`. */

@@ -2,6 +2,8 @@
 
 #include "sketches/base/random.h"
 #include "sketches/base/tuple.h"
+#include "sketches/registry.h"
+#include "sketchfold/distinct.h"
 #include "tests/support/test.h"
 
 #include <math.h>
@@ -153,6 +155,12 @@ sf_summary *sf_test_summary(const sf_spec *spec, sf_hashing hashing, sf_array ro
     return summary;
 }
 
+sf_summary *sf_test_summary_named(const char *name, sf_array rows) {
+    sf_spec spec;
+    SF_CHECK_OK(sf_spec_parse(name, &spec, &error));
+    return sf_test_summary(&spec, (sf_hashing){SF_HASH_XXH3, SF_DEFAULT_SEED}, rows);
+}
+
 sf_summary *sf_test_summary_merged(const sf_spec *spec, sf_hashing hashing, const sf_test_data *data) {
     const size_t parts = sf_max(spec->parts, 1), rows = data->plan.rows;
     sf_summary **summaries = zeroed(parts, sizeof(sf_summary *));
@@ -192,4 +200,16 @@ bool sf_test_summaries_equal(sf_summary *a, sf_summary *b) {
     sf_buffer_free(&first);
     sf_buffer_free(&second);
     return equal;
+}
+
+sf_estimate sf_test_distinct(sf_summary *summary) {
+    sf_estimate answer;
+    SF_CHECK_OK(sf_summary_distinct(summary, 0.95, &answer, &error));
+    return answer;
+}
+
+sf_count sf_test_count(sf_summary *summary, sf_value value) {
+    sf_count answer;
+    SF_CHECK_OK(sf_summary_count(summary, value, 0.95, &answer, &error));
+    return answer;
 }

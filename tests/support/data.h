@@ -5,6 +5,7 @@
 #define SF_TESTS_DATA_H
 
 #include "sketches/summary.h"
+#include "sketchfold/frequency.h"
 
 typedef enum {
     SF_SHUFFLED, /* all distinct, as are the next two */
@@ -49,11 +50,17 @@ sf_array sf_test_rows(const sf_test_data *data, size_t first, size_t end);
 
 /* A summary with this one sketch, fed these rows. Like all that follows, it fails the test on any error. */
 sf_summary *sf_test_summary(const sf_spec *spec, sf_hashing hashing, sf_array rows);
+/* The same, by a name such as "kll:error=0.005", and with the default hashing. */
+sf_summary *sf_test_summary_named(const char *name, sf_array rows);
 /* The rows cut into `spec->parts` parts, each sketched alone, encoded, and merged in a tree. */
 sf_summary *sf_test_summary_merged(const sf_spec *spec, sf_hashing hashing, const sf_test_data *data);
 
 /* A copy by way of the encoding. */
 sf_summary *sf_test_summary_copy(sf_summary *summary);
 bool sf_test_summaries_equal(sf_summary *a, sf_summary *b);
+
+/* Answers at 95%. */
+sf_estimate sf_test_distinct(sf_summary *summary);
+sf_count sf_test_count(sf_summary *summary, sf_value value);
 
 #endif

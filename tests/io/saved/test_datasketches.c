@@ -1,6 +1,7 @@
 /* The images written out in hex were made by the DataSketches C++ library, unless a test says otherwise. */
 #include "io/saved/datasketches/image.h"
 #include "sketches/registry.h"
+#include "tests/support/data.h"
 #include "tests/support/exercise.h"
 #include "tests/support/test.h"
 #include "tests/support/verdict.h"
@@ -53,10 +54,9 @@ static sf_summary *sketched(const char *name, const int64_t *values, size_t coun
 }
 
 static double distinct_in(sf_summary *summary) {
-    sf_estimate answer;
-    SF_CHECK_OK(sf_summary_distinct(summary, 0.95, &answer, &error));
+    const double estimate = sf_test_distinct(summary).estimate;
     sf_summary_destroy(summary);
-    return answer.estimate;
+    return estimate;
 }
 
 static double quantile_of(sf_summary *summary, double rank) {

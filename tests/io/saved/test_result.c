@@ -1,17 +1,14 @@
 #include "io/saved/result.h"
 #include "sketches/base/tuple.h"
 #include "sketchfold.h"
+#include "tests/support/data.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 static sf_summary *summary_of(sf_value value, const char *sketch) {
-    sf_summary *summary = sf_summary_create(value.type, NULL);
-    SF_CHECK_OK(sf_summary_add_sketch(summary, sketch, &error));
-    SF_CHECK_OK(
-        sf_summary_update(summary, &(sf_array){.type = value.type, .count = 1, .values = &value.uint64}, &error));
-    return summary;
+    return sf_test_summary_named(sketch, (sf_array){.type = value.type, .count = 1, .values = &value.uint64});
 }
 
 /* Groups `first`, `first + step`, ... each of which holds `value`. */

@@ -4,8 +4,10 @@
 #include "job/parallel/progress.h"
 #include "job/parallel/reduce.h"
 #include "job/parallel/tree.h"
+#include "sketches/distinct/distinct.h"
 #include "sketchfold/distinct.h"
 #include "sketchfold/mpi.h"
+#include "tests/support/data.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -190,11 +192,9 @@ SF_TEST(the_first_ranks_make_a_team_of_their_own) {
 }
 
 static sf_summary *summary_of_rank(uint64_t seed) {
-    sf_summary *summary = sf_summary_create(SF_INT64, &(sf_hashing){SF_HASH_XXH3, seed});
-    int64_t values[] = {-1, team->rank};
-    SF_CHECK_OK(sf_summary_add_sketch(summary, "hll", &error));
-    SF_CHECK_OK(sf_summary_update(summary, &(sf_array){.type = SF_INT64, .count = 2, .values = values}, &error));
-    return summary;
+    const int64_t values[] = {-1, team->rank};
+    return sf_test_summary(&(sf_spec){.algorithm = &sf_hll}, (sf_hashing){SF_HASH_XXH3, seed},
+                           (sf_array){.type = SF_INT64, .count = 2, .values = values});
 }
 
 SF_TEST(the_library_reduces_over_the_callers_communicator) {

@@ -16,15 +16,9 @@ static sf_top top_of(sf_summary *summary, size_t k) {
     return top;
 }
 
-static sf_count count_of(sf_summary *summary, sf_value value) {
-    sf_count count;
-    SF_CHECK_OK(sf_summary_count(summary, value, 0.95, &count, &error));
-    return count;
-}
-
 static void check_every_count(sf_summary *summary, const sf_test_data *data) {
     for (size_t id = 0; id < data->ids / 2; id++) {
-        const sf_count count = count_of(summary, sf_test_value(data, id));
+        const sf_count count = sf_test_count(summary, sf_test_value(data, id));
         if (count.lower > data->counts[id] || count.upper < data->counts[id])
             sf_test_fail(__FILE__, __LINE__, "%s: id %zu is out of bounds", sf_test_shape_name(data->plan.shape), id);
     }
@@ -64,7 +58,7 @@ SF_TEST(bounds_hold_while_the_frequent_values_keep_changing) {
         SF_CHECK_OK(sf_summary_update(summary, &array, &error));
         size_t outside = 0;
         for (uint64_t key = 0; key < KEYS && round % 5 == 4; key++) {
-            const sf_count found = count_of(summary, sf_number(SF_UINT64, key));
+            const sf_count found = sf_test_count(summary, sf_number(SF_UINT64, key));
             outside += found.lower > truth[key] || found.upper < truth[key];
         }
         SF_CHECK_THAT(!outside, "%zu counts are out of bounds in round %d", outside, round);
@@ -94,7 +88,7 @@ SF_TEST(a_weight_too_great_for_the_sieve_is_counted) {
     const uint64_t rare = 30000, weight = SF_SIGN_BIT + 1;
     SF_CHECK_OK(sf_summary_update(summary, &(sf_array){SF_UINT64, 1, &rare, &weight, 0}, &error));
     SF_CHECK_OK(sf_summary_update(summary, &data.array, &error));
-    SF_CHECK(count_of(summary, sf_number(SF_UINT64, rare)).lower == weight);
+    SF_CHECK(sf_test_count(summary, sf_number(SF_UINT64, rare)).lower == weight);
     sf_summary_destroy(summary);
     sf_test_data_free(&data);
 }
@@ -116,8 +110,8 @@ SF_TEST(both_zeros_are_one_value_and_ties_go_by_value) {
     SF_CHECK(top.count == 3 && top.exact && top.proven && top.cutoff == 1);
     SF_CHECK(top.items[0].value.uint64 == 0 && top.items[0].lower == 2);
     SF_CHECK(top.items[1].value.float64 == -1 && top.items[2].value.float64 == 1);
-    SF_CHECK(count_of(summary, (sf_value){.type = SF_FLOAT64, .float64 = -0.0}).lower == 2);
-    SF_CHECK(count_of(summary, sf_number(SF_INT64, 2)).lower == 1);
+    SF_CHECK(sf_test_count(summary, (sf_value){.type = SF_FLOAT64, .float64 = -0.0}).lower == 2);
+    SF_CHECK(sf_test_count(summary, sf_number(SF_INT64, 2)).lower == 1);
     sf_count count;
     SF_CHECK_FAILS(sf_summary_count(summary, (sf_value){.type = SF_TEXT}, 0.95, &count, &error), "cannot be counted");
     free(top.items);
