@@ -162,8 +162,14 @@ def test_a_failure_on_one_rank_leaves_no_file_and_no_rank_waiting(sf, tables):
     sf.text("scan", "set.h5", "--distinct", "-o", "count.sk")
     call = ["filter", "probe", "big.h5", "-c", "/id", "--emit", "rows.h5", "--in"]
     assert "holds no filter" in sf.error(*call, "count.sk", ranks=2)
-    sf.text("generate", "a=sequence", "b=sequence", "--rows", 10, "-o", "two.h5")
-    sf.text("scan", "two.h5", "--sketch", "bloom", "-o", "two.sk")
-    assert "filters of 2 columns" in sf.error(*call, "two.sk")
     assert "nowhere" in sf.error(*call, "set.h5", "--spill-dir", "nowhere", ranks=2)
     assert sorted(path.name for path in sf.folder.iterdir()) == ["big.h5", "count.sk", "set.h5"]
+
+
+def test_a_file_of_several_filters_says_how_to_take_one_out(sf):
+    sf.text("generate", "a=sequence", "b=sequence", "--rows", 10, "-o", "two.h5")
+    sf.text("scan", "two.h5", "--sketch", "bloom", "-o", "two.sk")
+    call = ["filter", "probe", "two.h5", "-c", "a", "--in"]
+    assert "sketchfold merge two.sk -c COLUMN" in sf.error(*call, "two.sk")
+    sf.text("merge", "two.sk", "-c", "b", "-o", "one.sk")
+    assert sf.json(*call, "one.sk")["passed"] == 10

@@ -17,9 +17,7 @@
 static inline sf_summary *filter_named(const sf_algorithm *algorithm, const char *settings) {
     char name[128];
     snprintf(name, sizeof name, "%s%s%s", algorithm->name, *settings ? ":" : "", settings);
-    sf_summary *summary = sf_summary_create(SF_UINT64, NULL);
-    SF_CHECK_OK(sf_summary_add_sketch(summary, name, &error));
-    return summary;
+    return sf_test_summary_named(name, (sf_array){.type = SF_UINT64});
 }
 
 static inline sf_array next_keys(uint64_t *keys, uint64_t first, uint64_t end) {
