@@ -5,5 +5,10 @@ if(NOT SKETCHFOLD_PROGRAM)
 endif()
 
 find_package(HDF5 REQUIRED COMPONENTS C)
+if(HDF5_IS_PARALLEL)
+  # Its headers include mpi.h, though each rank still reads by itself.
+  find_package(MPI REQUIRED COMPONENTS C)
+  target_link_libraries(HDF5::HDF5 INTERFACE MPI::MPI_C)
+endif()
 pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET json-c libdeflate libzstd zlib)
 sketchfold_add_layer(sf_io SOURCES *.c EXCLUDE "^saved/" LIBRARIES sf_saved PkgConfig::IO_LIBRARIES HDF5::HDF5)

@@ -16,7 +16,8 @@ def test_it_builds_installs_and_passes_the_tests(workshop):
     workshop.install()
     program = workshop.prefix / "bin/sketchfold"
     workshop.check_main_job(program)
-    workshop.run("ctest", "--output-on-failure", "--label-regex", "unit|cli", cwd="build")
+    # What touches HDF5 and MPI. The exchange with DataSketches needs libmurmurhash, which conda-forge lacks.
+    workshop.run("ctest", "--output-on-failure", "-R", "^(io|job)/", "-E", "datasketches", cwd="build")
 
     workshop.env = outside
     libraries = workshop.run("ldd", program)
