@@ -17,7 +17,7 @@ typedef struct {
 } describing;
 
 /* Equal where the same positions give the same rows in the same order. */
-static uint64_t tiling_mark(const sf_pick *pick) {
+static uint64_t tiling_mark(const sf_dataset_pick *pick) {
     const sf_tiling *tiling = &pick->dataset->tiling;
     uint64_t mark = sf_seed_for(sf_field_values(&pick->field), sf_item_width(tiling, pick->component));
     if (tiling->in_order)
@@ -28,7 +28,7 @@ static uint64_t tiling_mark(const sf_pick *pick) {
                                               : sf_seed_for(mark, pick->component / tiling->tile[tiling->rank - 1]);
 }
 
-static sf_status describe_extent(const sf_pick *pick, sf_column *column, sf_error *error) {
+static sf_status describe_extent(const sf_dataset_pick *pick, sf_column *column, sf_error *error) {
     const sf_tiling *tiling = &pick->dataset->tiling;
     uint64_t width = sf_item_width(tiling, pick->component), values = sf_field_values(&pick->field);
     if (__builtin_mul_overflow(tiling->elements / width, values, &column->rows) || column->rows > INT64_MAX)
@@ -62,7 +62,7 @@ static sf_status describe_storage(describing *all, sf_dataset *dataset, sf_colum
     return all->outcome == SF_OK ? SF_OK : sf_fail(error, "%s", all->failure.message);
 }
 
-static sf_status describe(describing *all, const sf_pick *pick, sf_column *column, sf_error *error) {
+static sf_status describe(describing *all, const sf_dataset_pick *pick, sf_column *column, sf_error *error) {
     SF_TRY(describe_extent(pick, column, error));
     sf_rules rules;
     sf_status status =
@@ -73,7 +73,7 @@ static sf_status describe(describing *all, const sf_pick *pick, sf_column *colum
     return describe_storage(all, pick->dataset, column, error);
 }
 
-static sf_status add_column(void *context, const sf_pick *pick, const char *problem, sf_error *error) {
+static sf_status add_column(void *context, const sf_dataset_pick *pick, const char *problem, sf_error *error) {
     describing *all = context;
     sf_column *column = SF_APPEND(all->columns->items, all->columns->count);
     if (!column || !(column->selector = strdup(pick->selector)))

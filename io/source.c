@@ -71,7 +71,7 @@ sf_status sf_source_open(const char *path, const sf_source_options *options, sf_
 void sf_source_close(sf_source *source) {
     if (!source)
         return;
-    sf_catalog_close(source);
+    sf_contents_close(source);
     if (source->file)
         source->format->close(source->file);
     if (source->input.file >= 0)
@@ -89,7 +89,7 @@ typedef struct {
     sf_reader *reader;
 } reader_request;
 
-static sf_status open_reader(void *context, const sf_pick *pick, const char *problem, sf_error *error) {
+static sf_status open_reader(void *context, const sf_dataset_pick *pick, const char *problem, sf_error *error) {
     reader_request *request = context;
     if (problem || request->reader)
         return sf_fail(error, "%s: %s", pick->selector, problem ? problem : "the selector matches other columns too");

@@ -81,7 +81,7 @@ static void read_string(parser *parse, literal *string) {
     for (uint8_t byte;
          (byte = sf_get_u8(&parse->in)) != quote && sf_cursor_require(&parse->in, to - string->text < LONGEST_NAME);) {
         if (byte == '\\' || !parse->is_utf8)
-            to = sf_put_utf8(to, byte == '\\' ? read_escape(parse) : byte);
+            to = sf_utf8_encode(to, byte == '\\' ? read_escape(parse) : byte);
         else
             *to++ = (char)byte;
     }

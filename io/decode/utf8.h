@@ -6,7 +6,7 @@
 enum { SF_LAST_CODE_POINT = 0x10ffff };
 
 /* Writes at most four bytes, and returns their end. */
-static inline char *sf_put_utf8(char *to, uint32_t point) {
+static inline char *sf_utf8_encode(char *to, uint32_t point) {
     int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
     *to++ = (char)(more ? 0xff80U >> more | point >> 6 * more : point);
     while (more--)

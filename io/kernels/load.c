@@ -215,7 +215,7 @@ SF_INLINE bool utf32_in_order(size_t width, bool swapped, sf_elements from, char
             uint32_t point = word32((const uint8_t *)texts[i].bytes + at, swapped);
             if (point > SF_LAST_CODE_POINT)
                 return false;
-            utf8 = sf_put_utf8(utf8, point);
+            utf8 = sf_utf8_encode(utf8, point);
         }
         texts[i] = (sf_text){start, (size_t)(utf8 - start)};
     }

@@ -9,7 +9,7 @@
 
 typedef struct {
     sf_dataset dataset;
-    sf_walker tiled;  /* only holds the dataset, as one of its readers */
+    sf_stepper tiled; /* only holds the dataset, as one of its readers */
     uint64_t skipped; /* places of the last axis before those that are seen */
     uint64_t band[SF_MOST_AXES];
     bool points; /* elements may point into their tile's piece */
@@ -93,7 +93,7 @@ static sf_status fetch(sf_dataset *dataset, uint64_t position, sf_piece *piece, 
 }
 
 static void close_bands(sf_dataset *dataset) {
-    sf_walker_end(&((bands *)dataset)->tiled);
+    sf_stepper_end(&((bands *)dataset)->tiled);
     free(dataset);
 }
 
@@ -120,7 +120,7 @@ sf_status sf_bands_open(sf_dataset *tiled, uint64_t *component, sf_dataset **ope
     bands *own = sf_dataset_create(sizeof *own, &methods, tiled->bytes_read);
     if (!own)
         return sf_out_of_memory(error);
-    sf_walker_start(&own->tiled, tiled, SF_NO_COMPONENT);
+    sf_stepper_start(&own->tiled, tiled, SF_NO_COMPONENT);
     own->dataset.element_size = tiled->element_size;
     for (size_t i = 0; i < tiled->fields.count; i++)
         own->points |= tiled->fields.items[i].layout.kind == SF_STORED_ELSEWHERE;

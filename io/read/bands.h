@@ -3,7 +3,7 @@
 #ifndef SF_READ_BANDS_H
 #define SF_READ_BANDS_H
 
-#include "io/read/walker.h"
+#include "io/read/stepper.h"
 
 /* With a component, only the tiles that hold it are seen, and it is changed to its place among them. */
 sf_status sf_bands_open(sf_dataset *tiled, uint64_t *component, sf_dataset **opened, sf_error *error);

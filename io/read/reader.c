@@ -1,7 +1,7 @@
-/* A walker gives runs of elements; their field gives rows of stored values; a decoder makes blocks of those. */
+/* A stepper gives runs of elements; their field gives rows of stored values; a decoder makes blocks of those. */
 #include "io/read/reader.h"
 
-#include "io/decode/counter.h"
+#include "io/decode/precounter.h"
 #include "io/read/bands.h"
 #include "sketches/base/numbers.h"
 
@@ -12,7 +12,7 @@ struct sf_reader {
     sf_walk walk;
     sf_record_field field;
     uint64_t item_rows; /* the field's values in one element */
-    sf_walker walker;
+    sf_stepper stepper;
     bool counts_bytes;
     bool gives_padded;
 
@@ -20,20 +20,20 @@ struct sf_reader {
     sf_elements run;                  /* elements not yet opened */
     sf_elements rows;                 /* values not yet decoded */
     uint64_t times;                   /* that each of those occurs */
-    uint64_t next_row, block_row;     /* counted from the start of the walker's last run */
+    uint64_t next_row, block_row;     /* counted from the start of the stepper's last run */
     sf_buffer gathered;
 
     sf_decoder decoder;
     sf_labels categories;
     sf_reader *mask;
-    sf_counter *counter;
+    sf_precounter *counter;
     bool counting;
     uint64_t *repeats;
     uint8_t masked[SF_BATCH_ROWS];
 };
 
 static sf_status open_companion(sf_dataset *dataset, sf_isa isa, sf_reader **reader, sf_error *error) {
-    sf_pick pick = {"", dataset, *dataset->fields.items, SF_NO_COMPONENT};
+    sf_dataset_pick pick = {"", dataset, *dataset->fields.items, SF_NO_COMPONENT};
     return sf_reader_create(&pick, &(sf_source_options){.raw = true, .isa = isa}, SF_WALK_ROWS, reader, error);
 }
 
@@ -41,7 +41,7 @@ static sf_status next_block(sf_reader *reader, sf_block *block, sf_error *error)
 
 static sf_status read_labels(sf_reader *reader, sf_labels *labels, sf_error *error) {
     sf_block block;
-    sf_reader_seek(reader, 0, reader->walker.dataset->tiling.elements);
+    sf_reader_seek(reader, 0, reader->stepper.dataset->tiling.elements);
     do {
         SF_TRY(next_block(reader, &block, error));
         for (size_t i = 0; i < block.count; i++)
@@ -77,18 +77,18 @@ static sf_status start_decoder(sf_reader *reader, const sf_dataset *dataset, con
     return sf_decoder_start(decoder, error);
 }
 
-static sf_status start_walker(sf_reader *reader, const sf_pick *pick, sf_error *error) {
+static sf_status start_stepper(sf_reader *reader, const sf_dataset_pick *pick, sf_error *error) {
     sf_dataset *bands = NULL;
     uint64_t component = pick->component;
     if (reader->walk == SF_WALK_ROWS && !pick->dataset->tiling.in_order)
         SF_TRY(sf_bands_open(pick->dataset, &component, &bands, error));
-    sf_walker_start(&reader->walker, bands ? bands : pick->dataset, component);
+    sf_stepper_start(&reader->stepper, bands ? bands : pick->dataset, component);
     sf_dataset_release(bands);
     return SF_OK;
 }
 
-sf_status sf_reader_create(const sf_pick *pick, const sf_source_options *options, sf_walk walk, sf_reader **created,
-                           sf_error *error) {
+sf_status sf_reader_create(const sf_dataset_pick *pick, const sf_source_options *options, sf_walk walk,
+                           sf_reader **created, sf_error *error) {
     sf_reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return sf_out_of_memory(error);
@@ -99,7 +99,7 @@ sf_status sf_reader_create(const sf_pick *pick, const sf_source_options *options
     reader->counts_bytes = pick->dataset->flat;
     reader->repeats = malloc(SF_BATCH_ROWS * sizeof *reader->repeats);
     sf_status status =
-        reader->selector && reader->repeats ? start_walker(reader, pick, error) : sf_out_of_memory(error);
+        reader->selector && reader->repeats ? start_stepper(reader, pick, error) : sf_out_of_memory(error);
     if (status == SF_OK)
         status = start_decoder(reader, pick->dataset, options, error);
     if (status == SF_OK)
@@ -113,7 +113,7 @@ void sf_reader_close(sf_reader *reader) {
     if (!reader)
         return;
     sf_reader_close(reader->mask);
-    sf_walker_end(&reader->walker);
+    sf_stepper_end(&reader->stepper);
     sf_decoder_free(&reader->decoder);
     sf_labels_free(&reader->categories);
     sf_buffer_free(&reader->gathered);
@@ -133,23 +133,23 @@ void sf_reader_allow_padded(sf_reader *reader) {
 }
 
 void sf_reader_seek(sf_reader *reader, uint64_t first, uint64_t end) {
-    sf_walker *walker = &reader->walker;
-    uint64_t width = sf_item_width(&walker->dataset->tiling, walker->component), rows = reader->item_rows;
+    sf_stepper *stepper = &reader->stepper;
+    uint64_t width = sf_item_width(&stepper->dataset->tiling, stepper->component), rows = reader->item_rows;
     if (!rows || first > end)
         first = end = 0;
     bool by_rows = reader->walk == SF_WALK_ROWS && rows;
-    walker->at = by_rows ? first / rows * width : first;
-    walker->end = by_rows ? sf_divide_up(end, rows) * width : end;
+    stepper->at = by_rows ? first / rows * width : first;
+    stepper->end = by_rows ? sf_divide_up(end, rows) * width : end;
     reader->rows_to_skip = by_rows ? first % rows : 0;
     reader->rows_left = by_rows ? end - first : UINT64_MAX;
     reader->run.count = reader->rows.count = 0;
 
-    if (reader->counter && sf_counter_rows(reader->counter)) { // The last range was left unfinished.
+    if (reader->counter && sf_precounter_rows(reader->counter)) { // The last range was left unfinished.
         free(reader->counter);
         reader->counter = NULL;
     }
     reader->counting = reader->walk == SF_WALK_TALLY && !reader->mask &&
-                       sf_counter_pays(&reader->decoder, (end - first) / width * rows);
+                       sf_precounter_pays(&reader->decoder, (end - first) / width * rows);
 }
 
 static void pass_rows(sf_reader *reader, uint64_t count) {
@@ -188,7 +188,7 @@ static sf_status find_rows(sf_reader *reader, sf_error *error) {
     if (reader->rows.count)
         return SF_OK;
     if (!reader->run.count) {
-        SF_TRY(sf_walker_next(&reader->walker, &reader->run, error));
+        SF_TRY(sf_stepper_next(&reader->stepper, &reader->run, error));
         reader->next_row = 0;
     }
     sf_elements elements = reader->run;
@@ -203,16 +203,16 @@ static sf_status find_rows(sf_reader *reader, sf_error *error) {
     reader->rows.count = sf_min(reader->rows.count, reader->rows_left);
     reader->rows_left -= reader->rows.count;
     if (reader->counts_bytes)
-        *reader->walker.dataset->bytes_read += reader->rows.count * reader->field.layout.size;
+        *reader->stepper.dataset->bytes_read += reader->rows.count * reader->field.layout.size;
     return SF_OK;
 }
 
 /* Counts rows up to the end of the range, or up to some that must be decoded as they are. */
 static sf_status count_rows(sf_reader *reader, sf_error *error) {
-    if (!reader->counter && !(reader->counter = sf_counter_create(&reader->decoder)))
+    if (!reader->counter && !(reader->counter = sf_precounter_create(&reader->decoder)))
         return sf_out_of_memory(error);
     for (uint64_t counted = 1; counted && reader->rows.count && reader->times == 1;) {
-        SF_TRY(sf_counter_add(reader->counter, reader->rows, &counted, error));
+        SF_TRY(sf_precounter_add(reader->counter, reader->rows, &counted, error));
         pass_rows(reader, counted);
         SF_TRY(find_rows(reader, error));
     }
@@ -260,8 +260,8 @@ static sf_status next_block(sf_reader *reader, sf_block *block, sf_error *error)
     }
     if (reader->counting)
         SF_TRY(count_rows(reader, error));
-    if (reader->counting && (!reader->rows.count || sf_counter_rows(reader->counter) == UINT32_MAX))
-        SF_TRY(sf_counter_take(reader->counter, reader->repeats, &stored, error));
+    if (reader->counting && (!reader->rows.count || sf_precounter_rows(reader->counter) == UINT32_MAX))
+        SF_TRY(sf_precounter_take(reader->counter, reader->repeats, &stored, error));
     else if (reader->rows.count)
         SF_TRY(load_rows(reader, &stored, error));
     *block = (sf_block){.type = reader->decoder.rules.type};
@@ -274,6 +274,6 @@ sf_status sf_reader_next(sf_reader *reader, sf_block *block, sf_error *error) {
 
 uint64_t sf_reader_row(const sf_reader *reader, size_t index) {
     uint64_t row = reader->block_row + index, rows = reader->item_rows;
-    return rows == 1 ? sf_walker_item(&reader->walker, row)
-                     : sf_walker_item(&reader->walker, row / rows) * rows + row % rows;
+    return rows == 1 ? sf_stepper_item(&reader->stepper, row)
+                     : sf_stepper_item(&reader->stepper, row / rows) * rows + row % rows;
 }

@@ -2,7 +2,7 @@
 #ifndef SF_READ_READER_H
 #define SF_READ_READER_H
 
-#include "io/read/walker.h"
+#include "io/read/stepper.h"
 
 /* One column of a dataset. */
 typedef struct {
@@ -10,10 +10,10 @@ typedef struct {
     sf_dataset *dataset;
     sf_record_field field; /* borrows what it points to; without the last axis, if a component of that was picked */
     uint64_t component;    /* of the dataset's last axis, or SF_NO_COMPONENT */
-} sf_pick;
+} sf_dataset_pick;
 
 /* The reader holds the dataset and copies the pick. */
-sf_status sf_reader_create(const sf_pick *pick, const sf_source_options *options, sf_walk walk, sf_reader **created,
-                           sf_error *error);
+sf_status sf_reader_create(const sf_dataset_pick *pick, const sf_source_options *options, sf_walk walk,
+                           sf_reader **created, sf_error *error);
 
 #endif

@@ -43,9 +43,9 @@ static const sf_record_field *field_typed(const sf_fields *fields, const char *t
 static bool take_names(matching *match, const char *name, const char *typed_field) {
     const sf_record_field *field = NULL;
     sf_dataset *dataset;
-    if (sf_catalog_look_up(match->source, name) != SF_NAMES_DATASET)
+    if (sf_contents_look_up(match->source, name) != SF_NAMES_DATASET)
         return false;
-    if (typed_field && (sf_catalog_open(match->source, name, &dataset, match->error) != SF_OK ||
+    if (typed_field && (sf_contents_open(match->source, name, &dataset, match->error) != SF_OK ||
                         !(field = field_typed(&dataset->fields, typed_field))))
         return false;
     match->selector.path = sf_escape(name);
@@ -56,7 +56,7 @@ static bool take_names(matching *match, const char *name, const char *typed_fiel
 /* Tries the first `length` bytes of `text` as a dataset, and as a dataset and a field at each colon. */
 static bool take_some_split(matching *match, const char *text, size_t length) {
     char *name = NULL;
-    const char *lead = sf_catalog_has_names(match->source) ? "/" : ":";
+    const char *lead = sf_contents_has_names(match->source) ? "/" : ":";
     if (asprintf(&name, "%s%.*s", *text == *lead ? "" : lead, (int)length, text) < 0)
         return false;
     bool found = take_names(match, name, NULL);
@@ -108,7 +108,7 @@ static char *spell_column(const matching *match, const char *name, const char *f
         if (asprintf(&text, "%s%s%s%s%s", start, *field ? ":" : "", field, apart, component) < 0)
             text = NULL;
         if (!text || !opens || apart == colons || strcmp(text, name) == 0 ||
-            sf_catalog_look_up(match->source, text) != SF_NAMES_DATASET)
+            sf_contents_look_up(match->source, text) != SF_NAMES_DATASET)
             break;
         free(text);
     }
@@ -116,7 +116,8 @@ static char *spell_column(const matching *match, const char *name, const char *f
     return text;
 }
 
-static sf_status visit_pick(matching *match, const char *name, const char *field, sf_pick *pick, const char *problem) {
+static sf_status visit_pick(matching *match, const char *name, const char *field, sf_dataset_pick *pick,
+                            const char *problem) {
     char *selector = spell_column(match, name, field, pick->dataset != NULL);
     if (!selector)
         return sf_out_of_memory(match->error);
@@ -128,7 +129,7 @@ static sf_status visit_pick(matching *match, const char *name, const char *field
 }
 
 /* The last axis is an array field's, or else the dataset's. */
-static sf_status pick_component(sf_pick *pick, uint64_t component, sf_error *problem) {
+static sf_status pick_component(sf_dataset_pick *pick, uint64_t component, sf_error *problem) {
     const sf_tiling *tiling = &pick->dataset->tiling;
     sf_record_field *field = &pick->field;
     if (!field->rank && !tiling->rank)
@@ -144,7 +145,7 @@ static sf_status pick_component(sf_pick *pick, uint64_t component, sf_error *pro
 }
 
 static sf_status visit_field(matching *match, const char *name, sf_dataset *dataset, const sf_record_field *field) {
-    sf_pick pick = {.dataset = dataset, .field = *field, .component = SF_NO_COMPONENT};
+    sf_dataset_pick pick = {.dataset = dataset, .field = *field, .component = SF_NO_COMPONENT};
     sf_error misfit;
     const char *problem = field->problem;
     if (!problem && match->selector.has_component && pick_component(&pick, match->selector.component, &misfit) != SF_OK)
@@ -186,8 +187,8 @@ static sf_status visit_fields(matching *match, const char *name, sf_dataset *dat
 static sf_status visit_dataset(matching *match, const char *name) {
     sf_dataset *dataset;
     sf_error problem;
-    if (sf_catalog_open(match->source, name, &dataset, &problem) != SF_OK)
-        return visit_pick(match, name, match->selector.field, &(sf_pick){0}, problem.message);
+    if (sf_contents_open(match->source, name, &dataset, &problem) != SF_OK)
+        return visit_pick(match, name, match->selector.field, &(sf_dataset_pick){0}, problem.message);
     if (match->selector.pool) { // Links may lead to one dataset twice, and its rows must count once.
         for (size_t i = 0; i < match->pooled_count; i++)
             if (match->pooled[i] == dataset->identity)
@@ -202,8 +203,8 @@ static sf_status visit_dataset(matching *match, const char *name) {
 
 static sf_status find_names(matching *match, sf_strings *names) {
     sf_selector *selector = &match->selector;
-    if (sf_catalog_has_names(match->source))
-        return sf_catalog_match(match->source, selector->path, names, match->error);
+    if (sf_contents_has_names(match->source))
+        return sf_contents_match(match->source, selector->path, names, match->error);
     if (!*selector->field && strcmp(selector->path, unnamed) != 0 && strcmp(selector->path, "*") != 0) {
         char *none = selector->field; // A field may go without its colon.
         selector->field = selector->path;
@@ -216,7 +217,7 @@ static sf_status find_names(matching *match, sf_strings *names) {
 
 /* When nothing matches. */
 
-static sf_status collect_selector(void *selectors, const sf_pick *pick, const char *problem, sf_error *error) {
+static sf_status collect_selector(void *selectors, const sf_dataset_pick *pick, const char *problem, sf_error *error) {
     (void)problem;
     return sf_strings_add(selectors, pick->selector, error);
 }
@@ -239,7 +240,7 @@ static const char *nearest_selector(const sf_strings *selectors, const char *typ
 static sf_status refuse(const matching *match, const char *text) {
     sf_error *error = match->error;
     const char *typed = match->selector.pool ? sf_find_unescaped(text, "=") + 1 : text;
-    if (sf_catalog_look_up(match->source, typed) == SF_NAMES_GROUP)
+    if (sf_contents_look_up(match->source, typed) == SF_NAMES_GROUP)
         return sf_fail(error, "%s is a group, not a column; '%s%s*' picks the columns in it", typed, typed,
                        *typed && typed[strlen(typed) - 1] == '/' ? "" : "/");
     sf_strings selectors = {0};
@@ -262,7 +263,7 @@ static sf_status run(matching *match, const char *text, sf_strings *names) {
         SF_TRY(find_names(match, names));
     } else {
         SF_TRY(sf_selector_parse("", &match->selector, match->error));
-        SF_TRY(sf_catalog_list(match->source, names, match->error));
+        SF_TRY(sf_contents_list(match->source, names, match->error));
     }
     for (size_t i = 0; i < names->count; i++)
         SF_TRY(visit_dataset(match, names->items[i]));

@@ -3,10 +3,10 @@
 #define SF_SELECT_MATCH_H
 
 #include "io/read/reader.h"
-#include "io/select/catalog.h"
+#include "io/select/contents.h"
 
 /* With a problem, the pick's dataset may be NULL. All is borrowed for the call. */
-typedef sf_status sf_pick_visitor(void *context, const sf_pick *pick, const char *problem, sf_error *error);
+typedef sf_status sf_pick_visitor(void *context, const sf_dataset_pick *pick, const char *problem, sf_error *error);
 
 /* Visits every column for a NULL selector; otherwise no match is an error. `pool`, unless NULL, gets the name of the
  * selector's pool, if it has one, for the caller to free. */

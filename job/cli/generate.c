@@ -109,7 +109,7 @@ static sf_status parse_first(const char *text, sf_value *first, sf_error *error)
 }
 
 static sf_status set(sf_synthetic_column *column, setting which, const char *text, sf_error *error) {
-    sf_distribution *of = &column->distribution;
+    sf_synthetic_distribution *of = &column->distribution;
     switch (which) {
     case KEYS:
         return sf_parse_count("keys", text, 1, UINT64_MAX, &of->keys, error);

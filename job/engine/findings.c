@@ -42,7 +42,7 @@ static sf_status get_stamp(reading *work, sf_error *error) {
 
 static sf_status get_fields(sf_cursor *in, sf_task *task, size_t count, sf_error *error) {
     while (count--) {
-        sf_field *field = SF_APPEND(task->fields, task->field_count);
+        sf_task_field *field = SF_APPEND(task->fields, task->field_count);
         if (!field)
             return sf_out_of_memory(error);
         field->selector = get_name(in);
@@ -52,11 +52,11 @@ static sf_status get_fields(sf_cursor *in, sf_task *task, size_t count, sf_error
     return SF_OK;
 }
 
-static const char *kind_of(const sf_field *field) {
+static const char *kind_of(const sf_task_field *field) {
     return *field->unit ? field->unit : sf_type_is_number(field->type) ? "numbers" : "text";
 }
 
-static sf_status check_alike(const sf_field *fields, const sf_field *first, size_t count, sf_error *error) {
+static sf_status check_alike(const sf_task_field *fields, const sf_task_field *first, size_t count, sf_error *error) {
     for (size_t i = 0; i < count; i++)
         if (strcmp(kind_of(&fields[i]), kind_of(&first[i])) != 0)
             return sf_fail(error, "%s holds %s here but %s in %s, and they cannot be one column", fields[i].selector,
@@ -104,7 +104,7 @@ static sf_type joint_type(sf_type a, sf_type b) {
 
 static sf_status join_feed(sf_plan *plan, const sf_task *task, const sf_feed *feed, sf_error *error) {
     sf_plan_column *column = &plan->columns[feed->column];
-    const sf_field *fields = task->fields + feed->first_field;
+    const sf_task_field *fields = task->fields + feed->first_field;
     sf_type type = feed->field_count > 1 ? SF_TUPLE : fields->type;
     if (!column->fields) {
         column->fields = fields;

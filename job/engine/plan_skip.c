@@ -28,7 +28,8 @@ static void keep_feeds(sf_task *task, size_t steering, const size_t *numbers) {
             task->rows -= feed.rows;
             continue;
         }
-        memmove(task->fields + task->field_count, task->fields + feed.first_field, feed.field_count * sizeof(sf_field));
+        memmove(task->fields + task->field_count, task->fields + feed.first_field,
+                feed.field_count * sizeof(sf_task_field));
         task->feeds[task->feed_count++] =
             (sf_feed){numbers[feed.column], task->field_count, feed.field_count, feed.rows};
         task->field_count += feed.field_count;

@@ -9,7 +9,7 @@ typedef struct {
     const char *selector;
     sf_type type;
     const char *unit;
-} sf_field;
+} sf_task_field;
 
 /* The fields that feed one column of the result: one, or the parts of a key. */
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     uint64_t rows;  /* of all its feeds */
     uint64_t cost;  /* about the time that it takes, in plain rows */
     /* First the fields that steer: one for each condition, then the group's, then the weight's. */
-    sf_field *fields;
+    sf_task_field *fields;
     size_t field_count;
     sf_feed *feeds;
     size_t feed_count;
@@ -46,7 +46,7 @@ typedef struct {
     size_t parts; /* more than one for a key */
 
     /* Only while the plan is made: */
-    const sf_field *fields;        /* in the first file that gives it */
+    const sf_task_field *fields;   /* in the first file that gives it */
     size_t skipped, first_skipped; /* how many files cannot give it, and the first of them */
     const char *problem;           /* in that file */
 } sf_plan_column;

@@ -54,7 +54,7 @@ static sf_status open_task(sf_walker *walker, const sf_task *task, sf_error *err
     if (!walker->strands)
         return sf_out_of_memory(error);
     for (size_t i = 0; i < task->field_count; i++) {
-        const sf_field *field = &task->fields[i];
+        const sf_task_field *field = &task->fields[i];
         sf_strand *strand = &walker->strands[i];
         SF_TRY(blame_file(walker, sf_reader_open(walker->source, field->selector, task->walk, &strand->reader, error)));
         if (walker->takes_padded)

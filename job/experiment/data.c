@@ -10,7 +10,7 @@ sf_array sf_data_take(sf_data *data, uint64_t room[SF_DATA_BLOCK]) {
     if (data->values)
         block.values = (const char *)data->values + data->first * sf_type_size(data->type);
     else
-        sf_sampler_fill(data->sampler, data->seed, data->first, block.count, room);
+        sf_generator_fill(data->generator, data->seed, data->first, block.count, room);
     if (data->reshape)
         data->reshape(room, block.count, data->extent);
     *data = sf_data_part(*data, block.count, data->rows);

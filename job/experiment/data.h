@@ -7,14 +7,14 @@
 
 enum { SF_DATA_BLOCK = 8192 };
 
-/* Rows `first` to `first + rows` of `values`, or else of what `sampler` makes. It owns nothing. */
+/* Rows `first` to `first + rows` of `values`, or else of what `generator` makes. It owns nothing. */
 typedef struct {
     sf_type type;
     uint64_t first, rows;
     const void *values;
-    const sf_sampler *sampler;
+    const sf_generator *generator;
     uint64_t seed;
-    /* If it is set, this turns the sampler's keys into the values, in place, and is given `extent`. */
+    /* If it is set, this turns the generator's keys into the values, in place, and is given `extent`. */
     void (*reshape)(uint64_t *keys, size_t count, uint64_t extent);
     uint64_t extent;
 } sf_data;

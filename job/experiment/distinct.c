@@ -32,8 +32,9 @@ static sf_status plan(sf_lab *lab, sf_error *error) {
     if (lab->own.data.values || (has_errors && has_rows))
         return sf_lab_add_grid(lab, &lab->grid, error);
     if (!has_rows)
-        SF_TRY(sf_lab_add_grid(lab, &(sf_grid){.errors = lab->grid.errors, .rows_for = rows_for}, error));
-    return has_errors ? SF_OK : sf_lab_add_grid(lab, &(sf_grid){.errors = {{0.01}, 1}, .rows = lab->grid.rows}, error);
+        SF_TRY(sf_lab_add_grid(lab, &(sf_lab_grid){.errors = lab->grid.errors, .rows_for = rows_for}, error));
+    return has_errors ? SF_OK
+                      : sf_lab_add_grid(lab, &(sf_lab_grid){.errors = {{0.01}, 1}, .rows = lab->grid.rows}, error);
 }
 
 static const sf_study study = {

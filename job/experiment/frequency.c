@@ -85,11 +85,11 @@ static void spread(uint64_t *keys, size_t count, uint64_t offset) {
 }
 
 static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
-    const sf_point *point = trial->point;
+    const sf_lab_point *point = trial->point;
     sf_data data;
     const sf_census *census;
     sf_summary *summary;
-    sf_distribution zipf = {.shape = SF_ZIPF, .rows = point->rows, .keys = ZIPF_KEYS, .skew = point->setting};
+    sf_synthetic_distribution zipf = {.shape = SF_ZIPF, .rows = point->rows, .keys = ZIPF_KEYS, .skew = point->setting};
     SF_TRY(sf_trial_data(trial, zipf, &data, error));
     data.reshape = data.values ? NULL : spread;
     data.extent = data.seed;

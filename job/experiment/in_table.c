@@ -73,7 +73,8 @@ static void lower_by(uint64_t *keys, size_t count, uint64_t amount) {
 
 /* Of `rows` consecutive integers, the first `negative` of them below 0. */
 static sf_status permutation(sf_trial *trial, uint64_t negative, uint64_t rows, sf_data *data, sf_error *error) {
-    SF_TRY(sf_trial_data(trial, (sf_distribution){.shape = SF_PERMUTATION, .rows = rows, .keys = rows}, data, error));
+    SF_TRY(sf_trial_data(trial, (sf_synthetic_distribution){.shape = SF_PERMUTATION, .rows = rows, .keys = rows}, data,
+                         error));
     data->type = SF_INT64;
     data->reshape = lower_by;
     data->extent = negative;
@@ -97,8 +98,8 @@ static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
 
 /* Each size starts with its exact point. */
 static void compare(sf_lab *lab) {
-    const sf_point *exact = lab->points;
-    for (const sf_point *point = lab->points; point < lab->points + lab->point_count; point++) {
+    const sf_lab_point *exact = lab->points;
+    for (const sf_lab_point *point = lab->points; point < lab->points + lab->point_count; point++) {
         exact = point->spec.algorithm ? exact : point;
         for (uint64_t trial = 0, count = point->trials; trial < count; trial++)
             point->samples[TIME_SAVED * count + trial] =
@@ -107,14 +108,14 @@ static void compare(sf_lab *lab) {
 }
 
 static sf_status add_last_named(sf_lab *lab, uint64_t rows, sf_error *error) {
-    sf_point point = {.label = lab->sketches.items[lab->sketches.count - 1], .rows = rows};
+    sf_lab_point point = {.label = lab->sketches.items[lab->sketches.count - 1], .rows = rows};
     SF_TRY(sf_spec_parse(point.label, &point.spec, error));
     point.spec.items = rows;
     return sf_lab_add_point(lab, point, error);
 }
 
 static sf_status plan_size(sf_lab *lab, uint64_t rows, sf_error *error) {
-    SF_TRY(sf_lab_add_point(lab, (sf_point){.label = "exact hash set", .rows = rows}, error));
+    SF_TRY(sf_lab_add_point(lab, (sf_lab_point){.label = "exact hash set", .rows = rows}, error));
     for (size_t i = 0; i < SF_COUNT_OF(reference_filters); i++) {
         SF_TRY(sf_strings_addf(&lab->sketches, error, "bloom:bytes=%.0f,hashes=%d",
                                reference_filters[i].bytes * (double)rows / SET_ROWS, reference_filters[i].hashes));

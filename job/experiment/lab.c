@@ -124,10 +124,10 @@ static bool names_column(const sf_lab *lab) {
 static sf_status prepare(sf_lab *lab, sf_error *error) {
     SF_TRY(parse(lab, error));
     SF_TRY(lab->sketches.count ? check_sketches(lab, error) : list_all_sketches(lab, error));
-    const sf_grid *asked = &lab->asked, *usual = &lab->study->grid;
-    lab->grid = (sf_grid){.errors = asked->errors.count ? asked->errors : usual->errors,
-                          .rows = asked->rows.count ? asked->rows : usual->rows,
-                          .settings = asked->settings.count ? asked->settings : usual->settings};
+    const sf_lab_grid *asked = &lab->asked, *usual = &lab->study->grid;
+    lab->grid = (sf_lab_grid){.errors = asked->errors.count ? asked->errors : usual->errors,
+                              .rows = asked->rows.count ? asked->rows : usual->rows,
+                              .settings = asked->settings.count ? asked->settings : usual->settings};
     if (!names_column(lab))
         return SF_OK;
     if (!lab->study->families)
@@ -145,14 +145,14 @@ static sf_status load_column_all(sf_lab *lab, sf_error *error) {
     return SF_OK;
 }
 
-sf_status sf_lab_add_point(sf_lab *lab, sf_point point, sf_error *error) {
+sf_status sf_lab_add_point(sf_lab *lab, sf_lab_point point, sf_error *error) {
     const sf_study *study = lab->study;
     if (lab->own.data.values)
         point.rows = sf_min(point.rows, lab->own.data.rows);
     uint64_t usual = sf_max(sf_min(study->row_budget / point.rows, study->most_trials), study->least_trials);
     point.trials = lab->trials ? lab->trials : sf_max((uint64_t)ceil((double)usual * lab->effort), 2);
     point.spec.parts = lab->parts;
-    sf_point *added = SF_APPEND(lab->points, lab->point_count);
+    sf_lab_point *added = SF_APPEND(lab->points, lab->point_count);
     if (!added)
         return sf_out_of_memory(error);
     *added = point;
@@ -161,7 +161,7 @@ sf_status sf_lab_add_point(sf_lab *lab, sf_point point, sf_error *error) {
 }
 
 /* A sketch that names its own error gets one point, and one that cannot reach an error skips it. */
-static sf_status add_errors(sf_lab *lab, sf_point point, const sf_grid *grid, sf_error *error) {
+static sf_status add_errors(sf_lab *lab, sf_lab_point point, const sf_lab_grid *grid, sf_error *error) {
     SF_TRY(sf_spec_parse(point.label, &point.spec, error));
     const sf_axis errors = point.spec.error != 0 ? (sf_axis){{point.spec.error}, 1} : grid->errors;
     for (size_t i = 0; i < errors.count; i++) {
@@ -174,13 +174,13 @@ static sf_status add_errors(sf_lab *lab, sf_point point, const sf_grid *grid, sf
     return SF_OK;
 }
 
-sf_status sf_lab_add_grid(sf_lab *lab, const sf_grid *grid, sf_error *error) {
+sf_status sf_lab_add_grid(sf_lab *lab, const sf_lab_grid *grid, sf_error *error) {
     for (size_t row = 0; row < sf_max(grid->rows.count, 1); row++) {
         for (size_t setting = 0; setting < sf_max(grid->settings.count, 1); setting++) {
             for (size_t sketch = 0; sketch < lab->sketches.count; sketch++) {
-                sf_point point = {.label = lab->sketches.items[sketch],
-                                  .rows = (uint64_t)grid->rows.items[row],
-                                  .setting = grid->settings.count ? grid->settings.items[setting] : NAN};
+                sf_lab_point point = {.label = lab->sketches.items[sketch],
+                                      .rows = (uint64_t)grid->rows.items[row],
+                                      .setting = grid->settings.count ? grid->settings.items[setting] : NAN};
                 SF_TRY(add_errors(lab, point, grid, error));
             }
         }

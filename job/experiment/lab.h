@@ -31,7 +31,7 @@ typedef struct {
     double setting;
     uint64_t trials;
     double *samples; /* `trials` for each measure in turn */
-} sf_point;
+} sf_lab_point;
 
 typedef struct {
     double items[SF_MOST_LISTED];
@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
     sf_axis errors, rows, settings;
     uint64_t (*rows_for)(const sf_spec *spec); /* takes the place of `rows`, if it is set */
-} sf_grid;
+} sf_lab_grid;
 
 typedef struct sf_lab sf_lab;
 typedef struct sf_trial sf_trial;
@@ -50,7 +50,7 @@ typedef struct sf_trial sf_trial;
 typedef struct {
     const char *about; /* for --help */
     unsigned families; /* a bit for each family whose sketches it takes; with none, it takes no column either */
-    sf_grid grid;      /* the defaults */
+    sf_lab_grid grid;  /* the defaults */
     uint64_t least_rows;
     /* The option and column of its own, if it has one. */
     const struct argp_option *setting;
@@ -72,22 +72,22 @@ struct sf_lab {
     const sf_study *study;
     sf_call *call;
     sf_strings sketches;
-    sf_grid asked, grid; /* as typed, and with the defaults filled in */
+    sf_lab_grid asked, grid; /* as typed, and with the defaults filled in */
     uint64_t parts, trials, seed;
     double effort;
     const char *output;
     sf_request request;
     sf_own_column own; /* has no values unless an input was named */
     sf_census census;  /* of the data of some trial: see sf_trial_census */
-    sf_point *points;
+    sf_lab_point *points;
     size_t point_count;
 };
 
 /* The whole command. */
 sf_status sf_lab_run_all(const sf_study *study, sf_call *call, sf_error *error);
 
-sf_status sf_lab_add_point(sf_lab *lab, sf_point point, sf_error *error);
-sf_status sf_lab_add_grid(sf_lab *lab, const sf_grid *grid, sf_error *error);
+sf_status sf_lab_add_point(sf_lab *lab, sf_lab_point point, sf_error *error);
+sf_status sf_lab_add_grid(sf_lab *lab, const sf_lab_grid *grid, sf_error *error);
 
 static inline size_t sf_measure_count(const sf_study *study) {
     size_t count = 1;

@@ -53,11 +53,11 @@ static sf_status score(sf_summary *summary, const sf_census *census, double rows
 }
 
 static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
-    const sf_point *point = trial->point;
+    const sf_lab_point *point = trial->point;
     sf_data data;
     const sf_census *census = NULL;
     sf_summary *summary;
-    sf_distribution shuffled = {.shape = SF_PERMUTATION, .rows = point->rows, .keys = point->rows};
+    sf_synthetic_distribution shuffled = {.shape = SF_PERMUTATION, .rows = point->rows, .keys = point->rows};
     SF_TRY(sf_trial_data(trial, shuffled, &data, error));
     if (data.values) {
         SF_TRY(sf_trial_census(trial, data, &census, error));

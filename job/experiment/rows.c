@@ -49,7 +49,7 @@ static bool rows_vary(const sf_lab *lab) {
     return false;
 }
 
-static void describe(const sf_lab *lab, const sf_point *point, bool for_table, row *to) {
+static void describe(const sf_lab *lab, const sf_lab_point *point, bool for_table, row *to) {
     const sf_study *study = lab->study;
     to->count = 0;
     add(to, "sketch", "", sf_cell_text(point->label));

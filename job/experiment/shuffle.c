@@ -173,13 +173,14 @@ static sf_status make_column_all(sf_team *team, const comparison *self, uint64_t
             error,
             "%ju rows on %ju of the ranks need %.3g GB each, and %.3g GB are free: lower --rows or raise --ranks",
             (uintmax_t)rows, (uintmax_t)size, needed / 1e9, available / 1e9);
-    sf_sampler *sampler;
-    SF_TRY(sf_sampler_create(&(sf_distribution){SF_UNIFORM, .rows = rows, .keys = self->keys}, &sampler, error));
+    sf_generator *generator;
+    SF_TRY(sf_generator_create(&(sf_synthetic_distribution){SF_UNIFORM, .rows = rows, .keys = self->keys}, &generator,
+                               error));
     uint64_t *values = calloc(share, sizeof *values);
     *column = (sf_array){SF_UINT64, sf_min(share, rows - first), values, .origin = first};
     if (values)
-        sf_sampler_fill(sampler, self->seed, first, column->count, values);
-    free(sampler);
+        sf_generator_fill(generator, self->seed, first, column->count, values);
+    free(generator);
     return values ? SF_OK : sf_out_of_memory(error);
 }
 

@@ -21,17 +21,17 @@ static sf_status report_rows(sf_trial *trial, uint64_t rows, sf_error *error) {
                                                                     : SF_OK;
 }
 
-sf_status sf_trial_data(sf_trial *trial, sf_distribution distribution, sf_data *data, sf_error *error) {
+sf_status sf_trial_data(sf_trial *trial, sf_synthetic_distribution distribution, sf_data *data, sf_error *error) {
     const sf_lab *lab = trial->lab;
     if (lab->own.data.values) {
         *data = sf_data_part(lab->own.data, 0, trial->point->rows);
         return SF_OK;
     }
-    sf_sampler **sampler = &trial->samplers[trial->sampler_count++];
-    SF_TRY(sf_sampler_create(&distribution, sampler, error));
+    sf_generator **generator = &trial->generators[trial->generator_count++];
+    SF_TRY(sf_generator_create(&distribution, generator, error));
     // Points of different lengths get different data, or the errors along a curve would rise and fall together.
     uint64_t seed = sf_seed_for(sf_seed_for(lab->seed, trial->number), distribution.rows);
-    *data = (sf_data){.type = SF_UINT64, .rows = distribution.rows, .sampler = *sampler, .seed = seed};
+    *data = (sf_data){.type = SF_UINT64, .rows = distribution.rows, .generator = *generator, .seed = seed};
     return SF_OK;
 }
 
@@ -45,7 +45,7 @@ sf_status sf_trial_census(sf_trial *trial, sf_data data, const sf_census **censu
 }
 
 sf_status sf_trial_keys(sf_trial *trial, uint64_t count, sf_data *keys, sf_error *error) {
-    SF_TRY(sf_trial_data(trial, (sf_distribution){.shape = SF_UNIFORM, .rows = count}, keys, error));
+    SF_TRY(sf_trial_data(trial, (sf_synthetic_distribution){.shape = SF_UNIFORM, .rows = count}, keys, error));
     if (!keys->values)
         return SF_OK;
     const sf_census *census;
@@ -143,15 +143,15 @@ sf_status sf_trial_probe(sf_trial *trial, sf_summary *filter, sf_data data, uint
 
 static sf_status run_trial(sf_trial trial, sf_error *error) {
     const sf_study *study = trial.lab->study;
-    const sf_point *point = trial.point;
+    const sf_lab_point *point = trial.point;
     double measured[SF_MOST_MEASURES];
     for (size_t i = 0; i < SF_MOST_MEASURES; i++)
         measured[i] = NAN;
     sf_status status = sf_within(study->run(&trial, measured, error), error, "%s", point->label);
     for (size_t i = 0; i < sf_measure_count(study); i++)
         point->samples[i * point->trials + trial.number] = measured[i];
-    for (size_t i = 0; i < trial.sampler_count; i++)
-        free(trial.samplers[i]);
+    for (size_t i = 0; i < trial.generator_count; i++)
+        free(trial.generators[i]);
     for (size_t i = 0; i < trial.summary_count; i++)
         sf_summary_destroy(trial.summaries[i]);
     return status == SF_OK ? report_rows(&trial, point->rows, error) : status;
@@ -160,7 +160,7 @@ static sf_status run_trial(sf_trial trial, sf_error *error) {
 /* The trials of all points are dealt out like cards. */
 static sf_status run_share(sf_lab *lab, sf_progress *progress, sf_error *error) {
     uint64_t next = (uint64_t)sf_team_rank(lab->call->team);
-    for (const sf_point *point = lab->points; point < lab->points + lab->point_count; point++) {
+    for (const sf_lab_point *point = lab->points; point < lab->points + lab->point_count; point++) {
         for (; next < point->trials; next += (uint64_t)sf_team_size(lab->call->team))
             SF_TRY(run_trial((sf_trial){lab, point, next, progress, .rows_unreported = point->rows}, error));
         next -= point->trials;

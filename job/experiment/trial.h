@@ -9,17 +9,17 @@
 /* Of the bounds whose coverage is measured. */
 #define SF_TRIAL_CONFIDENCE 0.95
 
-/* The frame frees the samplers and summaries when the trial ends. */
+/* The frame frees the generators and summaries when the trial ends. */
 struct sf_trial {
     sf_lab *lab;
-    const sf_point *point;
+    const sf_lab_point *point;
     uint64_t number;
     sf_progress *progress;
     uint64_t rows_unreported;
     double update_seconds, merge_seconds, probe_seconds; /* of processor time, without the making of the data */
-    sf_sampler *samplers[2];
+    sf_generator *generators[2];
     sf_summary *summaries[5];
-    size_t sampler_count, summary_count;
+    size_t generator_count, summary_count;
 };
 
 /* Runs this rank's trials, and gives every rank the samples of all. */
@@ -29,7 +29,7 @@ sf_status sf_trials_run_all(sf_lab *lab, sf_error *error);
 double sf_trial_seconds(void);
 
 /* The point's rows of the user's column if there is one, and else fresh data from `distribution`. */
-sf_status sf_trial_data(sf_trial *trial, sf_distribution distribution, sf_data *data, sf_error *error);
+sf_status sf_trial_data(sf_trial *trial, sf_synthetic_distribution distribution, sf_data *data, sf_error *error);
 /* Keys, no two alike: the distinct values among the point's rows of the user's column, or else `count` fresh ones. */
 sf_status sf_trial_keys(sf_trial *trial, uint64_t count, sf_data *keys, sf_error *error);
 /* Of what sf_trial_data gave. It is valid until the next call. */

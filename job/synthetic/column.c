@@ -34,7 +34,7 @@ static bool holds(sf_layout type, wide low, wide high) {
 }
 
 static sf_status check_range(const sf_synthetic_column *column, sf_error *error) {
-    const sf_distribution *of = &column->distribution;
+    const sf_synthetic_distribution *of = &column->distribution;
     if (of->shape == SF_LOGNORMAL) {
         if (column->type.kind != SF_STORED_FLOAT)
             return sf_misuse(error, "lognormal values need float32 or float64, not %s", column->dtype);
@@ -50,7 +50,7 @@ static sf_status check_range(const sf_synthetic_column *column, sf_error *error)
 }
 
 static uint64_t default_keys(const sf_synthetic_column *column) {
-    const sf_distribution *of = &column->distribution;
+    const sf_synthetic_distribution *of = &column->distribution;
     if (of->shape == SF_UNIFORM && column->type.kind == SF_STORED_BYTES)
         return (uint64_t)power_of_ten(sf_min(column->type.size, MOST_DIGITS));
     if (of->shape == SF_PERMUTATION || of->shape == SF_SEQUENCE)
@@ -72,11 +72,11 @@ sf_status sf_synthetic_column_prepare(sf_synthetic_column *column, sf_error *err
     column->block = calloc(SF_SYNTHETIC_BLOCK, column->type.size);
     if (!column->words || !column->block)
         return sf_out_of_memory(error);
-    return sf_sampler_create(&column->distribution, &column->sampler, error);
+    return sf_generator_create(&column->distribution, &column->generator, error);
 }
 
 void sf_synthetic_column_free(sf_synthetic_column *column) {
-    free(column->sampler);
+    free(column->generator);
     free(column->words);
     free(column->block);
 }
@@ -116,7 +116,7 @@ static inline void pack(const uint64_t *words, size_t count, size_t size, char *
 const void *sf_synthetic_column_make(sf_synthetic_column *column, uint64_t first_row, size_t count) {
     const size_t size = column->type.size;
     uint64_t *words = column->words;
-    sf_sampler_fill(column->sampler, column->seed, first_row, count, words);
+    sf_generator_fill(column->generator, column->seed, first_row, count, words);
     for (uint64_t i = 0, first = column->first.uint64; first && i < count; i++)
         words[i] += first;
     if (column->type.kind == SF_STORED_BYTES) {

@@ -10,13 +10,13 @@ enum { SF_SYNTHETIC_BLOCK = 32768 };
 
 typedef struct {
     /* Set by the caller. */
-    sf_distribution distribution; /* `keys` may be 0 for its default */
-    sf_value first;               /* an integer: the value of key 0 */
-    const char *dtype;            /* NULL for its default */
+    sf_synthetic_distribution distribution; /* `keys` may be 0 for its default */
+    sf_value first;                         /* an integer: the value of key 0 */
+    const char *dtype;                      /* NULL for its default */
     uint64_t seed;
 
     sf_layout type;
-    sf_sampler *sampler;
+    sf_generator *generator;
     uint64_t *words;
     void *block;
 } sf_synthetic_column;

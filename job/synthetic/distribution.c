@@ -31,8 +31,8 @@ typedef struct {
     size_t alias;
 } stair;
 
-struct sf_sampler {
-    sf_distribution distribution;
+struct sf_generator {
+    sf_synthetic_distribution distribution;
     size_t step_count;
     stair steps[];
 };
@@ -41,16 +41,18 @@ static uint64_t fraction_word(double fraction) {
     return fraction < 1 ? (uint64_t)(fraction * 0x1p64) : UINT64_MAX;
 }
 
-static double density(const sf_distribution *distribution, uint64_t point) {
+static double density(const sf_synthetic_distribution *distribution, uint64_t point) {
     if (distribution->shape == SF_ZIPF)
         return pow((double)point + 1, -distribution->skew);
     double deviation = (double)point * NORMAL_UNIT;
     return exp(-deviation * deviation / 2);
 }
 
-static void add_step(sf_sampler *sampler, uint64_t start, uint64_t width) {
-    double height = density(&sampler->distribution, start), last = density(&sampler->distribution, start + width - 1);
-    sampler->steps[sampler->step_count++] = (stair){start, width, height, fraction_word(last / height), UINT64_MAX, 0};
+static void add_step(sf_generator *generator, uint64_t start, uint64_t width) {
+    double height = density(&generator->distribution, start),
+           last = density(&generator->distribution, start + width - 1);
+    generator->steps[generator->step_count++] =
+        (stair){start, width, height, fraction_word(last / height), UINT64_MAX, 0};
 }
 
 /* Vose's construction: each step with too little area is topped up from one that has too much. */
@@ -73,29 +75,30 @@ static void build_aliases(stair *steps, size_t count) {
     }
 }
 
-sf_status sf_sampler_create(const sf_distribution *distribution, sf_sampler **made, sf_error *error) {
-    sf_sampler *sampler = *made = malloc(sizeof *sampler + MOST_STEPS * sizeof(stair));
-    if (!sampler)
+sf_status sf_generator_create(const sf_synthetic_distribution *distribution, sf_generator **made, sf_error *error) {
+    sf_generator *generator = *made = malloc(sizeof *generator + MOST_STEPS * sizeof(stair));
+    if (!generator)
         return sf_out_of_memory(error);
-    *sampler = (sf_sampler){.distribution = *distribution};
+    *generator = (sf_generator){.distribution = *distribution};
     for (uint64_t key = 0, width; distribution->shape == SF_ZIPF && key < distribution->keys; key += width) {
         width = sf_min(sf_max(key >> ZIPF_STEP_SHIFT, 1), distribution->keys - key);
-        add_step(sampler, key, width);
+        add_step(generator, key, width);
     }
     for (uint64_t step = 0; distribution->shape == SF_LOGNORMAL && step < NORMAL_STEPS; step++)
-        add_step(sampler, step << 52, UINT64_C(1) << 52);
-    build_aliases(sampler->steps, sampler->step_count);
+        add_step(generator, step << 52, UINT64_C(1) << 52);
+    build_aliases(generator->steps, generator->step_count);
     return SF_OK;
 }
 
-static inline uint64_t draw_point(const sf_sampler *sampler, sf_random *random) {
+static inline uint64_t draw_point(const sf_generator *generator, sf_random *random) {
     for (;;) {
-        sf_uint128 pick = (sf_uint128)sf_random_next(random) * sampler->step_count;
+        sf_uint128 pick = (sf_uint128)sf_random_next(random) * generator->step_count;
         size_t index = (size_t)(pick >> 64);
-        size_t leaves = -(size_t)((uint64_t)pick >= sampler->steps[index].keep); // A branch here would be a coin toss.
-        const stair *step = &sampler->steps[index ^ ((index ^ sampler->steps[index].alias) & leaves)];
+        size_t leaves =
+            -(size_t)((uint64_t)pick >= generator->steps[index].keep); // A branch here would be a coin toss.
+        const stair *step = &generator->steps[index ^ ((index ^ generator->steps[index].alias) & leaves)];
         uint64_t point = step->start + sf_random_below(random, step->width), level = sf_random_next(random);
-        if (level <= step->sure || level <= fraction_word(density(&sampler->distribution, point) / step->height))
+        if (level <= step->sure || level <= fraction_word(density(&generator->distribution, point) / step->height))
             return point;
     }
 }
@@ -112,16 +115,17 @@ static void fill_uniform(uint64_t keys, uint64_t stream, uint64_t first, size_t 
     }
 }
 
-static void fill_zipf(const sf_sampler *sampler, uint64_t stream, uint64_t first, size_t count, sf_bits *values) {
+static void fill_zipf(const sf_generator *generator, uint64_t stream, uint64_t first, size_t count, sf_bits *values) {
     for (size_t i = 0; i < count; i++)
-        values[i] = draw_point(sampler, &(sf_random){row_word(stream, first + i)});
+        values[i] = draw_point(generator, &(sf_random){row_word(stream, first + i)});
 }
 
-static void fill_lognormal(const sf_sampler *sampler, uint64_t stream, uint64_t first, size_t count, sf_bits *values) {
-    const double mu = sampler->distribution.mu, unit = sampler->distribution.sigma * NORMAL_UNIT;
+static void fill_lognormal(const sf_generator *generator, uint64_t stream, uint64_t first, size_t count,
+                           sf_bits *values) {
+    const double mu = generator->distribution.mu, unit = generator->distribution.sigma * NORMAL_UNIT;
     for (size_t i = 0; i < count; i++) {
         uint64_t word = row_word(stream, first + i), negative = -(word & 1);
-        int64_t point = (int64_t)((draw_point(sampler, &(sf_random){word}) ^ negative) - negative);
+        int64_t point = (int64_t)((draw_point(generator, &(sf_random){word}) ^ negative) - negative);
         values[i] = (sf_value){.float64 = exp(mu + unit * (double)point)}.uint64;
     }
 }
@@ -175,7 +179,8 @@ static void shuffle(uint64_t size, uint64_t stream, size_t count, sf_bits *value
         shuffle_batch(map, size, sf_min(count - done, SHUFFLE_BATCH), values + done);
 }
 
-static void fill_in_turn(const sf_distribution *of, uint64_t stream, uint64_t first, size_t count, sf_bits *values) {
+static void fill_in_turn(const sf_synthetic_distribution *of, uint64_t stream, uint64_t first, size_t count,
+                         sf_bits *values) {
     for (size_t i = 0; i < count; i++)
         values[i] = first + i;
     if (of->shape == SF_PERMUTATION)
@@ -185,21 +190,21 @@ static void fill_in_turn(const sf_distribution *of, uint64_t stream, uint64_t fi
             values[i] %= of->keys;
 }
 
-void sf_sampler_fill(const sf_sampler *sampler, uint64_t seed, uint64_t first, size_t count, void *values) {
-    const uint64_t stream = sf_seed_for(seed, sampler->distribution.shape);
-    switch (sampler->distribution.shape) {
+void sf_generator_fill(const sf_generator *generator, uint64_t seed, uint64_t first, size_t count, void *values) {
+    const uint64_t stream = sf_seed_for(seed, generator->distribution.shape);
+    switch (generator->distribution.shape) {
     case SF_UNIFORM:
-        fill_uniform(sampler->distribution.keys, stream, first, count, values);
+        fill_uniform(generator->distribution.keys, stream, first, count, values);
         break;
     case SF_ZIPF:
-        fill_zipf(sampler, stream, first, count, values);
+        fill_zipf(generator, stream, first, count, values);
         break;
     case SF_LOGNORMAL:
-        fill_lognormal(sampler, stream, first, count, values);
+        fill_lognormal(generator, stream, first, count, values);
         break;
     case SF_PERMUTATION:
     case SF_SEQUENCE:
-        fill_in_turn(&sampler->distribution, stream, first, count, values);
+        fill_in_turn(&generator->distribution, stream, first, count, values);
         break;
     }
 }

@@ -20,14 +20,14 @@ typedef struct {
     uint64_t rows;
     uint64_t keys; /* they run from 0; only uniform and lognormal may leave this 0 */
     double skew, mu, sigma;
-} sf_distribution;
+} sf_synthetic_distribution;
 
-typedef struct sf_sampler sf_sampler;
+typedef struct sf_generator sf_generator;
 
-/* The caller frees the sampler with free(). */
-sf_status sf_sampler_create(const sf_distribution *distribution, sf_sampler **made, sf_error *error);
+/* The caller frees the generator with free(). */
+sf_status sf_generator_create(const sf_synthetic_distribution *distribution, sf_generator **made, sf_error *error);
 
 /* Writes the values of `count` rows, from row `first` on: uint64 keys, or the doubles of a lognormal. */
-void sf_sampler_fill(const sf_sampler *sampler, uint64_t seed, uint64_t first, size_t count, void *values);
+void sf_generator_fill(const sf_generator *generator, uint64_t seed, uint64_t first, size_t count, void *values);
 
 #endif

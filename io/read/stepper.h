@@ -1,8 +1,8 @@
 /* Walks a range of a dataset's stored positions and gives the runs of its items: every element, or those at one
  * place of the last axis. Such an item goes with the first position of its line along that axis, so that all
  * components meet the same lines in any range. */
-#ifndef SF_READ_WALKER_H
-#define SF_READ_WALKER_H
+#ifndef SF_READ_STEPPER_H
+#define SF_READ_STEPPER_H
 
 #include "io/read/dataset.h"
 
@@ -15,18 +15,18 @@ typedef struct {
     sf_piece *piece;
     sf_box box;          /* the last run's tile, if the tiling is not in order */
     uint64_t first_item; /* of the last run, in that tile or else in the dataset */
-} sf_walker;
+} sf_stepper;
 
-void sf_walker_start(sf_walker *walker, sf_dataset *dataset, uint64_t component);
-void sf_walker_end(sf_walker *walker);
+void sf_stepper_start(sf_stepper *stepper, sf_dataset *dataset, uint64_t component);
+void sf_stepper_end(sf_stepper *stepper);
 
 /* The positions that one item takes up in a tiling that is in order. */
 uint64_t sf_item_width(const sf_tiling *tiling, uint64_t component);
 
 /* The run is valid until the next call, has a stride of 0 in unwritten storage, and is empty at the end. */
-sf_status sf_walker_next(sf_walker *walker, sf_elements *run, sf_error *error);
+sf_status sf_stepper_next(sf_stepper *stepper, sf_elements *run, sf_error *error);
 
 /* The number, in C order, of an item of the last run. */
-uint64_t sf_walker_item(const sf_walker *walker, uint64_t index);
+uint64_t sf_stepper_item(const sf_stepper *stepper, uint64_t index);
 
 #endif

@@ -1,6 +1,6 @@
 /* The inside of a source: its datasets by name, each open at most once. */
-#ifndef SF_SELECT_CATALOG_H
-#define SF_SELECT_CATALOG_H
+#ifndef SF_SELECT_CONTENTS_H
+#define SF_SELECT_CONTENTS_H
 
 #include "io/format.h"
 
@@ -13,18 +13,18 @@ struct sf_source {
 };
 
 /* A format with one array has no names. */
-static inline bool sf_catalog_has_names(const sf_source *source) {
+static inline bool sf_contents_has_names(const sf_source *source) {
     return source->format->look_up != NULL;
 }
 
-sf_name_kind sf_catalog_look_up(const sf_source *source, const char *name);
-sf_status sf_catalog_list(const sf_source *source, sf_strings *names, sf_error *error);
+sf_name_kind sf_contents_look_up(const sf_source *source, const char *name);
+sf_status sf_contents_list(const sf_source *source, sf_strings *names, sf_error *error);
 
 /* The names of the datasets that an escaped pattern, which starts with '/', matches. */
-sf_status sf_catalog_match(const sf_source *source, const char *pattern, sf_strings *names, sf_error *error);
+sf_status sf_contents_match(const sf_source *source, const char *pattern, sf_strings *names, sf_error *error);
 
 /* The dataset is borrowed until the next call. */
-sf_status sf_catalog_open(sf_source *source, const char *name, sf_dataset **dataset, sf_error *error);
-void sf_catalog_close(sf_source *source);
+sf_status sf_contents_open(sf_source *source, const char *name, sf_dataset **dataset, sf_error *error);
+void sf_contents_close(sf_source *source);
 
 #endif

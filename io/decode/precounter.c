@@ -1,4 +1,4 @@
-#include "io/decode/counter.h"
+#include "io/decode/precounter.h"
 
 #include "sketches/base/numbers.h"
 
@@ -7,7 +7,7 @@
 /* Bytes are counted in several tables by turns, since raising one count twice in a row is slow. */
 enum { BYTE_TABLES = 4, BYTE_KEYS = 1 << 8, WIDE_KEYS = 1 << 16, SPAN = 32 };
 
-struct sf_counter {
+struct sf_precounter {
     sf_decoder *decoder;
     size_t size;     /* of an element; the key of a wider one than 2 bytes is its code plus 1 */
     size_t next_key; /* to be taken */
@@ -16,7 +16,7 @@ struct sf_counter {
     uint32_t counts[];
 };
 
-bool sf_counter_pays(const sf_decoder *decoder, uint64_t rows) {
+bool sf_precounter_pays(const sf_decoder *decoder, uint64_t rows) {
     const sf_layout *layout = &decoder->rules.layout;
     if (layout->size == 1)
         return rows >= UINT64_C(4) * BYTE_KEYS;
@@ -25,9 +25,9 @@ bool sf_counter_pays(const sf_decoder *decoder, uint64_t rows) {
     return layout->size == 2 && rows >= UINT64_C(2) * WIDE_KEYS;
 }
 
-sf_counter *sf_counter_create(sf_decoder *decoder) {
+sf_precounter *sf_precounter_create(sf_decoder *decoder) {
     size_t size = decoder->rules.layout.size, keys = size == 1 ? BYTE_TABLES * BYTE_KEYS : WIDE_KEYS;
-    sf_counter *counter = calloc(1, sizeof *counter + keys * sizeof *counter->counts);
+    sf_precounter *counter = calloc(1, sizeof *counter + keys * sizeof *counter->counts);
     if (counter) {
         counter->decoder = decoder;
         counter->size = size;
@@ -70,7 +70,7 @@ static uint64_t count_codes(uint32_t *counts, const sf_bits *codes, size_t count
     return count;
 }
 
-sf_status sf_counter_add(sf_counter *counter, sf_elements elements, uint64_t *counted, sf_error *error) {
+sf_status sf_precounter_add(sf_precounter *counter, sf_elements elements, uint64_t *counted, sf_error *error) {
     *counted = elements.count = sf_min(elements.count, UINT32_MAX - counter->rows);
     if (counter->size == 1) {
         count_narrow(counter->counts, 1, elements);
@@ -86,7 +86,7 @@ sf_status sf_counter_add(sf_counter *counter, sf_elements elements, uint64_t *co
     return SF_OK;
 }
 
-static uint64_t take_count(sf_counter *counter, size_t key) {
+static uint64_t take_count(sf_precounter *counter, size_t key) {
     uint64_t count = 0;
     for (size_t table = 0; table < (counter->size == 1 ? BYTE_TABLES : 1); table++) {
         count += counter->counts[table * BYTE_KEYS + key];
@@ -95,7 +95,7 @@ static uint64_t take_count(sf_counter *counter, size_t key) {
     return count;
 }
 
-sf_status sf_counter_take(sf_counter *counter, uint64_t *repeats, sf_stored_values *stored, sf_error *error) {
+sf_status sf_precounter_take(sf_precounter *counter, uint64_t *repeats, sf_stored_values *stored, sf_error *error) {
     size_t count = 0;
     for (; counter->rows && count < SF_BATCH_ROWS; counter->next_key++) {
         counter->taken[count] = counter->next_key - (counter->size > 2);
@@ -112,6 +112,6 @@ sf_status sf_counter_take(sf_counter *counter, uint64_t *repeats, sf_stored_valu
     return SF_OK;
 }
 
-uint64_t sf_counter_rows(const sf_counter *counter) {
+uint64_t sf_precounter_rows(const sf_precounter *counter) {
     return counter->rows;
 }

@@ -1,4 +1,4 @@
-#include "io/select/catalog.h"
+#include "io/select/contents.h"
 
 #include "io/select/selector.h"
 
@@ -10,20 +10,20 @@ typedef struct {
     sf_dataset *dataset; /* NULL once it has closed */
 } opening;
 
-sf_name_kind sf_catalog_look_up(const sf_source *source, const char *name) {
-    if (sf_catalog_has_names(source))
+sf_name_kind sf_contents_look_up(const sf_source *source, const char *name) {
+    if (sf_contents_has_names(source))
         return source->format->look_up(source->file, name);
     return *name ? SF_NAMES_NOTHING : SF_NAMES_DATASET;
 }
 
-sf_status sf_catalog_list(const sf_source *source, sf_strings *names, sf_error *error) {
-    return sf_catalog_has_names(source) ? source->format->list_all(source->file, names, error)
-                                        : sf_strings_add(names, "", error);
+sf_status sf_contents_list(const sf_source *source, sf_strings *names, sf_error *error) {
+    return sf_contents_has_names(source) ? source->format->list_all(source->file, names, error)
+                                         : sf_strings_add(names, "", error);
 }
 
 static sf_status match_all(const sf_source *source, const char *pattern, sf_strings *names, sf_error *error) {
     sf_strings all = {0};
-    sf_status status = sf_catalog_list(source, &all, error);
+    sf_status status = sf_contents_list(source, &all, error);
     for (size_t i = 0; status == SF_OK && i < all.count; i++)
         if (sf_pattern_matches(pattern, all.items[i]))
             status = sf_strings_add(names, all.items[i], error);
@@ -60,7 +60,7 @@ static sf_status match_levels(const sf_source *source, char *pattern, sf_strings
     return status;
 }
 
-sf_status sf_catalog_match(const sf_source *source, const char *pattern, sf_strings *names, sf_error *error) {
+sf_status sf_contents_match(const sf_source *source, const char *pattern, sf_strings *names, sf_error *error) {
     for (const char *star = sf_find_unescaped(pattern, "*"); *star; star = sf_find_unescaped(star + 1, "*"))
         if (star[1] == '*')
             return match_all(source, pattern, names, error);
@@ -68,7 +68,7 @@ sf_status sf_catalog_match(const sf_source *source, const char *pattern, sf_stri
     sf_strings found = {0};
     sf_status status = parts ? match_levels(source, parts, &found, error) : sf_out_of_memory(error);
     for (size_t i = 0; status == SF_OK && i < found.count; i++)
-        if (sf_catalog_look_up(source, found.items[i]) == SF_NAMES_DATASET)
+        if (sf_contents_look_up(source, found.items[i]) == SF_NAMES_DATASET)
             status = sf_strings_add(names, found.items[i], error);
     sf_strings_free(&found);
     free(parts);
@@ -91,7 +91,7 @@ static opening *opening_for(sf_source *source, const char *name) {
     return found ? *found : NULL;
 }
 
-sf_status sf_catalog_open(sf_source *source, const char *name, sf_dataset **dataset, sf_error *error) {
+sf_status sf_contents_open(sf_source *source, const char *name, sf_dataset **dataset, sf_error *error) {
     opening *entry = opening_for(source, name);
     if (!entry)
         return sf_out_of_memory(error);
@@ -106,7 +106,7 @@ sf_status sf_catalog_open(sf_source *source, const char *name, sf_dataset **data
     return SF_OK;
 }
 
-void sf_catalog_close(sf_source *source) {
+void sf_contents_close(sf_source *source) {
     sf_dataset_release(source->latest);
     tdestroy(source->opened, free);
 }
