@@ -44,6 +44,6 @@ sf_status sf_grouper_flush(sf_grouper *grouper, sf_error *error) {
 size_t sf_grouper_memory(const sf_grouper *grouper) {
     size_t memory = sf_index_memory(&grouper->groups);
     for (size_t i = 0; i < grouper->plan->column_count && grouper->plan->request->group_by; i++)
-        memory += grouper->bins[i].memory;
+        memory += sf_bins_memory(&grouper->bins[i]);
     return memory;
 }

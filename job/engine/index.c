@@ -205,6 +205,10 @@ static sf_value value_of(const sf_index *index, entry value) {
     return sf_number((sf_type)value.kind, value.word);
 }
 
+void sf_index_expect(const sf_index *index, size_t number) {
+    __builtin_prefetch(&index->values[number]);
+}
+
 void sf_index_put_part(const sf_index *index, size_t number, sf_buffer *tuple) {
     sf_value value = value_of(index, index->values[number]);
     sf_tuple_put(tuple, index->values[number].kind == KIND_MISSING ? NULL : &value);

@@ -26,6 +26,8 @@ sf_status sf_index_add(sf_index *index, const sf_value *value, uint64_t *number,
 sf_status sf_index_add_rows(sf_index *index, const sf_slice *slice, const sf_row_set *rows, sf_isa isa,
                             uint64_t room[SF_BATCH_ROWS], const uint64_t **numbers, sf_error *error);
 
+/* Hints that this value is needed soon. */
+void sf_index_expect(const sf_index *index, size_t number);
 /* Appends that value to a tuple. */
 void sf_index_put_part(const sf_index *index, size_t number, sf_buffer *tuple);
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { LOOK_AHEAD = 2 };
+
 typedef struct {
     sf_summary *summary; /* NULL until its bin has filled once */
     size_t memory;
@@ -121,7 +123,7 @@ static sf_status complete_group(exporting *work, size_t column, size_t group, sf
     sf_bins *bins = &work->sketching->grouper.bins[column];
     SF_TRY(sf_bins_show(bins, group, add_binned, work, error));
     if (!work->keep)
-        sf_bins_discard(bins, group);
+        sf_shelves_discard(&bins->shelves, group);
     return SF_OK;
 }
 
@@ -142,6 +144,13 @@ static sf_status export_group(exporting *work, size_t group, sf_error *error) {
     return SF_OK;
 }
 
+/* Groups leave in the order of their keys, which is no order in memory. */
+static void expect(const sf_sketching *sketching, size_t group, size_t later) {
+    sf_index_expect(&sketching->grouper.groups, group);
+    for (size_t i = 0; i < sketching->plan->column_count; i++)
+        sf_shelves_expect(&sketching->grouper.bins[i].shelves, group, later);
+}
+
 sf_status sf_sketching_export(sf_sketching *sketching, bool keep, sf_result *result, sf_error *error) {
     uint32_t *order = sf_index_sorted(&sketching->grouper.groups);
     exporting work = {.sketching = sketching, .keep = keep, .result = result};
@@ -149,6 +158,8 @@ sf_status sf_sketching_export(sf_sketching *sketching, bool keep, sf_result *res
     // Weighing the result walks all of it, so that is done only a few times.
     const size_t count = sketching->grouper.groups.count, stride = count / 8 + 4096;
     for (size_t i = 0; i < count && status == SF_OK; i++) {
+        if (i + 2 * (size_t)LOOK_AHEAD < count)
+            expect(sketching, order[i + LOOK_AHEAD], order[i + 2 * (size_t)LOOK_AHEAD]);
         status = export_group(&work, order[i], error);
         if (status == SF_OK && (i + 1) % stride == 0)
             status = check_budget(sketching, sf_result_memory(result), error);

@@ -26,6 +26,18 @@ void sf_rans_model_fit(sf_rans_model *model, const uint32_t weights[SF_RANS_SYMB
     model->shares[likeliest].size = (uint16_t)(RANGE - used);
 }
 
+/* Divides a state by a share's size with a multiplication (Alverson, 1991), which is exact below 2^63. */
+typedef struct {
+    uint64_t reciprocal;
+    uint16_t start, size, shift;
+} coding;
+
+static coding coding_of(uint16_t start, uint16_t size) {
+    const unsigned shift = size > 1 ? 32 - (unsigned)__builtin_clz(size - 1U) : 0;
+    const uint64_t reciprocal = size ? (uint64_t)((((sf_uint128)1 << (63 + shift)) + size - 1) / size) : 0;
+    return (coding){reciprocal, start, size, (uint16_t)shift};
+}
+
 /* Symbols are coded last to first, so that they decode first to last. When a word is due cannot be predicted, so
  * neither direction branches on it. */
 sf_status sf_rans_encode(const sf_rans_model *model, const uint8_t *symbols, size_t count, sf_buffer *out,
@@ -34,14 +46,20 @@ sf_status sf_rans_encode(const sf_rans_model *model, const uint8_t *symbols, siz
     uint32_t *words = malloc(room * sizeof *words);
     if (!words)
         return sf_out_of_memory(error);
+    coding codings[SF_RANS_SYMBOLS];
+    for (size_t symbol = 0; symbol < SF_RANS_SYMBOLS; symbol++)
+        codings[symbol] = coding_of(model->shares[symbol].start, model->shares[symbol].size);
     uint64_t state = 0;
+    // Each coding is loaded a turn early, since some processors make loads wait for the place of the word before.
+    const coding *coming = &codings[count ? symbols[count - 1] : 0];
     for (size_t i = count; i-- > 0;) {
-        uint64_t start = model->shares[symbols[i]].start, size = model->shares[symbols[i]].size;
-        size_t due = state >= size << (STATE_BITS + 32 - RANGE_BITS);
+        const coding now = *coming;
+        coming = &codings[symbols[i - (i > 0)]];
+        const size_t due = state >= (uint64_t)now.size << (STATE_BITS + 32 - RANGE_BITS);
         words[next] = (uint32_t)state;
         next -= due;
         state >>= 32 * due;
-        state = (state / size << RANGE_BITS) + state % size + start;
+        state += (sf_scale(2 * state, now.reciprocal) >> now.shift) * (RANGE - now.size) + now.start;
     }
     sf_put_varint(out, state);
     sf_put_varint(out, room - 1 - next);

@@ -155,6 +155,22 @@ def test_a_saved_filter_is_a_condition(sf, table, tmp_path):
     assert "string" in sf.error("scan", "siblings.h5", "-c", "/t/user", "--where", "site in some.sk")
 
 
+@pytest.mark.parametrize("groups, kind, weighted", [(30, "i8", False), (700, "f8", True), (9000, "i8", True),
+                                                    (9000, "u4", False), (40, "S9", False), (3000, "S30", True)])
+def test_every_row_reaches_its_group_however_many_there_are(sf, tmp_path, groups, kind, weighted):
+    rng, count = np.random.default_rng(groups), 600_000
+    rows = np.zeros(count, [("g", "i4"), ("x", kind), ("w", "u1")])
+    # Most groups are small, some are large, and more keep coming.
+    rows["g"] = rng.random(count) ** 4 * np.linspace(groups / 3, groups, count)
+    values = rows["g"] * 3 + rng.integers(0, 3, count)
+    rows["x"], rows["w"] = values, rng.integers(1, 9, count) if weighted else 1
+    np.save(tmp_path / "a.npy", rows)
+    columns = sf.json("scan", "a.npy", "-c", ":x", "--group-by", ":g", "--top", 3,
+                      *(["--weight", ":w"] if weighted else []))["columns"]
+    found = {(column["group"], int(value)): total for column in columns for value, total in counts_of(column).items()}
+    assert found == {(value // 3, value): total for value, total in enumerate(np.bincount(values, rows["w"])) if total}
+
+
 def test_groups_stop_at_their_memory_budget(sf, tmp_path):
     np.save(tmp_path / "a.npy", np.arange(200_000).astype([("g", "i8")]))
     assert "--memory" in sf.error("scan", "a.npy", "--group-by", ":g", "--memory", "2M", ranks=2)
