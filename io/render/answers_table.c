@@ -95,7 +95,7 @@ static void add_group_headings(sf_table *groups, const sf_reply *reply) {
     *groups = (sf_table){.columns = 8, .indent = INDENT, .right = 1 << 1 | 1 << 2 | 1 << 3 | range | 1 << 6};
     groups->breaks = 1 << 4 | 1 << 6;
     const char *headings[] = {
-        reply->result->group_by, "rows", "missing", reply->result->weight ? "weight" : "", "minimum", "maximum"};
+        sf_group_heading(reply), "rows", "missing", reply->result->weight ? "weight" : "", "minimum", "maximum"};
     for (size_t i = 0; i < SF_COUNT_OF(headings); i++)
         sf_table_add(groups, sf_cell_text(headings[i]));
     if (reply->sections[SF_ASK_DISTINCT].sketch) {

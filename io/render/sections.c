@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { INDENT = 2, USUAL_DIGITS = 5, MOST_ABREAST = 3 };
+enum { INDENT = 2, USUAL_DIGITS = 5, MOST_ABREAST = 3, LONGEST_HEADING = 16 };
 enum { ODD_COLUMNS = 0xaa };
 
 static bool is_real(sf_cell cell) {
@@ -39,6 +39,12 @@ static int digits_between(sf_cell a, sf_cell b) {
     return (int)fmin(17, fmax(USUAL_DIGITS, ceil(log10(size / fabs(a.value.float64 - b.value.float64))) + 2));
 }
 
+const char *sf_group_heading(const sf_reply *reply) {
+    const char *name = reply->result->group_by ? reply->result->group_by : "";
+    const char *last = strrchr(name, '/');
+    return last && strlen(name) > LONGEST_HEADING ? last + 1 : name;
+}
+
 void sf_table_add_group(sf_table *table, const sf_reply *reply) {
     if (!reply->result->group_by)
         sf_table_next(table);
@@ -70,7 +76,7 @@ void sf_table_add_bounds_heading(sf_table *table, const sf_reply *reply) {
 
 static void start_table(sf_table *table, const sf_reply *reply, size_t columns, uint32_t right) {
     *table = (sf_table){.columns = columns, .indent = INDENT, .right = right};
-    sf_table_add(table, sf_cell_text(reply->result->group_by ? reply->result->group_by : ""));
+    sf_table_add(table, sf_cell_text(sf_group_heading(reply)));
 }
 
 /* The columns are the group, the item, the answer, its bounds and one more. */

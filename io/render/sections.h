@@ -15,5 +15,7 @@ void sf_table_add_bounds_heading(sf_table *table, const sf_reply *reply);
 
 /* A value of the reply's column, in the fewest digits that identify it in the column's own type. */
 sf_cell sf_reply_shown(const sf_reply *reply, sf_cell value);
+/* The column of the groups, without its path if that is long. */
+const char *sf_group_heading(const sf_reply *reply);
 
 #endif

@@ -8,6 +8,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+/* A key needs more room than other text, to tell the rows apart. */
+enum { NARROWEST_KEY = 32, NARROWEST_CUT = 17 };
 enum { GAP = 2, NARROWEST_FOLD = 20, DEFAULT_WIDTH = 120, SHORTEST_BAR = 10, LONGEST_BAR = 40 };
 
 size_t sf_terminal_width(void) {
@@ -25,6 +27,8 @@ void sf_table_next(sf_table *table) {
 }
 
 void sf_table_add(sf_table *table, sf_cell cell) {
+    if (table->columns > 2 && cell.kind == SF_CELL_VALUE && !sf_type_is_number(cell.value.type))
+        table->cuts |= 1U << table->cells % table->columns;
     sf_put_cell(&table->text, cell);
     sf_table_next(table);
 }
@@ -57,27 +61,34 @@ static void measure(const sf_table *table, extent *extents) {
         column->width = sf_max(column->width, width);
         column->least = sf_max(column->least, folds ? sf_max(widest_word(cell), NARROWEST_FOLD) : width);
     }
+    for (size_t i = 0; i < table->columns; i++)
+        if (table->cuts >> i & 1)
+            extents[i].least = sf_min(extents[i].width, i ? NARROWEST_FOLD : NARROWEST_KEY);
     if (table->bars)
         extents[table->columns - 1] = (extent){LONGEST_BAR, SHORTEST_BAR};
 }
 
-/* Narrows the widest column that can give way, until all fit. */
+/* The widest column that can give way, or NULL. As a last resort, text from the data is cut shorter still. */
+static extent *next_to_narrow(const sf_table *table, extent *extents) {
+    extent *widest = NULL, *widest_text = NULL;
+    for (size_t i = 0; i < table->columns; i++) {
+        extent *column = &extents[i];
+        if (column->width > column->least && table->bars && i + 1 == table->columns)
+            return column;
+        if (column->width > column->least && (!widest || column->width > widest->width))
+            widest = column;
+        if (table->cuts >> i & 1 && column->width > (widest_text ? widest_text->width : NARROWEST_CUT))
+            widest_text = column;
+    }
+    return widest ? widest : widest_text;
+}
+
 static void fit(const sf_table *table, extent *extents) {
     size_t total = table->indent, room = sf_terminal_width() + GAP;
     for (size_t i = 0; i < table->columns; i++)
         total += extents[i].width ? extents[i].width + GAP : 0;
-    extent *bars = table->bars ? &extents[table->columns - 1] : NULL;
-    for (; bars && total > room && bars->width > bars->least; total--)
-        bars->width--;
-    for (; total > room; total--) {
-        extent *widest = NULL;
-        for (extent *column = extents; column < extents + table->columns; column++)
-            if (column->width > column->least && (!widest || column->width > widest->width))
-                widest = column;
-        if (!widest)
-            return;
-        widest->width--;
-    }
+    for (extent *column; total > room && (column = next_to_narrow(table, extents)); total--)
+        column->width--;
 }
 
 /* Takes as many words off `*cell` as fit. */
@@ -104,6 +115,11 @@ static void put_bar(sf_buffer *out, const char **cell, size_t spaces, size_t lon
     *cell = "";
 }
 
+/* A cut may fall short by a column, next to a wide character. */
+static size_t width_since(const sf_buffer *out, size_t start) {
+    return out->failed ? 0 : sf_text_width((sf_text){(const char *)out->bytes + start, out->length - start});
+}
+
 /* Returns whether any cell has more to show. */
 static bool put_line(const sf_table *table, const extent *extents, const char **cells, sf_buffer *out) {
     size_t spaces = table->indent;
@@ -111,13 +127,16 @@ static bool put_line(const sf_table *table, const extent *extents, const char **
     for (size_t i = 0; i < table->columns; i++) {
         if (table->bars && i + 1 == table->columns)
             put_bar(out, &cells[i], spaces, extents[i].width);
-        sf_text line = take_line(&cells[i], extents[i].width);
+        const bool cuts = table->cuts >> i & 1;
+        sf_text line = take_line(&cells[i], cuts ? SIZE_MAX : extents[i].width);
         size_t slack = extents[i].width - sf_min(extents[i].width, sf_text_width(line));
         size_t before = table->right >> i & 1 ? slack : 0;
         spaces += before;
         if (line.length) {
             sf_put_repeated(out, " ", spaces);
-            sf_put_bytes(out, line.bytes, line.length);
+            const size_t start = out->length;
+            sf_put_visible(out, line, cuts ? extents[i].width : SIZE_MAX);
+            slack = extents[i].width - sf_min(extents[i].width, width_since(out, start));
             spaces = 0;
         }
         spaces += extents[i].width ? slack - before + GAP : 0;

@@ -11,6 +11,7 @@ typedef struct {
     size_t columns, indent;
     uint32_t right;  /* a bit for each column that is aligned to the right */
     uint32_t breaks; /* and for each that may start a second table, which repeats the first column */
+    uint32_t cuts;   /* and for each that holds text from the data, which loses its middle where others fold */
     bool bars;       /* the last column holds shares from 0 to 1, drawn as bars in the room that is left */
     sf_buffer text;  /* every finished cell ends in a NUL; what follows the last is the cell being written */
     size_t cells;

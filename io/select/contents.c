@@ -3,6 +3,7 @@
 #include "io/select/selector.h"
 
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -21,11 +22,36 @@ sf_status sf_contents_list(const sf_source *source, sf_strings *names, sf_error 
                                          : sf_strings_add(names, "", error);
 }
 
+/* Whether the pattern could match something below `name`, were that a group. */
+static bool reaches_below(const char *pattern, const char *name) {
+    bool reaches = false;
+    for (size_t end = 1; pattern[end - 1] && !reaches; end++) {
+        if (pattern[end] != '/' && (end < 2 || strncmp(pattern + end - 2, "**", 2) != 0))
+            continue;
+        char *start = strndup(pattern, end);
+        reaches = !start || sf_pattern_matches(start, name);
+        free(start);
+    }
+    return reaches;
+}
+
+/* Only a broken link seems to have any name below it. */
+static bool is_broken_link(const sf_source *source, const char *name) {
+    char *below = NULL;
+    if (asprintf(&below, "%s/any", name) < 0)
+        return true;
+    bool broken = sf_catalog_look_up(source, below) == SF_NAMES_DATASET;
+    free(below);
+    return broken;
+}
+
+/* A broken link that may hide matches is kept as one. */
 static sf_status match_all(const sf_source *source, const char *pattern, sf_strings *names, sf_error *error) {
     sf_strings all = {0};
     sf_status status = sf_contents_list(source, &all, error);
     for (size_t i = 0; status == SF_OK && i < all.count; i++)
-        if (sf_pattern_matches(pattern, all.items[i]))
+        if (sf_pattern_matches(pattern, all.items[i]) ||
+            (reaches_below(pattern, all.items[i]) && is_broken_link(source, all.items[i])))
             status = sf_strings_add(names, all.items[i], error);
     sf_strings_free(&all);
     return status;

@@ -247,7 +247,7 @@ static sf_status refuse(const matching *match, const char *text) {
     sf_match_columns(match->source, NULL, collect_selector, &selectors, NULL, error);
     const char *nearest = nearest_selector(&selectors, typed);
     if (nearest && *sf_find_unescaped(typed, ","))
-        sf_error_set(error, "no column %s; the nearest is %s. Give -c once for each column, or --key for their tuple",
+        sf_error_set(error, "no column %s; the nearest is %s. Only --key takes a list of columns; -c may be repeated",
                      typed, nearest);
     else if (nearest)
         sf_error_set(error, "no column %s; the nearest is %s, and 'sketchfold ls' lists them all", typed, nearest);

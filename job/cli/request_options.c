@@ -89,7 +89,7 @@ sf_option_group sf_input_options(sf_request *request) {
         {"where", WHERE, "CONDITION", 0, "Keep rows where 'COLUMN OP VALUE' (= != < <= > >=) or 'COLUMN in FILTER.sk'",
          0},
         {"files-from", FILES_FROM, "LIST", 0, "Read more inputs from a file, one path a line", 0},
-        {"skip-bad-files", SKIP_BAD, NULL, 0, "Leave out files that cannot be read, and list them", 0},
+        {"skip-bad-files", SKIP_BAD, NULL, 0, "Leave out unreadable files, and list them", 0},
         {0}};
     return (sf_option_group){"Choosing rows and columns:", list, take_request, request};
 }

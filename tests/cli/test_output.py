@@ -115,6 +115,18 @@ def test_the_table_fits_80_columns(sf):
         assert ("█" in table) == ("histogram" in options)
 
 
+@pytest.mark.parametrize("column", ["x", "text"])
+@pytest.mark.parametrize("group", ["g", "text"])
+def test_long_names_and_text_fit_80_columns(sf, column, group):
+    random = np.random.default_rng(1)
+    texts = np.array([("東京" * 20).encode(), b"words " * 12])[random.integers(0, 2, 5000)]
+    columns = {"x": random.lognormal(size=5000) * 1e-7, "g": np.arange(5000) % 3, "text": texts}
+    write(sf, **{f"{'entry/' * 9}{name}": values for name, values in columns.items()})
+    sf.env["COLUMNS"] = "80"
+    table = sf.text("scan", "a.h5", "-c", f"**/{column}", "--group-by", group)
+    assert max(len(line) + sum(map(line.count, "東京")) for line in table.splitlines()) <= 80, table
+
+
 def test_bars_take_the_room_that_is_left(sf):
     write(sf, x=[1, 1, 2])
     sf.env["COLUMNS"] = "60"

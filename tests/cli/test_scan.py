@@ -128,6 +128,15 @@ def test_a_column_that_one_file_cannot_give_has_no_answer(sf, tmp_path, ranks, o
     assert "gone.h5" in sf.error("scan", "?.h5", "-c", "/m")
 
 
+@pytest.mark.parametrize("pattern", ["/part*/in/id", "/**/id", "**id", "/part*/in/**"])
+def test_a_broken_link_that_may_hide_matches_is_not_passed_over(sf, tmp_path, pattern):
+    write(tmp_path / "a.h5", **{"part0/in/id": [1], "part1": h5py.ExternalLink("gone.h5", "/"), "other": [2]})
+    assert "gone.h5" in sf.error("scan", "a.h5", "-c", f"id={pattern}")
+    (skipped,) = sf.json("scan", "a.h5", "-c", pattern)["skipped_columns"]
+    assert skipped["name"].startswith("/part1")
+    assert sf.column("scan", "a.h5", "-c", "id=/part0/**")["rows"] == 1
+
+
 def test_files_with_no_readable_column_in_common_are_refused(sf, tmp_path):
     write(tmp_path / "1.h5", a=[1], b=h5py.SoftLink("/no"))
     write(tmp_path / "2.h5", b=[1], a=h5py.SoftLink("/no"))
@@ -157,7 +166,8 @@ def test_the_matches_of_a_pattern_answer_what_they_can(sf, tmp_path):
 
 
 @pytest.mark.parametrize("words, said", [
-    (["-c", "x,t"], "-c once for each column"),
+    (["-c", "x,t"], "-c may be repeated"),
+    (["--where", "x in 1,2"], "sketchfold filter build"),
     (["-c", "x", "--where", "x > 0 and x < 2"], "--where once for each condition"),
     (["-c", "x", "--where", "t > 2020-01-01"], "datetime64[D] is its integer count"),
     (["--key", "x,t", "--count", "1"], "has 2 parts"),
