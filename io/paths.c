@@ -17,10 +17,6 @@ static int stops_glob(const char *folder, int cause) {
     return cause != ENOENT && cause != ENOTDIR;
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static sf_status add_input(const char *input, sf_strings *paths, sf_error *error) {
     if ((!strpbrk(input, "*?[") && *input != '~') || exists(input))
         return sf_strings_add(paths, input, error);
@@ -32,7 +28,7 @@ static sf_status add_input(const char *input, sf_strings *paths, sf_error *error
     else if (outcome)
         status = sf_fail(error, "cannot search all the folders of %s: %s", input, strerror(errno));
     else
-        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_paths);
+        sf_strings_sort(&(sf_strings){found.gl_pathv, found.gl_pathc});
     for (size_t i = 0; status == SF_OK && i < found.gl_pathc; i++)
         status = sf_strings_add(paths, found.gl_pathv[i], error);
     globfree(&found);

@@ -51,6 +51,8 @@ sf_status sf_summary_sketch_size(sf_summary *summary, sf_family family, size_t *
 
 sf_status sf_summary_encode(sf_summary *summary, sf_buffer *out, sf_error *error);
 sf_status sf_summary_decode(sf_cursor *in, sf_summary **summary, sf_error *error);
+/* By way of the encoding, as another rank would get it. */
+sf_status sf_summary_copy(sf_summary *summary, sf_summary **copy, sf_error *error);
 
 /* Makes the range cover these two, which have the summary's type. Call it before their weight is counted. */
 sf_status sf_summary_cover(sf_summary *summary, sf_value min, sf_value max, sf_error *error);

@@ -116,3 +116,13 @@ sf_status sf_summary_decode(sf_cursor *in, sf_summary **summary, sf_error *error
     }
     return status;
 }
+
+sf_status sf_summary_copy(sf_summary *summary, sf_summary **copy, sf_error *error) {
+    sf_buffer bytes = {0};
+    sf_status status = sf_summary_encode(summary, &bytes, error);
+    sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
+    if (status == SF_OK)
+        status = sf_summary_decode(&in, copy, error);
+    sf_buffer_free(&bytes);
+    return status;
+}

@@ -138,20 +138,16 @@ sf_status sf_dtype_append(sf_fields *fields, size_t first, const char *name, uin
     return *record_size > SF_LARGEST_ELEMENT ? too_large(error) : SF_OK;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 sf_status sf_dtype_check(const sf_dtype *dtype, sf_error *error) {
     size_t count = dtype->fields.count;
     if (!dtype->size || !count)
         return sf_fail(error, "its elements hold nothing");
-    const char **names = calloc(count, sizeof *names), *twice = NULL;
+    char **names = calloc(count, sizeof *names), *twice = NULL;
     if (!names)
         return sf_out_of_memory(error);
     for (size_t i = 0; i < count; i++)
         names[i] = dtype->fields.items[i].name;
-    qsort(names, count, sizeof *names, compare_names);
+    sf_strings_sort(&(sf_strings){names, count});
     for (size_t i = 1; i < count; i++)
         twice = strcmp(names[i - 1], names[i]) == 0 ? names[i] : twice;
     free(names);

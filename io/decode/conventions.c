@@ -32,10 +32,6 @@ typedef struct {
     sf_error *error;
 } making;
 
-static sf_value real(double number) {
-    return (sf_value){.type = SF_FLOAT64, .float64 = number};
-}
-
 /* Some writers give numbers as text. NaN is no number. */
 static bool as_number(sf_value value, sf_value *number) {
     *number = value;
@@ -76,7 +72,7 @@ static sf_status add_sentinel(sf_rules *rules, uint64_t word, sf_error *error) {
 /* A float column holds the nearest number that it can; an integer column holds only exact ones. */
 static sf_status drop_stored(sf_rules *rules, sf_value number, sf_error *error) {
     if (rules->screen.type == SF_FLOAT64)
-        number = real(sf_layout_round(&rules->layout, sf_value_to_double(number)));
+        number = sf_real(sf_layout_round(&rules->layout, sf_value_to_double(number)));
     return sf_value_convert(number, rules->screen.type, &number) ? add_sentinel(rules, number.uint64, error) : SF_OK;
 }
 
@@ -92,7 +88,7 @@ static sf_status drop_unpacked(sf_rules *rules, sf_value number, sf_error *error
     if (!rules->unpacks)
         return drop_stored(rules, number, error);
     double stored = packed(rules, sf_value_to_double(number));
-    return isnan(stored) ? SF_OK : drop_stored(rules, real(stored), error);
+    return isnan(stored) ? SF_OK : drop_stored(rules, sf_real(stored), error);
 }
 
 /* Attributes have the stored type, so _Unsigned changes them as it does the data. */
@@ -164,9 +160,9 @@ static sf_status apply_sentinels(const making *make, sf_convention convention) {
 static void narrow_range(sf_rules *rules, sf_value limit, bool is_upper) {
     sf_screen *screen = &rules->screen;
     if (screen->type == SF_FLOAT64)
-        limit = real(sf_layout_round(&rules->layout, sf_value_to_double(limit)));
+        limit = sf_real(sf_layout_round(&rules->layout, sf_value_to_double(limit)));
     else if (limit.type == SF_FLOAT64)
-        limit = real(is_upper ? floor(limit.float64) : ceil(limit.float64));
+        limit = sf_real(is_upper ? floor(limit.float64) : ceil(limit.float64));
     uint64_t *near = is_upper ? &screen->high : &screen->low, far = is_upper ? screen->low : screen->high;
     int inward = is_upper ? -1 : 1;
     if (sf_value_compare(limit, sf_number(screen->type, far)) * inward > 0)
@@ -183,7 +179,7 @@ static void apply_limit(const making *make, sf_value limit, bool is_upper) {
     if (!rules->unpacks || limit.type != SF_FLOAT64 || rules->screen.type == SF_FLOAT64)
         narrow_range(rules, limit, is_upper);
     else if (rules->scale != 0)
-        narrow_range(rules, real(packed(rules, limit.float64)), is_upper != (rules->scale < 0));
+        narrow_range(rules, sf_real(packed(rules, limit.float64)), is_upper != (rules->scale < 0));
 }
 
 static sf_status apply_range(const making *make) {
@@ -211,8 +207,8 @@ static sf_status apply_range(const making *make) {
 
 static void open_screen(sf_rules *rules) {
     sf_type type = rules->type = rules->screen.type = sf_layout_type(&rules->layout);
-    rules->screen.low = type == SF_FLOAT64 ? real(-INFINITY).uint64 : sf_key_of(type, 0);
-    rules->screen.high = type == SF_FLOAT64 ? real(INFINITY).uint64 : sf_key_of(type, UINT64_MAX);
+    rules->screen.low = type == SF_FLOAT64 ? sf_real(-INFINITY).uint64 : sf_key_of(type, 0);
+    rules->screen.high = type == SF_FLOAT64 ? sf_real(INFINITY).uint64 : sf_key_of(type, UINT64_MAX);
 }
 
 static sf_status apply_labels(const making *make, const sf_record_field *field) {

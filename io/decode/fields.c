@@ -1,7 +1,7 @@
 #include "io/decode/fields.h"
 
-#include "io/select/selector.h"
 #include "sketches/base/array.h"
+#include "sketches/base/strings.h"
 
 #include <stdio.h>
 

@@ -78,17 +78,12 @@ static sf_status list_below(listing *list, hid_t location, const char *link, con
     return H5Iget_type(object) == H5I_DATASET ? sf_strings_add(list->names, name, list->error) : SF_OK;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 sf_status sf_h5_list_datasets(hid_t file, sf_strings *names, sf_error *error) {
     listing list = {.names = names, .error = error};
     sf_status status = list_below(&list, file, "/", "", 0);
     for (size_t i = 0; status == SF_OK && i < list.postponed.count; i++)
         status = list_below(&list, file, list.postponed.items[i], list.postponed.items[i], 0);
-    if (names->count)
-        qsort(names->items, names->count, sizeof *names->items, compare_names);
+    sf_strings_sort(names);
     tdestroy(list.seen, keep_key);
     sf_strings_free(&list.postponed);
     return status;

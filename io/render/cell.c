@@ -9,7 +9,7 @@
 enum { WIDEST_VALUE = 48 };
 
 static sf_cell real_cell(sf_cell_kind kind, double real) {
-    return isnan(real) ? sf_cell_null() : (sf_cell){kind, {.type = SF_FLOAT64, .float64 = real}};
+    return isnan(real) ? sf_cell_null() : (sf_cell){kind, sf_real(real)};
 }
 
 sf_cell sf_cell_real(double real) {

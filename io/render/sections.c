@@ -21,7 +21,7 @@ static sf_cell rounded(sf_cell cell, int digits) {
     bool wide = fabs(real) >= pow(10, digits) && fabs(real) < 1e15;
     snprintf(text, sizeof text, "%.*g", wide ? 17 : digits, wide ? round(real) : real);
     double shorter = strtod(text, NULL);
-    return sf_cell_value((sf_value){.type = SF_FLOAT64, .float64 = isfinite(shorter) ? shorter : real});
+    return sf_cell_value(sf_real(isfinite(shorter) ? shorter : real));
 }
 
 sf_cell sf_reply_shown(const sf_reply *reply, sf_cell value) {

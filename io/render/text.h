@@ -21,10 +21,6 @@ void sf_put_visible(sf_buffer *out, sf_text text, size_t widest);
 /* How many terminal columns visible text takes. */
 size_t sf_text_width(sf_text text);
 
-static inline sf_text sf_buffer_text(const sf_buffer *buffer) {
-    return (sf_text){buffer->bytes ? (const char *)buffer->bytes : "", buffer->length};
-}
-
 /* Writes the buffer out and empties it. */
 sf_status sf_buffer_print(sf_buffer *buffer, FILE *file, sf_error *error);
 

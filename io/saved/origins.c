@@ -25,7 +25,7 @@ sf_text sf_catalog_reading(const sf_catalog *catalog, size_t reading, sf_cursor 
 }
 
 static bool intern_and_free(sf_records *records, sf_buffer *record, size_t *number) {
-    bool done = !record->failed && sf_records_intern(records, (sf_text){(char *)record->bytes, record->length}, number);
+    bool done = !record->failed && sf_records_intern(records, sf_buffer_text(record), number);
     sf_buffer_free(record);
     return done;
 }

@@ -16,7 +16,7 @@ static sf_entry *entry_with_key(const sf_entries *entries, const sf_value *value
     sf_buffer key = {0};
     sf_tuple_put(&key, value);
     sf_entry *entry = key.failed ? NULL : entries->first;
-    while (entry && !sf_text_equal(sf_entry_key(entry), (sf_text){(const char *)key.bytes, key.length}))
+    while (entry && !sf_text_equal(sf_entry_key(entry), sf_buffer_text(&key)))
         entry = entry->next;
     sf_buffer_free(&key);
     return entry;

@@ -5,28 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char special[] = ":[*=,\\";
-
-static bool starts_escape(const char *at) {
-    return at[0] == '\\' && at[1] && strchr(special, at[1]);
-}
-
-const char *sf_find_unescaped(const char *text, const char *marks) {
-    while (*text && (starts_escape(text) || !strchr(marks, *text)))
-        text += 1 + starts_escape(text);
-    return text;
-}
-
-char *sf_escape(const char *name) {
-    char *escaped = malloc(2 * strlen(name) + 1), *to = escaped;
-    for (; to && *name; *to++ = *name++)
-        if (strchr(special, *name))
-            *to++ = '\\';
-    if (to)
-        *to = '\0';
-    return escaped;
-}
-
 bool sf_pattern_matches(const char *pattern, const char *name) {
     char *shell = malloc(2 * strlen(pattern) + 1), *to = shell;
     if (!shell)
@@ -37,7 +15,7 @@ bool sf_pattern_matches(const char *pattern, const char *name) {
             flags = 0;
         if (*at != '*')
             *to++ = '\\';
-        at += starts_escape(at);
+        at += sf_starts_escape(at);
     }
     *to = '\0';
     bool matches = fnmatch(shell, name, strchr(pattern, '/') ? flags : 0) == 0;
@@ -74,7 +52,7 @@ static void trim_colons(char *field) {
     char *end = field;
     for (char *at = field; *at; at++) {
         bool counts = *at != ':';
-        at += starts_escape(at);
+        at += sf_starts_escape(at);
         end = counts ? at + 1 : end;
     }
     *end = '\0';

@@ -19,12 +19,6 @@ void sf_selector_free(sf_selector *selector);
 /* The length of `text` without a component at its end, and that component. */
 size_t sf_selector_cut_component(const char *text, uint64_t *component);
 
-/* The first of `marks` that no backslash escapes, or the end. */
-const char *sf_find_unescaped(const char *text, const char *marks);
-
-/* The caller frees it; NULL when memory runs out. */
-char *sf_escape(const char *name);
-
 /* Whether an escaped pattern matches a plain name. */
 bool sf_pattern_matches(const char *pattern, const char *name);
 

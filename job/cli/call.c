@@ -187,7 +187,7 @@ sf_status sf_parse_count(const char *option, const char *text, uint64_t min, uin
     sf_value number;
     bool parsed = fits && sf_number_parse(digits, &number);
     if (parsed && multiplier != 1)
-        number = (sf_value){.type = SF_FLOAT64, .float64 = __builtin_round(sf_value_to_double(number) * multiplier)};
+        number = sf_real(__builtin_round(sf_value_to_double(number) * multiplier));
     if (!parsed || !sf_value_convert(number, SF_UINT64, &number) || number.uint64 < min || number.uint64 > max)
         return sf_misuse(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, min, max,
                          text);

@@ -77,7 +77,7 @@ static uint64_t hash_options(const sf_plan *plan, const sf_recipe *recipe) {
 }
 
 static void put_nested(sf_buffer *out, const sf_buffer *bytes) {
-    sf_put_text(out, (sf_text){(const char *)bytes->bytes, bytes->length});
+    sf_put_text(out, sf_buffer_text(bytes));
     out->failed |= bytes->failed;
 }
 

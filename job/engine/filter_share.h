@@ -7,11 +7,6 @@
 #include "job/parallel/team.h"
 #include "sketches/filter/filter.h"
 
-/* An empty buffer that fills `size` borrowed bytes. It must not be freed, nor given more. */
-static inline sf_buffer sf_buffer_over(void *bytes, size_t size) {
-    return (sf_buffer){.bytes = bytes, .capacity = size + 1}; // A buffer grows before it is quite full.
-}
-
 /* Merges summaries that hold one filter each, all made from the same spec, into rank 0's. */
 sf_status sf_filter_reduce_all(sf_team *team, sf_summary *summary, sf_job *job, sf_error *error);
 /* How many tables a rank may hold at once in that. */

@@ -74,10 +74,6 @@ static bool joins(const sf_request *request, const sf_pick *first, const sf_pick
     return in_step && (same_dataset || (steering && *datasets <= MOST_DATASETS_IN_STEP));
 }
 
-static uint64_t saturating_add(uint64_t a, uint64_t b) {
-    return a + sf_min(b, UINT64_MAX - a);
-}
-
 static void size_task(sf_task *task, const sf_pick *picks, size_t count, size_t steering) {
     const sf_column *lead = last_column(picks);
     task->positions = task->walk == SF_WALK_ROWS ? lead->rows : lead->positions;
@@ -87,9 +83,10 @@ static void size_task(sf_task *task, const sf_pick *picks, size_t count, size_t 
             const sf_column *column = pick->columns[i];
             // Cutting at the largest chunks splits a smaller one only where two shares meet.
             task->grain = sf_max(task->grain, task->walk == SF_WALK_ROWS ? column->row_grain : column->grain);
-            task->cost = saturating_add(task->cost, task->walk == SF_WALK_TALLY ? column->written_rows : column->rows);
+            task->cost =
+                sf_add_saturating(task->cost, task->walk == SF_WALK_TALLY ? column->written_rows : column->rows);
         }
-    task->cost = saturating_add(task->cost, OPENING_COST + lead->stored_bytes / 8);
+    task->cost = sf_add_saturating(task->cost, OPENING_COST + lead->stored_bytes / 8);
     uint64_t step = task->walk == SF_WALK_TALLY && count > 1 ? sf_max(SHORT_STEP / count, 256) : LONG_STEP;
     if (task->walk == SF_WALK_TALLY) // Unwritten storage passes at once, however long.
         step *= sf_max(1, sf_min(lead->rows / sf_max(lead->written_rows, step), UINT32_MAX));

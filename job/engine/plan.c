@@ -83,7 +83,7 @@ static sf_status inspect_all(sf_team *team, sf_plan *plan, sf_error *error) {
         finding.length = 0;
         status = sf_inspect(plan, paths.items[file], &finding, error);
         sf_put_varint(&plan->findings, file);
-        sf_put_text(&plan->findings, (sf_text){(const char *)finding.bytes, finding.length});
+        sf_put_text(&plan->findings, sf_buffer_text(&finding));
         if (status != SF_OK || sf_progress_advance(progress, 1, SF_HALT_NONE))
             break;
     }
@@ -144,10 +144,6 @@ const sf_meaning *sf_plan_column_meaning(const sf_plan *plan, size_t column) {
 
 size_t sf_plan_column_parts(const sf_plan *plan, size_t column) {
     return plan->columns[column].parts;
-}
-
-uint64_t sf_plan_column_rows(const sf_plan *plan, size_t column) {
-    return plan->columns[column].rows;
 }
 
 const sf_strings *sf_plan_paths(const sf_plan *plan) {

@@ -37,8 +37,6 @@ sf_type sf_plan_column_type(const sf_plan *plan, size_t column);
 const sf_meaning *sf_plan_column_meaning(const sf_plan *plan, size_t column);
 /* More than one for a key. */
 size_t sf_plan_column_parts(const sf_plan *plan, size_t column);
-/* Before any condition. */
-uint64_t sf_plan_column_rows(const sf_plan *plan, size_t column);
 
 /* The files, as the user named them. */
 const sf_strings *sf_plan_paths(const sf_plan *plan);

@@ -13,10 +13,6 @@ static const char *steering_name(const sf_plan *plan, size_t index) {
     return selector;
 }
 
-static int compare_strings(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static sf_status add_conditions(const sf_plan *plan, sf_result *result, sf_error *error) {
     sf_strings *where = &result->where;
     for (size_t i = 0; i < plan->request->where.count; i++) {
@@ -27,8 +23,7 @@ static sf_status add_conditions(const sf_plan *plan, sf_result *result, sf_error
         // A wrong row fails at least one filter, and must slip through that one.
         result->where_fpr = fmax(result->where_fpr, condition->false_positive_rate);
     }
-    if (where->count)
-        qsort(where->items, where->count, sizeof *where->items, compare_strings);
+    sf_strings_sort(where);
     return SF_OK;
 }
 

@@ -71,21 +71,11 @@ static sf_status sketch_part(sf_trial *trial, const sf_spec *spec, sf_data data,
     return SF_OK;
 }
 
-static sf_status decode_copy(sf_summary *summary, sf_summary **copy, sf_error *error) {
-    sf_buffer bytes = {0};
-    sf_status status = sf_summary_encode(summary, &bytes, error);
-    sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
-    if (status == SF_OK)
-        status = sf_summary_decode(&in, copy, error);
-    sf_buffer_free(&bytes);
-    return status;
-}
-
 /* Sends `other` as a rank would. */
 static sf_status absorb(sf_trial *trial, sf_summary *summary, sf_summary *other, sf_error *error) {
     double start = sf_trial_seconds();
     sf_summary *received = NULL;
-    sf_status status = decode_copy(other, &received, error);
+    sf_status status = sf_summary_copy(other, &received, error);
     if (status == SF_OK)
         status = sf_summary_merge(summary, received, error);
     sf_summary_destroy(received);
@@ -112,7 +102,7 @@ sf_status sf_trial_sketch(sf_trial *trial, const sf_spec *spec, sf_data data, sf
     sf_summary *root = NULL;
     sf_status status = sketch_tree(trial, spec, data, trial->lab->parts, &root, error);
     if (status == SF_OK)
-        status = decode_copy(root, summary, error);
+        status = sf_summary_copy(root, summary, error);
     sf_summary_destroy(root);
     if (status == SF_OK)
         trial->summaries[trial->summary_count++] = *summary;

@@ -28,6 +28,15 @@ static inline sf_status sf_buffer_status(const sf_buffer *buffer, sf_error *erro
     return buffer->failed ? sf_out_of_memory(error) : SF_OK;
 }
 
+/* An empty buffer that fills `size` borrowed bytes. It must not be freed, nor given more. */
+static inline sf_buffer sf_buffer_over(void *bytes, size_t size) {
+    return (sf_buffer){.bytes = bytes, .capacity = size + 1}; // A buffer grows before it is quite full.
+}
+
+static inline sf_text sf_buffer_text(const sf_buffer *buffer) {
+    return (sf_text){buffer->bytes ? (const char *)buffer->bytes : "", buffer->length};
+}
+
 /* Appends `length` bytes for the caller to fill, or returns NULL. */
 static inline void *sf_put_space(sf_buffer *buffer, size_t length) {
     if (length >= buffer->capacity - buffer->length && !sf_buffer_reserve(buffer, length))

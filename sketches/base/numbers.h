@@ -18,6 +18,15 @@ static inline uint64_t sf_divide_up(uint64_t a, uint64_t b) {
     return a / b + (a % b != 0);
 }
 
+static inline uint64_t sf_add_saturating(uint64_t a, uint64_t b) {
+    return a + sf_min(b, UINT64_MAX - a);
+}
+
+/* For fewer than 64 bits. */
+static inline uint64_t sf_low_mask(unsigned bits) {
+    return (UINT64_C(1) << bits) - 1;
+}
+
 /* Maps a uniform 64-bit word onto [0, range) by its high bits. */
 static inline uint64_t sf_scale(uint64_t word, uint64_t range) {
     return (uint64_t)((sf_uint128)word * range >> 64);

@@ -43,6 +43,15 @@ bool sf_strings_contain(const sf_strings *list, const char *string) {
     return false;
 }
 
+static int compare_strings(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void sf_strings_sort(sf_strings *list) {
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, compare_strings);
+}
+
 sf_status sf_strings_split(sf_strings *list, const char *string, sf_error *error) {
     for (const char *at = string;; at++) {
         if (at[0] == '\\' && at[1]) {
@@ -57,10 +66,32 @@ sf_status sf_strings_split(sf_strings *list, const char *string, sf_error *error
     }
 }
 
+static const char special[] = ":[*=,\\";
+
+bool sf_starts_escape(const char *at) {
+    return at[0] == '\\' && at[1] && strchr(special, at[1]);
+}
+
+const char *sf_find_unescaped(const char *text, const char *marks) {
+    while (*text && (sf_starts_escape(text) || !strchr(marks, *text)))
+        text += 1 + sf_starts_escape(text);
+    return text;
+}
+
+char *sf_escape(const char *name) {
+    char *escaped = malloc(2 * strlen(name) + 1), *to = escaped;
+    for (; to && *name; *to++ = *name++)
+        if (strchr(special, *name))
+            *to++ = '\\';
+    if (to)
+        *to = '\0';
+    return escaped;
+}
+
 char *sf_unescape(char *string) {
     char *to = string;
     for (const char *from = string; *from; from++) {
-        if (from[0] == '\\' && from[1] && strchr(":[*=,\\", from[1]))
+        if (sf_starts_escape(from))
             from++;
         *to++ = *from;
     }

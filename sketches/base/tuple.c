@@ -19,7 +19,7 @@ static double round_down(sf_value number, uint16_t *rest) {
 
 static void put_number(sf_buffer *tuple, sf_value number) {
     uint16_t rest;
-    sf_value floor = {.type = SF_FLOAT64, .float64 = round_down(number, &rest)};
+    sf_value floor = sf_real(round_down(number, &rest));
     sf_put_u8(tuple, TAG_NUMBER);
     sf_put_u64(tuple, __builtin_bswap64(sf_key_of(SF_FLOAT64, floor.uint64)));
     sf_put_u16(tuple, __builtin_bswap16(rest));

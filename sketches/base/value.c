@@ -76,7 +76,7 @@ bool sf_number_parse(const char *string, sf_value *number) {
     *number = sf_number(SF_UINT64, strtoull(string, &end, 10));
     if (ends_cleanly(string, end) && errno == 0 && !strchr(string, '-'))
         return true;
-    *number = (sf_value){.type = SF_FLOAT64, .float64 = strtod(string, &end)};
+    *number = sf_real(strtod(string, &end));
     return ends_cleanly(string, end) && !isnan(number->float64);
 }
 

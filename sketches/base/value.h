@@ -24,6 +24,10 @@ static inline sf_value sf_number(sf_type type, uint64_t bits) {
     return (sf_value){.type = type, .uint64 = bits};
 }
 
+static inline sf_value sf_real(double number) {
+    return (sf_value){.type = SF_FLOAT64, .float64 = number};
+}
+
 static inline sf_value sf_value_at(sf_type type, const void *values, size_t index) {
     if (sf_type_is_number(type))
         return sf_number(type, ((const sf_bits *)values)[index]);

@@ -3,6 +3,7 @@
 #define SF_DISTINCT_BITS_H
 
 #include "sketches/base/bytes.h"
+#include "sketches/base/numbers.h"
 
 typedef struct {
     sf_buffer *out;
@@ -17,12 +18,8 @@ typedef struct {
     unsigned count;
 } sf_bit_reader;
 
-static inline uint64_t sf_low_bits(uint64_t word, unsigned width) {
-    return word & ((UINT64_C(1) << width) - 1);
-}
-
 static inline void sf_put_bits(sf_bit_writer *writer, uint64_t field, unsigned width) {
-    writer->pending |= sf_low_bits(field, width) << writer->count;
+    writer->pending |= (field & sf_low_mask(width)) << writer->count;
     writer->count += width;
     void *space = sf_put_space(writer->out, sizeof writer->pending);
     if (space) {
@@ -40,7 +37,7 @@ static inline void sf_flush_bits(sf_bit_writer *writer) {
 static inline uint64_t sf_get_bits(sf_bit_reader *reader, unsigned width) {
     for (; reader->count < width; reader->count += 8)
         reader->pending |= (uint64_t)sf_get_u8(reader->in) << reader->count;
-    uint64_t field = sf_low_bits(reader->pending, width);
+    uint64_t field = reader->pending & sf_low_mask(width);
     reader->pending >>= width;
     reader->count -= width;
     return field;

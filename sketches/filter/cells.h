@@ -41,10 +41,6 @@ static inline uint64_t sf_cells_at_least(double cells) {
     return (uint64_t)ceil(fmin(cells, 0x1p60));
 }
 
-static inline uint64_t sf_low_mask(unsigned count) {
-    return (UINT64_C(1) << count) - 1;
-}
-
 static inline uint64_t sf_load_word(const uint8_t *at) {
     uint64_t word;
     memcpy(&word, at, sizeof word);

@@ -60,8 +60,7 @@ sf_status sf_word_map_set(sf_word_map *map, uint64_t key, uint64_t value, sf_err
 sf_status sf_word_map_add(sf_word_map *map, uint64_t key, uint64_t amount, sf_error *error) {
     if (!amount)
         return SF_OK;
-    uint64_t value = sf_word_map_get(map, key);
-    return sf_word_map_set(map, key, value + sf_min(amount, UINT64_MAX - value), error);
+    return sf_word_map_set(map, key, sf_add_saturating(sf_word_map_get(map, key), amount), error);
 }
 
 /* Moves up each later key that the hole would cut off from its home. */

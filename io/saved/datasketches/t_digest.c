@@ -21,19 +21,15 @@ enum { K_LOW, K_HIGH, FLAGS };
 enum { EMPTY = 1, SINGLE = 2 };
 enum { REFERENCE_DOUBLES = 1, REFERENCE_FLOATS = 2 };
 
-static sf_value real(double number) {
-    return (sf_value){.type = SF_FLOAT64, .float64 = number};
-}
-
 /* A t-digest interpolates, so it may round; but it says so. */
 static sf_status put_rounded(sf_buffer *out, sf_image_terms *terms, double number, sf_error *error) {
     const double rounded = terms->items == SF_ITEMS_FLOAT32 ? (float)number : number;
     if (isinf(rounded))
         return sf_fail(error, "DataSketches' t-digest of %s cannot hold the value %s", sf_items_names[terms->items],
-                       sf_number_format(real(number)).text);
+                       sf_number_format(sf_real(number)).text);
     if (rounded != number)
         terms->note = "values were rounded to float32";
-    return sf_put_item(out, terms->items, real(rounded), error);
+    return sf_put_item(out, terms->items, sf_real(rounded), error);
 }
 
 static sf_status put_contents(const sf_t_digest_contents *contents, sf_image_terms *terms, sf_buffer *out,
@@ -134,8 +130,8 @@ static sf_status build(sf_cursor *in, const sf_t_digest_contents *contents, sf_s
     sf_cursor_require(in, contents->compression >= LEAST_K && contents->compression <= UINT16_MAX);
     SF_TRY(sf_cursor_status(in, error));
     if (weight) {
-        SF_TRY(sf_image_cover(summary, real(contents->min), error));
-        SF_TRY(sf_image_cover(summary, real(contents->max), error));
+        SF_TRY(sf_image_cover(summary, sf_real(contents->min), error));
+        SF_TRY(sf_image_cover(summary, sf_real(contents->max), error));
     }
     summary->totals.knows_range = true;
     summary->totals.weight = weight;

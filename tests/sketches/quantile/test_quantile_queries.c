@@ -31,10 +31,6 @@ static double rank(sf_summary *summary, sf_value value) {
     return answer.estimate;
 }
 
-static sf_value real(double number) {
-    return (sf_value){.type = SF_FLOAT64, .float64 = number};
-}
-
 /* `counts` has those below the bins first, and those above them last. */
 static void check_histogram(sf_summary *summary, sf_binning binning, const double *counts) {
     sf_bin bins[16];
@@ -78,9 +74,10 @@ SF_TEST(one_unit_of_weight_counts_in_a_total_of_two_to_the_64) {
 SF_TEST(ranks_compare_exactly_across_types) {
     const int64_t big = INT64_C(1) << 60, values[] = {-3, 0, big, big + 1};
     sf_summary *summary = summary_by(&sf_kll, (sf_array){.type = SF_INT64, .count = 4, .values = values});
-    SF_CHECK(rank(summary, real(-3.5)) == 0 && rank(summary, real(-2.5)) == 0.25 && rank(summary, real(-0.0)) == 0.5);
-    SF_CHECK(rank(summary, real(0x1p60)) == 0.75 && rank(summary, sf_number(SF_UINT64, UINT64_MAX)) == 1);
-    SF_CHECK(rank(summary, real(-INFINITY)) == 0 && rank(summary, real(INFINITY)) == 1);
+    SF_CHECK(rank(summary, sf_real(-3.5)) == 0 && rank(summary, sf_real(-2.5)) == 0.25 &&
+             rank(summary, sf_real(-0.0)) == 0.5);
+    SF_CHECK(rank(summary, sf_real(0x1p60)) == 0.75 && rank(summary, sf_number(SF_UINT64, UINT64_MAX)) == 1);
+    SF_CHECK(rank(summary, sf_real(-INFINITY)) == 0 && rank(summary, sf_real(INFINITY)) == 1);
     sf_summary_destroy(summary);
 }
 
@@ -135,7 +132,7 @@ SF_TEST(senseless_questions_are_refused) {
     sf_quantile answer;
     sf_estimate counts[2];
     sf_bin bin;
-    const sf_value nan = real(NAN);
+    const sf_value nan = sf_real(NAN);
     SF_CHECK_FAILS(sf_summary_quantiles(summary, &(double){1.5}, 1, 0.95, &answer, &error), "from 0 to 1");
     SF_CHECK_FAILS(sf_summary_quantiles(summary, &(double){0.5}, 1, 1, &answer, &error), "confidence");
     SF_CHECK_FAILS(sf_summary_quantiles(empty, &(double){0.5}, 1, 0.95, &answer, &error), "no values");
