@@ -40,7 +40,7 @@ static bool is_broken_link(const sf_source *source, const char *name) {
     char *below = NULL;
     if (asprintf(&below, "%s/any", name) < 0)
         return true;
-    bool broken = sf_catalog_look_up(source, below) == SF_NAMES_DATASET;
+    bool broken = sf_contents_look_up(source, below) == SF_NAMES_DATASET;
     free(below);
     return broken;
 }
