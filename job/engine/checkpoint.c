@@ -2,9 +2,7 @@
 
 #include "job/engine/gather.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -152,21 +150,11 @@ static sf_status make_folders(const char *folder, sf_error *error) {
     return SF_OK;
 }
 
-/* What a kill in the middle of saving has left. */
-static void remove_drafts(const sf_checkpoint *checkpoint) {
-    DIR *folder = opendir(checkpoint->folder);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (fnmatch(".sketchfold-*.draft", entry->d_name, 0) == 0)
-            unlinkat(dirfd(folder), entry->d_name, 0);
-    if (folder)
-        closedir(folder);
-}
-
 static sf_status load(const sf_checkpoint *checkpoint, const sf_plan *plan, const sf_recipe *recipe, sf_buffer *work,
                       sf_result *so_far, sf_error *error) {
     const path file = file_of(checkpoint);
     SF_TRY(make_folders(checkpoint->folder, error));
-    remove_drafts(checkpoint);
+    sf_drafts_remove(file.text);
     SF_TRY(sf_file_check_output(file.text, &plan->paths, error));
     if (access(file.text, F_OK) != 0)
         return SF_OK;
