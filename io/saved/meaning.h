@@ -6,8 +6,9 @@
 
 /* All zero until something is joined in. */
 typedef struct {
-    char *type_name;    /* as users know it, such as "int16" or "datetime64[ns]"; "" where inputs differ */
-    char *unit;         /* of a datetime or a time span, such as "datetime64[ns]"; NULL or "" for anything else */
+    char *type_name; /* as users know it, such as "int16" or "datetime64[ns]"; "" where inputs differ */
+    char *unit; /* of a datetime or a time span, such as "datetime64[ns]", or the kinds of a key's parts; else NULL or
+                   "" */
     sf_strings applied; /* the conventions that changed or dropped values, such as "_FillValue=-1" */
 } sf_meaning;
 

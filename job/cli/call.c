@@ -203,6 +203,17 @@ sf_status sf_parse_real(const char *option, const char *text, double min, double
     return SF_OK;
 }
 
+sf_status sf_set_once(const char **setting, const char *option, const char *argument, sf_error *error) {
+    if (*setting)
+        return sf_misuse(error, "%s can be given only once", option);
+    *setting = argument;
+    return SF_OK;
+}
+
+sf_status sf_parse_confidence(const char *text, double *confidence, sf_error *error) {
+    return sf_parse_real("--confidence", text, 0.01, 0.999999999, confidence, error);
+}
+
 sf_status sf_parse_choice(const char *option, const char *text, const char *const *choices, int *choice,
                           sf_error *error) {
     sf_error_set(error, "%s takes", option);

@@ -61,4 +61,10 @@ sf_status sf_parse_real(const char *option, const char *text, double min, double
 sf_status sf_parse_choice(const char *option, const char *text, const char *const *choices, int *choice,
                           sf_error *error);
 
+/* For an option whose repeat would silently replace it. */
+sf_status sf_set_once(const char **setting, const char *option, const char *argument, sf_error *error);
+
+#define SF_USUAL_CONFIDENCE 0.95
+sf_status sf_parse_confidence(const char *text, double *confidence, sf_error *error);
+
 #endif

@@ -52,7 +52,7 @@ static sf_status take_option(void *state, int key, const char *argument, sf_erro
         work->probed.request.needs_row_numbers = true;
         return SF_OK;
     default:
-        return sf_parse_real("--confidence", argument, 0.01, 0.999999999, &work->confidence, error);
+        return sf_parse_confidence(argument, &work->confidence, error);
     }
 }
 
@@ -251,7 +251,7 @@ static void free_table(table *one) {
 }
 
 sf_status sf_command_filter_probe(sf_call *call, sf_error *error) {
-    probe work = {.confidence = 0.95};
+    probe work = {.confidence = SF_USUAL_CONFIDENCE};
     sf_status status = run_all(call, &work, error);
     sf_summary_destroy(work.filter);
     free_table(&work.probed);

@@ -55,23 +55,14 @@ static sf_status parse(sf_call *call, merge_call *merge, sf_error *error) {
     return merge->output ? SF_OK : sf_misuse(error, "say where to save the merged sketch, with -o OUT.sk");
 }
 
-static sf_status find_paths(const sf_call *call, merge_call *merge, sf_buffer *listed, sf_error *error) {
+static sf_status find_paths(const sf_call *call, merge_call *merge, sf_error *error) {
     SF_TRY(sf_paths_expand(&call->operands, &merge->lists, &merge->paths, error));
-    SF_TRY(sf_result_check_output(merge->output, &merge->lists, error));
-    sf_put_strings(listed, &merge->paths);
-    return sf_buffer_status(listed, error);
+    return sf_result_check_output(merge->output, &merge->lists, error);
 }
 
 static sf_status find_paths_all(const sf_call *call, merge_call *merge, sf_error *error) {
-    sf_buffer listed = {0};
-    sf_status status = sf_call_leads(call) ? find_paths(call, merge, &listed, error) : SF_OK;
-    status = sf_share_all(call->team, status, &listed, error);
-    sf_cursor in = sf_cursor_over(listed.bytes, listed.length);
-    if (status == SF_OK && !sf_call_leads(call))
-        sf_get_strings(&in, &merge->paths);
-    sf_buffer_free(&listed);
-    SF_TRY(status);
-    return sf_agree_all(call->team, in.failed ? sf_out_of_memory(error) : SF_OK, error);
+    sf_status status = sf_call_leads(call) ? find_paths(call, merge, error) : SF_OK;
+    return sf_share_strings_all(call->team, status, &merge->paths, error);
 }
 
 static sf_status shape(const merge_call *merge, sf_result *result, sf_error *error) {

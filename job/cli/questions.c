@@ -107,7 +107,7 @@ static sf_status take_question(void *state, int key, const char *argument, sf_er
         questions->histogram.logarithmic = true;
         return SF_OK;
     case CONFIDENCE:
-        return sf_parse_real("--confidence", argument, 0.01, 0.999999999, &questions->confidence, error);
+        return sf_parse_confidence(argument, &questions->confidence, error);
     default:
         return take_size("--groups", argument, UINT32_MAX, &questions->groups, error);
     }
@@ -207,7 +207,7 @@ sf_status sf_questions_finish(sf_questions *questions, sf_error *error) {
     if (binning->logarithmic && binning->has_range && binning->low <= 0)
         return sf_misuse(error, "--log-bins needs a histogram that starts above 0, not at %g", binning->low);
     if (questions->confidence == 0)
-        questions->confidence = 0.95;
+        questions->confidence = SF_USUAL_CONFIDENCE;
     questions->usual = true;
     for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
         questions->usual &= !asks(questions, family) && !questions->specs[family].algorithm;

@@ -51,13 +51,6 @@ sf_option_group sf_source_option_group(sf_source_options *options) {
     return (sf_option_group){"Reading values:", list, take_source, options};
 }
 
-static sf_status set_once(const char **setting, const char *option, const char *argument, sf_error *error) {
-    if (*setting)
-        return sf_misuse(error, "%s can be given only once", option);
-    *setting = argument;
-    return SF_OK;
-}
-
 static sf_status take_request(void *state, int key, const char *argument, sf_error *error) {
     sf_request *request = state;
     switch (key) {
@@ -70,9 +63,9 @@ static sf_status take_request(void *state, int key, const char *argument, sf_err
     case FILES_FROM:
         return sf_strings_add(&request->lists, argument, error);
     case GROUP_BY:
-        return set_once(&request->group_by, "--group-by", argument, error);
+        return sf_set_once(&request->group_by, "--group-by", argument, error);
     case WEIGHT:
-        return set_once(&request->weight, "--weight", argument, error);
+        return sf_set_once(&request->weight, "--weight", argument, error);
     case PER_FILE:
         request->per_file = true;
         return SF_OK;

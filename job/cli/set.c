@@ -26,7 +26,7 @@ typedef struct {
 static sf_status take_option(void *state, int key, const char *argument, sf_error *error) {
     settings *chosen = state;
     if (key == CONFIDENCE)
-        return sf_parse_real("--confidence", argument, 0.01, 0.999999999, &chosen->confidence, error);
+        return sf_parse_confidence(argument, &chosen->confidence, error);
     if (chosen->column)
         return sf_misuse(error, "-c names one column for every operand; give others as NAME=FILE:COLUMN");
     chosen->column = argument;
@@ -139,7 +139,7 @@ sf_status sf_command_set(sf_call *call, sf_error *error) {
         {"column", 'c', "COLUMN", 0, "The column of every operand that names none", 0},
         {"confidence", CONFIDENCE, "C", 0, "Of the bounds (0.95)", 0},
         {0}};
-    settings chosen = {.confidence = 0.95};
+    settings chosen = {.confidence = SF_USUAL_CONFIDENCE};
     const sf_option_group groups[] = {{"Asking:", list, take_option, &chosen}, sf_format_options(call)};
     SF_TRY(sf_call_parse(call, "EXPRESSION NAME=FILE[:COLUMN][@GROUP]...", about, groups, SF_COUNT_OF(groups), error));
     if (call->operands.count < 2)

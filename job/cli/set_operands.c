@@ -100,12 +100,17 @@ static sf_status absorb(void *context, sf_text key, sf_summary *summary, sf_erro
     return sketch->algorithm->merge((*operand)->sketches[SF_DISTINCT], sketch, error);
 }
 
-static sf_status warn(const loader *self, const char *name, sf_error *error) {
+static sf_status warn(const loader *self, const char *name, const sf_result_column *column, sf_error *error) {
     const sf_result *result = &self->result;
     sf_strings *notes = &self->operands->notes;
     if (result->skipped_files.count)
         SF_TRY(sf_strings_addf(notes, error, "The scan of %s skipped files, such as %s.", name,
                                result->skipped_files.items[0]));
+    size_t files;
+    SF_TRY(sf_origins_count_files(&column->origins, &result->catalog, &files, error));
+    if (files < result->catalog.files.count)
+        SF_TRY(sf_strings_addf(notes, error, "Only %zu of the %zu files of %s had its column.", files,
+                               result->catalog.files.count, name));
     if (result->where_fpr > 0)
         SF_TRY(sf_strings_addf(notes, error, "A filter let %.2g%% of the wrong rows into %s.", 100 * result->where_fpr,
                                name));
@@ -118,7 +123,7 @@ static sf_status load(loader *self, const char *name, const char *source, sf_sum
     SF_TRY(find_column(self, &source, &index, error));
     const sf_result_column *column = &self->result.columns[index];
     SF_TRY(sf_meaning_join(&self->operands->meaning, &column->meaning, error));
-    SF_TRY(warn(self, name, error));
+    SF_TRY(warn(self, name, column, error));
     if (*source == '@') {
         sf_entry *entry;
         SF_TRY(sf_result_pick_group(&self->result, index, source + 1, &entry, error));

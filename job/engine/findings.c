@@ -1,6 +1,7 @@
 /* Reads what the inspection found into the plan, and refuses files that cannot be one table. */
 #include "job/engine/inspect.h"
 
+#include "io/render/text.h"
 #include "job/engine/index.h"
 #include "sketches/base/array.h"
 
@@ -159,6 +160,20 @@ static sf_status get_finding(reading *work, sf_error *error) {
     return sf_cursor_status(&work->in, error);
 }
 
+/* A key's unit is the kinds of its parts, so that merges and sets refuse keys that could never be equal. */
+static sf_status give_unit(sf_plan_column *key, sf_error *error) {
+    sf_buffer unit = {0};
+    for (size_t i = 0; i < key->parts; i++) {
+        sf_put_words(&unit, i ? ", " : "keys of (");
+        sf_put_words(&unit, kind_of(&key->fields[i]));
+    }
+    sf_put_bytes(&unit, ")", sizeof ")");
+    free(key->meaning.unit);
+    key->meaning.unit = unit.failed ? NULL : strdup((const char *)unit.bytes);
+    sf_buffer_free(&unit);
+    return key->meaning.unit ? SF_OK : sf_out_of_memory(error);
+}
+
 static sf_status get_findings(reading *work, sf_text *findings, sf_error *error) {
     sf_plan *plan = work->plan;
     for (sf_cursor list = sf_cursor_over(plan->findings.bytes, plan->findings.length); sf_cursor_left(&list);) {
@@ -170,6 +185,9 @@ static sf_status get_findings(reading *work, sf_text *findings, sf_error *error)
         SF_TRY(sf_within(get_finding(work, error), error, "%s", plan->paths.items[work->file]));
     }
     SF_TRY(sf_plan_check_files_left(plan, error));
+    for (size_t i = 0; i < plan->column_count; i++)
+        if (plan->columns[i].parts > 1)
+            SF_TRY(give_unit(&plan->columns[i], error));
     return sf_plan_skip_columns(plan, error);
 }
 

@@ -32,3 +32,17 @@ sf_status sf_share_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_err
     SF_TRY(agree_on_bytes_all(team, status, bytes, error));
     return sf_broadcast_all(team, bytes, error);
 }
+
+sf_status sf_share_strings_all(sf_team *team, sf_status status, sf_strings *list, sf_error *error) {
+    sf_buffer bytes = {0};
+    sf_put_strings(&bytes, list);
+    status = sf_share_all(team, status, &bytes, error);
+    if (status == SF_OK) {
+        sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
+        if (sf_team_rank(team) != 0)
+            sf_get_strings(&in, list);
+        status = sf_agree_all(team, sf_cursor_status(&in, error), error);
+    }
+    sf_buffer_free(&bytes);
+    return status;
+}

@@ -3,6 +3,7 @@
 #define SF_ENGINE_GATHER_H
 
 #include "job/parallel/team.h"
+#include "sketches/base/strings.h"
 
 /* Replaces rank 0's bytes by those of all ranks, end to end. `status` is that of making them. */
 sf_status sf_collect_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_error *error);
@@ -11,5 +12,7 @@ sf_status sf_gather_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_er
 
 /* Gives every rank rank 0's bytes. `status` is that of making them. */
 sf_status sf_share_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_error *error);
+/* The same for a list, which is empty on the other ranks. */
+sf_status sf_share_strings_all(sf_team *team, sf_status status, sf_strings *list, sf_error *error);
 
 #endif

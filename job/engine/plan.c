@@ -53,22 +53,19 @@ static sf_status start(const sf_request *request, sf_plan **started, sf_error *e
 
 /* One rank lists the folders, so that all see the same files. */
 static sf_status find_paths_all(sf_team *team, sf_plan *plan, sf_error *error) {
-    sf_buffer bytes = {0};
     sf_status status = SF_OK;
-    if (sf_team_rank(team) == 0) {
+    if (sf_team_rank(team) == 0)
         status = sf_paths_expand(&plan->request->inputs, &plan->request->lists, &plan->paths, error);
-        if (status == SF_OK && !plan->paths.count)
-            status = sf_fail(error, "the list of inputs is empty");
-        sf_put_strings(&bytes, &plan->paths);
-    }
-    status = sf_share_all(team, status, &bytes, error);
-    if (status == SF_OK) {
-        sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
-        if (sf_team_rank(team) != 0)
-            sf_get_strings(&in, &plan->paths);
-        status = sf_agree_all(team, sf_cursor_status(&in, error), error);
-    }
-    sf_buffer_free(&bytes);
+    return sf_share_strings_all(team, status, &plan->paths, error);
+}
+
+static sf_status load_filter_all(sf_team *team, sf_condition *condition, const char *typed, sf_error *error) {
+    sf_status status = sf_condition_load_all(team, condition, error);
+    if (status != SF_OK && !sf_result_file_is(condition->operand))
+        sf_error_set(error,
+                     "--where '%s' needs a saved filter after 'in', and there is none at %s; 'sketchfold filter build' "
+                     "makes one",
+                     typed, condition->operand);
     return status;
 }
 
@@ -97,7 +94,7 @@ static sf_status make_all(sf_team *team, const sf_request *request, sf_plan **pl
     if (started != SF_OK || agreed != SF_OK)
         return agreed;
     for (size_t i = 0; i < request->where.count; i++)
-        SF_TRY(sf_condition_load_all(team, &(*plan)->conditions[i], error));
+        SF_TRY(load_filter_all(team, &(*plan)->conditions[i], request->where.items[i], error));
     SF_TRY(find_paths_all(team, *plan, error));
     SF_TRY(inspect_all(team, *plan, error));
     return sf_agree_all(team, sf_plan_read_findings(*plan, error), error);

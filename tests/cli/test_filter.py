@@ -122,7 +122,7 @@ def test_strings_keys_and_conditions_on_the_set(sf):
     assert sf.json(*call, "-c", "/name", "--in-where", "/run = 3")["passed"] == 500
     assert sf.json(*call, "-c", "/name", "--in-where", "/run = 9")["upper"] == 0
     assert sf.json(*call, "--key", "/name,/run")["passed"] == 1000
-    assert "other parts" in sf.error(*call, "--key", "/name,/run", "--in-key", "/run,/name")
+    assert "keys of (numbers, text)" in sf.error(*call, "--key", "/name,/run", "--in-key", "/run,/name")
     assert "holds numbers and the set set.h5 holds text" in sf.error(*call, "-c", "/run", "--in-column", "/name")
 
 

@@ -150,3 +150,27 @@ def test_every_kind_shows_and_merges(sf, guard):
     columns = sf.json("show", "copy.sk")["columns"]
     assert columns == sf.json("show", guard)["columns"]
     assert {"distinct", "top", "counts", "quantiles", "filter"} & columns[0].keys()
+
+
+def test_show_picks_one_group(sf):
+    np.save(sf.folder / "a.npy", np.array([(i, i // 3) for i in range(9000)], [("x", "i4"), ("g", "i4")]))
+    sf.text("scan", "a.npy", "-c", "x", "--group-by", "g", "-o", "a.sk")
+    column = sf.column("show", "a.sk", "-c", "x", "--group", 2000)
+    assert (column["group"], column["min"], column["max"]) == (2000, 6000, 6002)
+    assert "no group" in sf.error("show", "a.sk", "--group", 3000)
+
+
+def test_keys_that_could_never_be_equal_do_not_meet(sf):
+    for name, key in ("a", "n,s"), ("b", "s,n"), ("c", "m,s"):
+        np.save(sf.folder / f"{name}.npy", np.zeros(1, [("n", "i4"), ("m", "f8"), ("s", "S1")]))
+        sf.text("scan", f"{name}.npy", "--key", key, "--sketch", "theta", "-o", f"{name}.sk")
+    assert "(text, numbers)" in sf.error("set", "a & b", "a=a.sk", "b=b.sk")
+    assert "(text, numbers)" in sf.error("merge", "a.sk", "b.sk", "--as", "key", "-o", "ab.sk")
+    assert sf.json("set", "a & c", "a=a.sk", "c=c.sk")["estimate"] == 1
+    assert "2 parts" in sf.error("show", "a.sk", "--count", "0")
+
+
+def test_an_empty_list_of_sketches_replaces_nothing(sf):
+    (sf.folder / "list").touch()
+    assert "names no file" in sf.error("merge", "--files-from", "list", "-o", "total.sk", ranks=2)
+    assert not (sf.folder / "total.sk").exists()

@@ -150,6 +150,7 @@ def test_a_column_that_only_some_files_have_says_so(sf, tmp_path):
     assert result["partial_columns"] == [{"name": "/b", "files": 1, "of": 2}]
     assert "partial_columns" not in sf.json("show", "all.sk", "-c", "/a")
     assert "only 1 of 2: 1 without this column" in sf.text("show", "all.sk", "-c", "/b")
+    assert "Only 1 of the 2 files" in sf.json("set", "b", "b=all.sk:/b")["note"]
     assert '"partial_columns","/b"' in sf.text("show", "all.sk", "--format", "csv")
     assert "only 1 of 2: 1 skipped" in sf.text("scan", "1.h5", "absent.h5", "--skip-bad-files")
 
