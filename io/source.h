@@ -59,7 +59,7 @@ typedef struct {
     const uint8_t *missing;  /* not in a tally: 1 where the value is missing and means nothing; NULL for none */
     const uint64_t *repeats; /* in a tally: how many rows hold each value; NULL for one */
     uint64_t dropped;        /* in a tally: the missing rows left out */
-    sf_padded padded;        /* where allowed, the texts as they are stored; `values` is then NULL */
+    sf_padded padded;        /* in a tally: the same texts as they are stored, if that is how they lie */
 } sf_block;
 
 typedef struct sf_source sf_source;
@@ -84,8 +84,8 @@ uint64_t sf_source_bytes_read(const sf_source *source);
 sf_status sf_reader_open(sf_source *source, const char *selector, sf_walk walk, sf_reader **reader, sf_error *error);
 void sf_reader_close(sf_reader *reader);
 
-/* Lets a tally give padded text, if that is how the column lies. */
-void sf_reader_allow_padded(sf_reader *reader);
+/* From now on, a block that has `padded` has no `values`, which saves finding where each text ends. */
+void sf_reader_skip_texts(sf_reader *reader);
 
 /* Makes the positions from `first` up to `end` the next to be read. It is cheap. */
 void sf_reader_seek(sf_reader *reader, uint64_t first, uint64_t end);

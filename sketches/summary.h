@@ -42,9 +42,11 @@ sf_status sf_summary_add_spec(sf_summary *summary, const sf_spec *spec, sf_error
 /* The family's sketch, or an error that says the summary has none. */
 sf_status sf_summary_sketch(sf_summary *summary, sf_family family, sf_sketch **sketch, sf_error *error);
 
-/* A faster update with at least one text, for a summary whose recipe needs nothing of a text but its hash. */
-bool sf_recipe_takes_padded(const sf_recipe *recipe);
-sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, size_t count, sf_error *error);
+/* A faster update with at least one text, for a summary that uses XXH3. `values` are the same texts, and may be NULL
+ * if the summary's recipe needs only their hashes. */
+sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, const sf_text *values, size_t count,
+                                   sf_error *error);
+bool sf_recipe_needs_only_hashes(const sf_recipe *recipe);
 
 size_t sf_summary_memory(const sf_summary *summary);
 sf_status sf_summary_sketch_size(sf_summary *summary, sf_family family, size_t *bytes, sf_error *error);

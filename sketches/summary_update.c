@@ -145,6 +145,10 @@ static sf_status update_batch(sf_summary *summary, sf_batch *batch, scratch *roo
     SF_TRY(sf_summary_tally(summary, rows, missing, batch->weight, error));
     // The range is mixed in so that callers who give no origin still sample different data independently.
     batch->salt = sf_seed_for(batch->salt, batch->min_key ^ sf_mix(batch->max_key));
+    if (sf_type_is_number(batch->type) && batch->min_key == batch->max_key) {
+        batch->count = 1;
+        batch->weights = &batch->weight;
+    }
     return feed(summary, batch, error);
 }
 
@@ -169,14 +173,15 @@ sf_status sf_summary_update(sf_summary *summary, const sf_array *array, sf_error
     return SF_OK;
 }
 
-bool sf_recipe_takes_padded(const sf_recipe *recipe) {
+bool sf_recipe_needs_only_hashes(const sf_recipe *recipe) {
     for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
         if (family != SF_DISTINCT && recipe->specs[family].algorithm && sf_family_takes(family, SF_TEXT))
             return false;
     return recipe->hashing.hash == SF_HASH_XXH3;
 }
 
-sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, size_t count, sf_error *error) {
+sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, const sf_text *values, size_t count,
+                                   sf_error *error) {
     uint64_t hashes[SF_BATCH_ROOM];
     sf_batch batch = {
         .type = SF_TEXT, .isa = summary->isa, .hashing = summary->hashing, .hashed = true, .hashes = hashes};
@@ -184,6 +189,7 @@ sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, size_t 
     for (size_t done = 0; done < count; done += batch.count) {
         const sf_padded some = {texts.bytes + done * texts.stride, texts.width, texts.stride};
         batch.weight = batch.count = sf_min(count - done, SF_BATCH_ROWS * sizeof(uint64_t) / texts.width);
+        batch.values = values ? values + done : NULL;
         sf_hash_padded(batch.hashing.seed, batch.isa, some, batch.count, hashes);
         SF_KERNELS(sf_padded_kernels, batch.isa)->widen(some, batch.count, &min, &max);
         SF_TRY(feed(summary, &batch, error));

@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* A block of wide texts is cut short, so that they are still in the cache when they are hashed. */
+enum { CACHED_BYTES = 128 << 10 };
+
 struct sf_decoder_room {
     uint8_t missing[SF_BATCH_ROOM];
     _Alignas(64) sf_loaded loaded;
@@ -36,6 +39,8 @@ sf_status sf_decoder_load(sf_decoder *decoder, sf_elements elements, sf_stored_v
     bool in_place = sf_layout_in_place(&rules->layout, elements);
     if (!in_place || rules->screens || rules->unpacks || decoder->labels)
         elements.count = sf_min(elements.count, SF_BATCH_ROWS);
+    if (!in_place && rules->layout.size > CACHED_BYTES / SF_BATCH_ROWS)
+        elements.count = sf_min(elements.count, sf_divide_up(CACHED_BYTES, rules->layout.size));
     if (!in_place)
         SF_TRY(sf_layout_load(&rules->layout, decoder->isa, &elements, &decoder->room->loaded, error));
     const void *values = in_place ? (const void *)elements.bytes : decoder->room->loaded.words;

@@ -168,7 +168,8 @@ SF_INLINE void strings_with(sf_padding padding, size_t size, sf_elements from, s
         short_strings(padding, size, true, from, texts);
     else
         for (size_t i = 0; i < from.count; i++, from.bytes += from.stride) {
-            sf_prefetch_past(from.bytes, AHEAD);
+            for (size_t line = 0; line < sf_min(size, AHEAD); line += 64)
+                sf_prefetch_past(from.bytes + line, AHEAD);
             texts[i] = (sf_text){(const char *)from.bytes, long_length(padding, from.bytes, size)};
         }
 }

@@ -14,7 +14,7 @@ struct sf_reader {
     uint64_t item_rows; /* the field's values in one element */
     sf_stepper stepper;
     bool counts_bytes;
-    bool gives_padded;
+    bool gives_padded, skips_texts;
 
     uint64_t rows_to_skip, rows_left; /* a range of rows may start and end inside an element */
     sf_elements run;                  /* elements not yet opened */
@@ -58,6 +58,13 @@ static sf_status load_categories(sf_reader *reader, sf_dataset *categories, sf_e
     return sf_within(status, error, "its categories");
 }
 
+static bool lies_padded(const sf_rules *rules) {
+    const sf_layout *layout = &rules->layout;
+    return layout->kind == SF_STORED_BYTES && layout->padding == SF_PADDED_WITH_ZEROS &&
+           layout->size >= SF_LEAST_PADDED && layout->size <= SF_MOST_PADDED && !rules->all_missing &&
+           !rules->missing_texts.count;
+}
+
 static sf_status start_decoder(sf_reader *reader, const sf_dataset *dataset, const sf_source_options *options,
                                sf_error *error) {
     sf_decoder *decoder = &reader->decoder;
@@ -74,6 +81,7 @@ static sf_status start_decoder(sf_reader *reader, const sf_dataset *dataset, con
     }
     if (dataset->mask)
         SF_TRY(open_companion(dataset->mask, options->isa, &reader->mask, error));
+    reader->gives_padded = decoder->drops && !dataset->mask && lies_padded(&decoder->rules);
     return sf_decoder_start(decoder, error);
 }
 
@@ -123,13 +131,8 @@ void sf_reader_close(sf_reader *reader) {
     free(reader);
 }
 
-void sf_reader_allow_padded(sf_reader *reader) {
-    const sf_rules *rules = &reader->decoder.rules;
-    const sf_layout *layout = &rules->layout;
-    reader->gives_padded = reader->walk == SF_WALK_TALLY && layout->kind == SF_STORED_BYTES &&
-                           layout->padding == SF_PADDED_WITH_ZEROS && layout->size >= SF_LEAST_PADDED &&
-                           layout->size <= SF_MOST_PADDED && !reader->mask && !rules->all_missing &&
-                           !rules->missing_texts.count;
+void sf_reader_skip_texts(sf_reader *reader) {
+    reader->skips_texts = true;
 }
 
 void sf_reader_seek(sf_reader *reader, uint64_t first, uint64_t end) {
@@ -251,11 +254,12 @@ static sf_status load_rows(sf_reader *reader, sf_stored_values *stored, sf_error
 static sf_status next_block(sf_reader *reader, sf_block *block, sf_error *error) {
     sf_stored_values stored = {0};
     SF_TRY(find_rows(reader, error));
-    if (reader->gives_padded && reader->rows.count && reader->times == 1) {
-        const sf_elements rows = reader->rows;
-        *block = (sf_block){SF_TEXT, rows.count, rows.count,
-                            .padded = {(const char *)rows.bytes, reader->field.layout.size, rows.stride}};
-        pass_rows(reader, rows.count);
+    sf_padded padded = {0};
+    if (reader->gives_padded && reader->rows.count && reader->times == 1)
+        padded = (sf_padded){(const char *)reader->rows.bytes, reader->field.layout.size, reader->rows.stride};
+    if (padded.bytes && reader->skips_texts) {
+        *block = (sf_block){SF_TEXT, reader->rows.count, reader->rows.count, .padded = padded};
+        pass_rows(reader, block->rows);
         return SF_OK;
     }
     if (reader->counting)
@@ -265,7 +269,10 @@ static sf_status next_block(sf_reader *reader, sf_block *block, sf_error *error)
     else if (reader->rows.count)
         SF_TRY(load_rows(reader, &stored, error));
     *block = (sf_block){.type = reader->decoder.rules.type};
-    return stored.count ? sf_decoder_finish(&reader->decoder, stored, block, error) : SF_OK;
+    if (stored.count)
+        SF_TRY(sf_decoder_finish(&reader->decoder, stored, block, error));
+    block->padded = padded;
+    return SF_OK;
 }
 
 sf_status sf_reader_next(sf_reader *reader, sf_block *block, sf_error *error) {

@@ -117,7 +117,7 @@ static sf_status learn_bad_files_all(sf_pass *pass, sf_buffer *problems, sf_erro
 
 sf_status sf_pass_run_all(sf_pass *pass, sf_error *error) {
     running run = {.pass = pass,
-                   .walker = {.plan = pass->plan, .sink = pass->sink, .takes_padded = pass->takes_padded},
+                   .walker = {.plan = pass->plan, .sink = pass->sink, .needs_only_hashes = pass->needs_only_hashes},
                    .bad_file = SIZE_MAX};
     SF_TRY(start_progress_all(&run, error));
     const double start = sf_team_seconds(pass->team);

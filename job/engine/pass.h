@@ -12,9 +12,9 @@ typedef struct {
     const char *name; /* in progress lines */
     sf_sink sink;
     sf_job *job;
-    bool takes_padded;    /* the sink does */
-    bool finds_bad_files; /* leaves them out of the plan instead of failing */
-    double save_every;    /* seconds, or 0 */
+    bool needs_only_hashes; /* as in an sf_walker */
+    bool finds_bad_files;   /* leaves them out of the plan instead of failing */
+    double save_every;      /* seconds, or 0 */
 
     sf_spans share;       /* what this rank has still to read */
     sf_halt halt;         /* why the last run ended; SF_HALT_NONE when all is read */

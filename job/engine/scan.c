@@ -1,8 +1,8 @@
 #include "job/engine/pass.h"
 
 sf_status sf_summary_add_rows(sf_summary *summary, const sf_rows *rows, sf_error *error) {
-    if (rows->padded.bytes)
-        return sf_summary_update_padded(summary, rows->padded, rows->values.count, error);
+    if (rows->padded.bytes && summary->hashing.hash == SF_HASH_XXH3)
+        return sf_summary_update_padded(summary, rows->padded, rows->values.values, rows->values.count, error);
     SF_TRY(sf_summary_update(summary, &rows->values, error));
     return sf_summary_tally(summary, rows->rows - rows->values.count, rows->dropped, 0, error);
 }

@@ -11,7 +11,7 @@ typedef struct {
     sf_array values;  /* NaN may still be among them */
     uint64_t rows;    /* how many rows they stand for; more than the values if some are dropped or repeated */
     uint64_t dropped; /* the missing rows that are not among the values */
-    sf_padded padded; /* stands in for the array's values, only for a sink that takes it */
+    sf_padded padded; /* as in an sf_block */
     const struct sf_row_numbers *numbers;
     /* When the pass makes groups: the group of each value, and of each dropped row. */
     const uint64_t *groups, *dropped_groups;

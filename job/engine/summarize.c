@@ -92,7 +92,7 @@ sf_status sf_summarize_resumably_all(sf_team *team, const sf_plan *plan, const s
                  .plan = plan,
                  .name = "scanning",
                  .job = job,
-                 .takes_padded = sf_recipe_takes_padded(recipe),
+                 .needs_only_hashes = sf_recipe_needs_only_hashes(recipe),
                  .finds_bad_files = plan->request->skip_bad_files,
                  .save_every = checkpoint->folder ? checkpoint->every : 0},
         .sketching = {.plan = plan, .recipe = recipe, .budget = budget_all(team, plan->request)},

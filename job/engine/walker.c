@@ -57,8 +57,8 @@ static sf_status open_task(sf_walker *walker, const sf_task *task, sf_error *err
         const sf_task_field *field = &task->fields[i];
         sf_strand *strand = &walker->strands[i];
         SF_TRY(blame_file(walker, sf_reader_open(walker->source, field->selector, task->walk, &strand->reader, error)));
-        if (walker->takes_padded)
-            sf_reader_allow_padded(strand->reader);
+        if (walker->needs_only_hashes)
+            sf_reader_skip_texts(strand->reader);
         if (i < request->where.count)
             SF_TRY(
                 sf_test_prepare(&walker->plan->conditions[i], field->type, request->source.isa, &strand->test, error));

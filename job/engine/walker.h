@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     const sf_plan *plan;
     sf_sink sink;
-    bool takes_padded; /* the sink does */
+    bool needs_only_hashes; /* of texts: the sink does without their values where it gets them padded */
 
     uint64_t bytes_read; /* from the files that have been closed */
     bool file_failed;    /* the last failure lay in reading the file, not in what became of its rows */

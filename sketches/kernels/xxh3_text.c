@@ -107,6 +107,16 @@ SF_INLINE void pad(sf_text text, char row[SF_MOST_PADDED]) {
 #endif
 }
 
+/* For a long text, XXH3 derives a secret from the seed. Here that is done once for all of them. */
+__attribute__((flatten)) static void hash_others(uint64_t seed, const sf_text *texts, size_t count, uint64_t *hashes) {
+    _Alignas(64) uint8_t derived[XXH3_SECRET_DEFAULT_SIZE];
+    seed ^= SF_SEED_OF_UNPADDED;
+    XXH3_generateSecret_fromSeed(derived, seed);
+    for (size_t i = 0; i < count; i++)
+        if (!is_hashed_padded(texts[i]))
+            hashes[i] = XXH3_64bits_withSecretandSeed(texts[i].bytes, texts[i].length, derived, sizeof derived, seed);
+}
+
 static void hash_chunk(uint64_t seed, const sf_text *texts, size_t count, uint64_t *hashes) {
     _Alignas(64) char rows[CHUNK][SF_MOST_PADDED];
     size_t others = 0, width = SF_LEAST_PADDED;
@@ -122,9 +132,8 @@ static void hash_chunk(uint64_t seed, const sf_text *texts, size_t count, uint64
     }
     if (others < count)
         hash_padded(seed, (sf_padded){rows[0], width, sizeof *rows}, count, hashes);
-    for (size_t i = 0; others && i < count; i++)
-        if (!is_hashed_padded(texts[i]))
-            hashes[i] = XXH3_64bits_withSeed(texts[i].bytes, texts[i].length, seed ^ SF_SEED_OF_UNPADDED);
+    if (others)
+        hash_others(seed, texts, count, hashes);
 }
 
 static void hash(uint64_t seed, const sf_text *texts, size_t count, uint64_t *hashes) {
