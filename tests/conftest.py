@@ -1,6 +1,7 @@
 """Runs the built program, alone or under mpirun, always with a time-out."""
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -13,7 +14,7 @@ MPI_ENV = {
     "OMPI_MCA_hwloc_base_binding_policy": "none", "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_odls_base_sigkill_timeout": "0", "HWLOC_COMPONENTS": "-gl,-opencl",
-    "OMPI_MCA_orte_execute_quiet": "1", "PRTE_MCA_prte_execute_quiet": "1",
+    "OMPI_MCA_orte_execute_quiet": "1",
 }
 
 
@@ -33,6 +34,10 @@ class Program:
                               stdin=subprocess.DEVNULL, capture_output=True, errors="surrogateescape", **options)
         if "has no libmurmurhash" in done.stderr:
             pytest.skip("built without libmurmurhash")
+        if "CONDA_PREFIX" in os.environ and "(LZF), which is not installed" in done.stderr:
+            pytest.skip("conda-forge has no LZF plugin")
+        if ranks:  # Open MPI 5 reports a rank's exit status in a box that no setting turns off.
+            done.stderr = re.sub(r"(?ms)^-{70,}\n.*?^-{70,}\n", "", done.stderr)
         return done
 
     def text(self, *words, **options):
