@@ -41,18 +41,26 @@ static const char *find_symbol(const char *at, sf_relation *relation, size_t *le
 }
 
 /* The word "in" may as well be part of a column's name, so a file that exists after it decides. */
-static const char *find_in(const char *text, const char *symbol) {
-    const char *first = strstr(text, " in ");
+static const char *find_in(const char *text) {
+    const char *symbol = find_symbol(text, &(sf_relation){0}, &(size_t){0}), *first = strstr(text, " in ");
     for (const char *at = first; at && at < symbol; at = strstr(at + 1, " in "))
         if (access(at + 3 + strspn(at + 3, " "), F_OK) == 0)
             return at;
     return *symbol ? NULL : first;
 }
 
-sf_status sf_condition_parse(const char *text, sf_condition *condition, sf_error *error) {
+/* Only rank 0 need see the file, and all must read the condition alike. */
+static const char *find_in_all(sf_team *team, const char *text) {
+    const char *found = sf_team_rank(team) == 0 ? find_in(text) : NULL;
+    uint64_t place = found ? (uint64_t)(found - text) + 1 : 0;
+    sf_max_all(team, &place, 1);
+    return place ? text + place - 1 : NULL;
+}
+
+static sf_status parse(const char *text, const char *in, sf_condition *condition, sf_error *error) {
     *condition = (sf_condition){0};
     size_t length;
-    const char *at = find_symbol(text, &condition->relation, &length), *in = find_in(text, at);
+    const char *at = find_symbol(text, &condition->relation, &length);
     if (in) {
         at = in;
         length = strlen(" in ");
@@ -70,6 +78,10 @@ sf_status sf_condition_parse(const char *text, sf_condition *condition, sf_error
     if (!*condition->column)
         return sf_misuse(error, "--where '%s' names no column", text);
     return SF_OK;
+}
+
+sf_status sf_condition_parse_all(sf_team *team, const char *text, sf_condition *condition, sf_error *error) {
+    return sf_agree_all(team, parse(text, find_in_all(team, text), condition, error), error);
 }
 
 static sf_status identify_filter(sf_condition *condition, sf_error *error) {

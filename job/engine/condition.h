@@ -27,7 +27,7 @@ typedef struct {
     sf_isa isa;
 } sf_test;
 
-sf_status sf_condition_parse(const char *text, sf_condition *condition, sf_error *error);
+sf_status sf_condition_parse_all(sf_team *team, const char *text, sf_condition *condition, sf_error *error);
 /* Loads its filter, if it has one. */
 sf_status sf_condition_load_all(sf_team *team, sf_condition *condition, sf_error *error);
 void sf_condition_free(sf_condition *condition);

@@ -44,11 +44,7 @@ static sf_status start(const sf_request *request, sf_plan **started, sf_error *e
     plan->request = request;
     plan->files = calloc(1, sizeof *plan->files);
     plan->conditions = calloc(request->where.count + 1, sizeof *plan->conditions);
-    if (!plan->files || !plan->conditions)
-        return sf_out_of_memory(error);
-    for (size_t i = 0; i < request->where.count; i++)
-        SF_TRY(sf_condition_parse(request->where.items[i], &plan->conditions[i], error));
-    return SF_OK;
+    return plan->files && plan->conditions ? SF_OK : sf_out_of_memory(error);
 }
 
 /* One rank lists the folders, so that all see the same files. */
@@ -93,6 +89,8 @@ static sf_status make_all(sf_team *team, const sf_request *request, sf_plan **pl
     const sf_status started = start(request, plan, error), agreed = sf_agree_all(team, started, error);
     if (started != SF_OK || agreed != SF_OK)
         return agreed;
+    for (size_t i = 0; i < request->where.count; i++)
+        SF_TRY(sf_condition_parse_all(team, request->where.items[i], &(*plan)->conditions[i], error));
     for (size_t i = 0; i < request->where.count; i++)
         SF_TRY(load_filter_all(team, &(*plan)->conditions[i], request->where.items[i], error));
     SF_TRY(find_paths_all(team, *plan, error));

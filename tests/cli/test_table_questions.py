@@ -1,6 +1,8 @@
 """--where, --group-by, --weight and --key against NumPy."""
 import collections
+import json
 import operator
+import subprocess
 
 import h5py
 import numpy as np
@@ -179,3 +181,14 @@ def test_groups_stop_at_their_memory_budget(sf, tmp_path):
 def test_a_misspelt_steering_column_gets_the_nearest_name(sf, table):
     assert "/t/quality" in sf.error("scan", "siblings.h5", "--where", "/t/qualty = 0")
     assert "not one" in sf.error("scan", "siblings.h5", "-c", "/t/user", "--where", "quality = good")
+
+
+def test_a_filter_that_only_rank_0_sees_is_a_filter_on_all(sf, tmp_path):
+    (tmp_path / "run=1").mkdir()
+    (tmp_path / "elsewhere").mkdir()
+    np.save(tmp_path / "all.npy", np.arange(1000))
+    sf.text("filter", "build", "all.npy", "--where", "values < 10", "-o", "run=1/few.sk")
+    scan = ["scan", tmp_path / "all.npy", "--where", "values in run=1/few.sk", "--format", "json"]
+    command = [*sf.command(*scan, ranks=1), ":", "-n", "1", "-wdir", tmp_path / "elsewhere", *sf.command(*scan)]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=sf.env, stdin=subprocess.DEVNULL, timeout=60)
+    assert json.loads(printed)["columns"][0]["rows"] == 10

@@ -2,6 +2,7 @@
 
 #include "job/engine/condition.h"
 #include "job/engine/index.h"
+#include "job/parallel/tree.h"
 #include "sketches/base/random.h"
 #include "sketches/base/tuple.h"
 
@@ -86,7 +87,9 @@ SF_TEST(conditions_keep_the_rows_that_exact_comparison_keeps) {
 
 static void check_parse(const char *text, const char *name, sf_relation relation, const char *operand) {
     sf_condition condition;
-    SF_CHECK_OK(sf_condition_parse(text, &condition, &error));
+    sf_team alone;
+    sf_team_alone(&alone);
+    SF_CHECK_OK(sf_condition_parse_all(&alone, text, &condition, &error));
     SF_CHECK_THAT(strcmp(condition.column, name) == 0 && condition.relation == relation &&
                       strcmp(condition.operand, operand) == 0,
                   "'%s' gave '%s', %d, '%s'", text, condition.column, condition.relation, condition.operand);
