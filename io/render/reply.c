@@ -5,7 +5,6 @@
 #include "sketchfold/distinct.h"
 #include "sketchfold/filter.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -89,12 +88,8 @@ static sf_status ask_top(sf_reply *reply, sf_summary *summary, sf_error *error) 
     return status;
 }
 
-/* A float32 column holds no 0.1: whoever types that means the float32 that prints as 0.1. */
 static sf_value as_stored(const sf_reply *reply, sf_value typed) {
-    if (typed.type == SF_FLOAT64 && sf_reply_is_float32(reply) && fabs(typed.float64) <= FLT_MAX &&
-        fabs(typed.float64) >= FLT_TRUE_MIN)
-        typed.float64 = (float)typed.float64;
-    return typed;
+    return sf_reply_is_float32(reply) ? sf_typed_as_float32(typed) : typed;
 }
 
 static sf_value read_plain(char *typed, bool may_be_number) {

@@ -13,6 +13,10 @@ typedef struct {
 } sf_meaning;
 
 void sf_meaning_free(sf_meaning *meaning);
+static inline bool sf_meaning_is_float32(const sf_meaning *meaning) {
+    return meaning->type_name && strcmp(meaning->type_name, "float32") == 0;
+}
+
 /* Adds what another input says of the same column, and refuses another unit. Joining into zero copies. */
 sf_status sf_meaning_join(sf_meaning *meaning, const sf_meaning *other, sf_error *error);
 void sf_put_meaning(sf_buffer *buffer, const sf_meaning *meaning);

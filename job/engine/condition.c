@@ -174,7 +174,8 @@ static sf_key_range keys_that_pass(sf_type type, sf_relation relation, sf_value 
                        : (sf_key_range){0, UINT64_MAX, relation != SF_UNEQUAL};
 }
 
-sf_status sf_test_prepare(const sf_condition *condition, sf_type type, sf_isa isa, sf_test *test, sf_error *error) {
+sf_status sf_test_prepare(const sf_condition *condition, sf_type type, bool is_float32, sf_isa isa, sf_test *test,
+                          sf_error *error) {
     *test = (sf_test){.condition = condition, .isa = isa};
     if (condition->filter) {
         sf_type held = condition->filter->type;
@@ -189,7 +190,7 @@ sf_status sf_test_prepare(const sf_condition *condition, sf_type type, sf_isa is
     if (!operand_as_number(condition, &number))
         return sf_fail(error, "%s holds numbers, and --where compares it with '%s', which is not one",
                        condition->column, condition->operand);
-    test->keys = keys_that_pass(type, condition->relation, number);
+    test->keys = keys_that_pass(type, condition->relation, is_float32 ? sf_typed_as_float32(number) : number);
     return SF_OK;
 }
 

@@ -37,7 +37,8 @@ sf_status sf_condition_spell(const sf_condition *condition, const char *selector
                              sf_error *error);
 
 /* Refuses to compare numbers with text. */
-sf_status sf_test_prepare(const sf_condition *condition, sf_type type, sf_isa isa, sf_test *test, sf_error *error);
+sf_status sf_test_prepare(const sf_condition *condition, sf_type type, bool is_float32, sf_isa isa, sf_test *test,
+                          sf_error *error);
 
 /* Clears the rows that fail from `kept`. */
 sf_status sf_test_apply(const sf_test *test, const sf_slice *slice, sf_row_set *kept, sf_error *error);

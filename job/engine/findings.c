@@ -48,6 +48,7 @@ static sf_status get_fields(sf_cursor *in, sf_task *task, size_t count, sf_error
             return sf_out_of_memory(error);
         field->selector = get_name(in);
         field->type = sf_get_type(in);
+        field->is_float32 = sf_get_u8(in);
         field->unit = get_name(in);
     }
     return SF_OK;

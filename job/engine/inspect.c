@@ -23,6 +23,7 @@ static void put_fields(sf_buffer *out, const sf_column *const *columns, size_t c
     for (size_t i = 0; i < count; i++) {
         put_name(out, columns[i]->selector);
         sf_put_u8(out, (uint8_t)columns[i]->type);
+        sf_put_u8(out, sf_meaning_is_float32(&columns[i]->meaning));
         put_name(out, columns[i]->meaning.unit ? columns[i]->meaning.unit : "");
     }
 }

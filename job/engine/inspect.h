@@ -5,7 +5,7 @@
  *   entry    u8 SF_FINDING_SKIPPED, the column's name, the reason; or u8 SF_FINDING_TASK, a task; u8 0 ends them
  *   task     u8 walk, varints positions, grain, step and cost, the steering fields, varint feeds, the feeds
  *   feed     the column's name, its meaning, varint rows, varint fields, the fields
- *   field    name, u8 type, name of its unit
+ *   field    name, u8 type, u8 1 if stored as float32, name of its unit
  *   name     text that ends in a zero byte, so that it can be used where it lies
  */
 #ifndef SF_ENGINE_INSPECT_H

@@ -117,7 +117,8 @@ static sf_status check_steering(const sf_plan *plan, size_t index, const sf_colu
         if (condition->unit && *condition->unit && *unit && strcmp(condition->unit, unit) != 0)
             return sf_fail(error, "%s holds %s, but the filter %s holds %s", column->selector, unit, condition->operand,
                            condition->unit);
-        sf_status status = sf_test_prepare(condition, column->type, request->source.isa, &test, error);
+        sf_status status = sf_test_prepare(condition, column->type, sf_meaning_is_float32(&column->meaning),
+                                           request->source.isa, &test, error);
         if (status != SF_OK && !condition->filter && *unit)
             sf_error_set(error, "%s; a %s is its integer count, as NumPy's astype('int64') gives it", error->message,
                          unit);

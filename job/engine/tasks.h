@@ -8,6 +8,7 @@
 typedef struct {
     const char *selector;
     sf_type type;
+    bool is_float32; /* as stored */
     const char *unit;
 } sf_task_field;
 

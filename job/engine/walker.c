@@ -60,8 +60,8 @@ static sf_status open_task(sf_walker *walker, const sf_task *task, sf_error *err
         if (walker->needs_only_hashes)
             sf_reader_skip_texts(strand->reader);
         if (i < request->where.count)
-            SF_TRY(
-                sf_test_prepare(&walker->plan->conditions[i], field->type, request->source.isa, &strand->test, error));
+            SF_TRY(sf_test_prepare(&walker->plan->conditions[i], field->type, field->is_float32, request->source.isa,
+                                   &strand->test, error));
     }
     return SF_OK;
 }

@@ -3,6 +3,7 @@
 #include "sketches/base/numbers.h"
 
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -56,6 +57,12 @@ uint64_t sf_key_convert(uint64_t key, sf_type from, sf_type to) {
     sf_value converted;
     sf_value_convert(sf_value_of_key(from, key), to, &converted);
     return sf_key_of(to, converted.uint64);
+}
+
+sf_value sf_typed_as_float32(sf_value typed) {
+    if (typed.type == SF_FLOAT64 && fabs(typed.float64) <= FLT_MAX && fabs(typed.float64) >= FLT_TRUE_MIN)
+        typed.float64 = (float)typed.float64;
+    return typed;
 }
 
 double sf_value_to_double(sf_value number) {

@@ -66,6 +66,9 @@ int sf_text_compare(sf_text a, sf_text b);
 /* The same value as another type, if that type holds it exactly. */
 bool sf_value_convert(sf_value value, sf_type type, sf_value *converted);
 
+/* A float32 column holds no 0.1: whoever types that means the float32 that prints as 0.1. Integers, and numbers
+ * outside its range, stay as they are. */
+sf_value sf_typed_as_float32(sf_value typed);
 /* The nearest double to a number. */
 double sf_value_to_double(sf_value number);
 

@@ -192,3 +192,10 @@ def test_a_filter_that_only_rank_0_sees_is_a_filter_on_all(sf, tmp_path):
     command = [*sf.command(*scan, ranks=1), ":", "-n", "1", "-wdir", tmp_path / "elsewhere", *sf.command(*scan)]
     printed = subprocess.check_output(command, cwd=tmp_path, env=sf.env, stdin=subprocess.DEVNULL, timeout=60)
     assert json.loads(printed)["columns"][0]["rows"] == 10
+
+
+@pytest.mark.parametrize("dtype", ["f4", ">f4", "f8"])
+def test_a_decimal_means_the_value_that_prints_as_it(sf, tmp_path, dtype):
+    np.save(tmp_path / "x.npy", np.array([0.05, 0.1, 0.1, 0.7], dtype))
+    wanted = {"= 0.1": 2, "!= 0.1": 2, "<= 0.1": 3, "> 0.1": 1, ">= 0.7": 1, "< 0.7": 3, "< 1e300": 4}
+    assert {test: sf.column("scan", "x.npy", "--where", f"values {test}")["rows"] for test in wanted} == wanted

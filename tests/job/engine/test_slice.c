@@ -54,7 +54,7 @@ static void check_condition(const column *made, sf_relation relation, const char
     sf_condition condition = {.column = "x", .relation = relation, .operand = (char *)operand};
     sf_test test;
     sf_row_set kept = sf_first_rows(made->slice.count);
-    SF_CHECK_OK(sf_test_prepare(&condition, made->slice.type, isa, &test, &error));
+    SF_CHECK_OK(sf_test_prepare(&condition, made->slice.type, false, isa, &test, &error));
     SF_CHECK_OK(sf_test_apply(&test, &made->slice, &kept, &error));
 
     sf_value number;
