@@ -50,6 +50,32 @@ SF_INLINE void widen_by_integers(sf_range *range, sf_type type, const sf_bits *v
         widen(range, type, low[0][lane] ^ to_signed, high[0][lane] ^ to_signed);
 }
 
+/* AVX2 has a minimum and a maximum of 32-bit lanes only. Fails unless all values fit those. */
+SF_INLINE bool widen_by_narrow(sf_range *range, sf_type type, const sf_bits *values, size_t count) {
+#if SF_LANES == 4
+    if ((values[0] | values[count / 2] | values[count - 1]) > UINT32_MAX)
+        return false;
+    __m256i low = _mm256_set1_epi32(-1), high = _mm256_setzero_si256();
+    for (size_t i = 0; i < count; i += STEP) {
+        prefetch_next(values, i);
+        for (size_t way = 0; way < WAYS; way += 2) {
+            const __m256i a = (__m256i)sf_lanes_load(values + i + way * SF_LANES);
+            const __m256i b = (__m256i)sf_lanes_load(values + i + (way + 1) * SF_LANES);
+            low = _mm256_min_epu32(low, _mm256_min_epu32(a, b));
+            high = _mm256_max_epu32(high, _mm256_max_epu32(a, b));
+        }
+    }
+    if (sf_lanes_mask((sf_i64x)((sf_u64x)high >> 32 != 0)))
+        return false;
+    for (int lane = 0; lane < SF_LANES; lane++)
+        widen(range, type, ((sf_u64x)low)[lane], ((sf_u64x)high)[lane]);
+    return true;
+#else
+    (void)range, (void)type, (void)values, (void)count;
+    return false;
+#endif
+}
+
 SF_INLINE void widen_by_floats(sf_range *range, const sf_bits *values, size_t count) {
     sf_f64x low[WAYS], high[WAYS];
     sf_i64x unordered = {0};
@@ -81,7 +107,7 @@ SF_INLINE sf_range measure_as(sf_type type, const sf_bits *values, size_t count)
     sf_range range = {.min_key = UINT64_MAX};
     if (i && type == SF_FLOAT64)
         widen_by_floats(&range, values, i);
-    else if (i)
+    else if (i && !widen_by_narrow(&range, type, values, i))
         widen_by_integers(&range, type, values, i);
     for (; i < count; i++) {
         if (type == SF_FLOAT64 && isnan(sf_number(type, values[i]).float64))
