@@ -1,4 +1,5 @@
 """Each suite prints one table; its docstring is the caption."""
+import json
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -109,6 +110,16 @@ def sketches(bench: Harness) -> None:
             row(name, *(figure(time * 1e9) for time in times))
 
 
+def filters(bench: Harness) -> None:
+    """Nanoseconds a key on one core, through the library, at 1% false positives."""
+    keys = bench.rows * 3 // 8
+    head(f"Filter, of {keys:,} keys", "Build", "Probe")
+    for name in filter(bench.wants, registry(bench)["filter"]):
+        words = f"experiment filters --sketch {name} --error 0.01 --rows {keys} --parts 1 --trials 2 --format json"
+        (point,) = json.loads(bench.run(words))["points"]
+        row(name, figure(point["build_ns"]), figure(point["probe_ns"]))
+
+
 def commands(bench: Harness) -> None:
     """Milliseconds for the whole command, start-up included, without mpirun."""
     random = bench.random()
@@ -152,4 +163,4 @@ def scaling(bench: Harness) -> None:
                 figure(job["peak_memory"] / 1e6), f"{job['bytes_sent']:,}")
 
 
-SUITES = {suite.__name__: suite for suite in (headline, shapes, table, sketches, commands, archives, scaling)}
+SUITES = {suite.__name__: suite for suite in (headline, shapes, table, sketches, filters, commands, archives, scaling)}
