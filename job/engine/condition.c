@@ -25,6 +25,11 @@ static char *trimmed_copy(const char *start, const char *end) {
 /* The first symbol that no backslash escapes, and its length; the end of the text if there is none. */
 static const char *find_symbol(const char *at, sf_relation *relation, size_t *length) {
     for (*length = 0; *at; at += at[0] == '\\' && at[1] ? 2 : 1) {
+        if (strncmp(at, "<>", 2) == 0) { // SQL's spelling, which would otherwise compare text with ">...".
+            *relation = SF_UNEQUAL;
+            *length = 2;
+            break;
+        }
         for (sf_relation candidate = SF_EQUAL; candidate < SF_IN_FILTER; candidate++) {
             size_t width = strlen(symbols[candidate]);
             if (width > *length && strncmp(at, symbols[candidate], width) == 0) {
@@ -47,6 +52,13 @@ static const char *find_in(const char *text) {
         if (access(at + 3 + strspn(at + 3, " "), F_OK) == 0)
             return at;
     return *symbol ? NULL : first;
+}
+
+/* Only a condition needs < and > escaped; the other escapes belong to the selector. */
+static void unescape_angles(char *column) {
+    for (char *at = column; (at = strchr(at, '\\')) && at[1]; at += 1 + (*at == '\\'))
+        if (at[1] == '<' || at[1] == '>')
+            memmove(at, at + 1, strlen(at));
 }
 
 /* Only rank 0 need see the file, and all must read the condition alike. */
@@ -75,6 +87,7 @@ static sf_status parse(const char *text, const char *in, sf_condition *condition
     condition->operand = trimmed_copy(at + length, text + strlen(text));
     if (!condition->column || !condition->operand)
         return sf_out_of_memory(error);
+    unescape_angles(condition->column);
     if (!*condition->column)
         return sf_misuse(error, "--where '%s' names no column", text);
     return SF_OK;

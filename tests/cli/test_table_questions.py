@@ -199,3 +199,11 @@ def test_a_decimal_means_the_value_that_prints_as_it(sf, tmp_path, dtype):
     np.save(tmp_path / "x.npy", np.array([0.05, 0.1, 0.1, 0.7], dtype))
     wanted = {"= 0.1": 2, "!= 0.1": 2, "<= 0.1": 3, "> 0.1": 1, ">= 0.7": 1, "< 0.7": 3, "< 1e300": 4}
     assert {test: sf.column("scan", "x.npy", "--where", f"values {test}")["rows"] for test in wanted} == wanted
+
+
+@pytest.mark.parametrize("condition, rows", [("s <> b", 2), ("s<>b", 2), ("s == b", 1), (r"p\<0.05 = 1", 2),
+                                             (r"a\=b>1", 1)])
+def test_symbols_in_conditions(sf, condition, rows):
+    with h5py.File(sf.folder / "a.h5", "w") as file:
+        file.update({"s": [b"a", b"b", b"c"], "p<0.05": [1, 1, 0], "a=b": [0, 1, 2]})
+    assert sf.column("scan", "a.h5", "-c", "s", "--where", condition)["rows"] == rows
