@@ -227,8 +227,8 @@ static void put_sentence(sf_buffer *out, sf_buffer *sentence) {
 
 static void put_advice_on_conditions(sf_buffer *out) {
     sf_buffer advice = {0};
-    sf_put_words(&advice, "No row meets the conditions. Each --where holds one comparison. Text is compared as typed, "
-                          "quotes included, and numbers exactly, with all the digits that --format json shows.");
+    sf_put_words(&advice, "No row meets the conditions. Each --where holds one comparison, and text is compared as "
+                          "typed, quotes included.");
     put_sentence(out, &advice);
 }
 

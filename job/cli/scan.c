@@ -93,7 +93,7 @@ static sf_status parse(sf_call *call, scan *work, sf_error *error) {
     return SF_OK;
 }
 
-/* Of the columns that a pattern or no -c brings in, each answers what it can. */
+/* A column that a pattern or no -c brings in need not answer anything. */
 static bool is_named(const sf_request *request, const char *column) {
     for (size_t i = 0; i < request->selectors.count; i++)
         if (sf_pattern_selects(request->selectors.items[i], column))
@@ -104,13 +104,14 @@ static bool is_named(const sf_request *request, const char *column) {
 /* Finds before the scan what would fail after it. */
 static sf_status check(const sf_call *call, const scan *work, sf_error *error) {
     const sf_plan *plan = work->plan;
+    const bool all_answer_something = work->questions.distinct || work->questions.top;
     size_t suited = 0;
     for (size_t i = sf_plan_column_count(plan); i--;) {
         const char *name = sf_plan_column_name(plan, i);
         sf_status status = sf_questions_check_column(&work->questions, name, sf_plan_column_type(plan, i),
                                                      sf_plan_column_parts(plan, i), error);
         suited += status == SF_OK;
-        if (status != SF_OK && (is_named(&work->request, name) || (!i && !suited)))
+        if (status != SF_OK && ((!all_answer_something && is_named(&work->request, name)) || (!i && !suited)))
             return status;
     }
     return work->output && sf_call_leads(call) ? sf_result_check_output(work->output, sf_plan_paths(work->plan), error)

@@ -161,6 +161,8 @@ def test_the_matches_of_a_pattern_answer_what_they_can(sf, tmp_path):
     assert {c["name"]: "quantiles" in c for c in scanned} == {
         "/obs/n": True, "/obs/name": False, "/obs/t:f0": True, "/obs/t:f1": True}
     assert "need numbers" in sf.error("scan", "a.h5", "-c", "/oth*", "-c", "/obs/name", "--quantiles", 0.5)
+    both = sf.json("scan", "a.h5", "-c", "/other", "-c", "/obs/name", "--quantiles", 0.5, "--distinct")["columns"]
+    assert [("quantiles" in c, "distinct" in c) for c in both] == [(True, True), (False, True)]
     sf.text("scan", "a.h5", "--quantiles", 0.5, "-o", "a.sk")
     assert sf.json("show", "a.sk", "-c", "obs/*", "--quantiles", 0.5)["columns"] == scanned
     assert sf.json("merge", "a.sk", "-c", "/obs/n*", "-o", "b.sk")["columns"] == 2
