@@ -1,3 +1,4 @@
+#include "io/render/text.h"
 #include "job/cli/commands.h"
 
 #include <stdlib.h>
@@ -50,11 +51,12 @@ static sf_status run(sf_call *call, sf_error *error) {
 
 /* A message may quote names from files, whose control characters must not reach the terminal. */
 static void report(const sf_error *error) {
-    char line[4 * sizeof error->message], *end = line;
-    for (const unsigned char *at = (const unsigned char *)error->message; *at; at++)
-        end += sprintf(end, *at < ' ' || *at == 0x7f ? "\\x%02x" : "%c", *at);
-    if (end != line)
-        fprintf(stderr, "sketchfold: %s\n", line);
+    sf_buffer line = {0};
+    sf_put_visible(&line, sf_text_of(error->message), SIZE_MAX);
+    sf_put_u8(&line, 0);
+    if (*error->message)
+        fprintf(stderr, "sketchfold: %s\n", line.failed ? "out of memory" : (const char *)line.bytes);
+    sf_buffer_free(&line);
 }
 
 int main(int argc, char **argv) {

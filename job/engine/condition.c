@@ -61,20 +61,20 @@ static void unescape_angles(char *column) {
             memmove(at, at + 1, strlen(at));
 }
 
-/* Only rank 0 need see the file, and all must read the condition alike. */
-static const char *find_in_all(sf_team *team, const char *text) {
+/* Only rank 0 need see the file, and all must read the condition alike. Counts from 1, with 0 for none. */
+static size_t find_in_all(sf_team *team, const char *text) {
     const char *found = sf_team_rank(team) == 0 ? find_in(text) : NULL;
     uint64_t place = found ? (uint64_t)(found - text) + 1 : 0;
     sf_max_all(team, &place, 1);
-    return place ? text + place - 1 : NULL;
+    return place;
 }
 
-static sf_status parse(const char *text, const char *in, sf_condition *condition, sf_error *error) {
+static sf_status parse(const char *text, size_t in, sf_condition *condition, sf_error *error) {
     *condition = (sf_condition){0};
     size_t length;
     const char *at = find_symbol(text, &condition->relation, &length);
     if (in) {
-        at = in;
+        at = text + in - 1;
         length = strlen(" in ");
         condition->relation = SF_IN_FILTER;
     }

@@ -67,7 +67,7 @@ sf_status sf_plan_skip_columns(sf_plan *plan, sf_error *error) {
             SF_TRY(list_skipped(plan, &plan->columns[i], error));
     if (!plan->skipped_columns.count)
         return SF_OK;
-    size_t *numbers = calloc(plan->column_count, sizeof *numbers);
+    size_t *numbers = calloc(plan->column_count + 1, sizeof *numbers);
     if (!numbers)
         return sf_out_of_memory(error);
     keep_columns(plan, numbers);

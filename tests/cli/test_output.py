@@ -81,6 +81,11 @@ def test_text_stays_text(sf):
     assert answers(sf.column("scan", "a.h5", "--count", '12,a\\,"b"\nc,1')["counts"]) == [1, 1, 0]
 
 
+def test_a_message_cannot_steer_the_terminal(sf):
+    write(sf, **{"a\n\x1b\x9b\u202e": [1]})
+    assert r"/a\n\x1b\u009b\u202e" in sf.error("scan", "a.h5", "-c", "b")
+
+
 def test_tuples(sf):
     write(sf, a=np.array([b"7", b"7", b"x:y"]), b=[1, 1, 2])
     call = "scan", "a.h5", "--key", "/a,/b", "--top", 1, "--count", "7:1,x\\:y:2,7:2"
