@@ -171,7 +171,7 @@ static void holds_on_every_type(const sf_algorithm *algorithm) {
 static void holds_on_every_shape(const sf_algorithm *algorithm) {
     for (sf_test_shape shape = 0; shape < SF_SHAPE_COUNT; shape++) {
         subject at = subject_of(algorithm, (sf_test_plan){shape % 3, shape, 10 * (size_t)ROWS, .seed = shape});
-        at.hashing.hash = shape % 2 ? SF_HASH_XXH3 : SF_HASH_MURMUR3;
+        at.hashing.hash = shape % 2 ? SF_HASH_XXH3 : SF_TEST_LAST_HASH;
         round_trips(&at);
         merges_like_one_pass(&at);
         sf_test_data_free(&at.data);

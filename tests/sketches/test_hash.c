@@ -4,6 +4,7 @@
 #include "sketches/base/sort.h"
 #include "sketches/kernels/range.h"
 #include "sketches/kernels/xxh3.h"
+#include "tests/support/data.h"
 #include "tests/support/test.h"
 
 #include <math.h>
@@ -170,10 +171,8 @@ SF_TEST(texts_of_every_length_equal_the_library) {
 }
 
 SF_TEST(both_hashes_go_by_meaning) {
-    for (sf_hash hash = SF_HASH_XXH3; hash <= SF_HASH_MURMUR3; hash++) {
+    for (sf_hash hash = SF_HASH_XXH3; hash <= SF_TEST_LAST_HASH; hash++) {
         const sf_hashing hashing = {hash, SF_DEFAULT_SEED};
-        if (sf_hashing_check(hashing, &(sf_error){""}) != SF_OK)
-            continue;
         const uint64_t minus_one = sf_hash_value(hashing, sf_number(SF_INT64, UINT64_MAX));
         SF_CHECK(minus_one == sf_hash_value(hashing, sf_number(SF_FLOAT64, bits_of(-1))));
         SF_CHECK(minus_one != sf_hash_value(hashing, sf_number(SF_UINT64, UINT64_MAX)));

@@ -7,6 +7,13 @@
 #include "sketches/summary.h"
 #include "sketchfold/frequency.h"
 
+/* The last of the hashes that this build has. */
+#ifdef SF_WITH_MURMUR3
+#define SF_TEST_LAST_HASH SF_HASH_MURMUR3
+#else
+#define SF_TEST_LAST_HASH SF_HASH_XXH3
+#endif
+
 typedef enum {
     SF_SHUFFLED, /* all distinct, as are the next two */
     SF_SORTED,

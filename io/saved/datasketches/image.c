@@ -1,6 +1,7 @@
 /* Finds the format of an image or a sketch, and settles the type of its items. */
 #include "io/saved/datasketches/format.h"
 #include "io/saved/files.h"
+#include "sketches/hash.h"
 
 static const sf_image_format *const formats[] = {&sf_theta_image, &sf_hll_image, &sf_kll_image,
                                                  &sf_frequent_items_image, &sf_t_digest_image};
@@ -140,6 +141,7 @@ sf_status sf_image_read(const void *bytes, size_t length, sf_image_terms *terms,
     terms->algorithm = format->algorithm;
     if (!format->items)
         terms->hashing.hash = SF_HASH_MURMUR3;
+    SF_TRY(sf_hashing_check(terms->hashing, error));
     sf_summary *made = sf_summary_create(sf_items_type(terms->items), &terms->hashing);
     if (!made)
         return sf_out_of_memory(error);

@@ -6,6 +6,7 @@
 #include "tests/support/test.h"
 #include "tests/support/verdict.h"
 
+#ifdef SF_WITH_MURMUR3
 static const sf_hashing MURMUR3 = {SF_HASH_MURMUR3, SF_DEFAULT_SEED};
 
 static const char THETA_3[] = "02030300001acc93030000000000000015f97dcbbd86a105c397fc1281709d1eba40b3c1da06695d";
@@ -163,3 +164,11 @@ SF_TEST(an_image_of_another_length_is_refused_and_no_flipped_bit_does_harm) {
         sf_buffer_free(&bytes);
     }
 }
+#else
+SF_TEST(an_image_of_hashes_is_refused_without_murmur3) {
+    sf_summary *summary;
+    sf_image_terms terms = {.hashing.seed = SF_DEFAULT_SEED};
+    static const uint8_t one_value[] = {1, 3, 3, 0, 0, 0x1a, 0xcc, 0x93, 0x15, 0xf9, 0x7d, 0xcb, 0xbd, 0x86, 0xa1, 5};
+    SF_CHECK_FAILS(sf_image_read(one_value, sizeof one_value, &terms, &summary, &error), "no libmurmurhash");
+}
+#endif

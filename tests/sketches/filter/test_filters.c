@@ -144,7 +144,7 @@ SF_TEST(the_size_is_known_without_encoding) {
 }
 
 SF_TEST(a_key_is_its_meaning_under_either_hash) {
-    for (sf_hash hash = SF_HASH_XXH3; hash <= SF_HASH_MURMUR3; hash++) {
+    for (sf_hash hash = SF_HASH_XXH3; hash <= SF_TEST_LAST_HASH; hash++) {
         sf_summary *summary = sf_summary_create(SF_INT64, &(sf_hashing){hash, 7});
         SF_CHECK_OK(sf_summary_add_sketch(summary, "blocked-bloom:keys=10", &error));
         SF_CHECK_OK(sf_summary_update(summary, &(sf_array){SF_INT64, 3, (int64_t[]){0, -1, 5}, NULL, 0}, &error));
