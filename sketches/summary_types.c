@@ -15,9 +15,18 @@ static bool find_misfit(const sf_summary *summary, sf_type type, sf_value *misfi
     return !sf_value_convert(*misfit, type, &converted);
 }
 
+/* Under DataSketches' rules, a distinct sketch hashes 1 and 1.0 apart. */
+static bool has_integer_hashes(const sf_summary *summary) {
+    return summary->type < SF_FLOAT64 && summary->hashing.hash == SF_HASH_MURMUR3 && summary->sketches[SF_DISTINCT] &&
+           summary->totals.weight;
+}
+
 static sf_status retype(sf_summary *summary, sf_type type, sf_error *error) {
     if (summary->type == type)
         return SF_OK;
+    if (type == SF_FLOAT64 && has_integer_hashes(summary))
+        return sf_fail(error, "murmur3 hashes 1 and 1.0 apart, so a value that integers and floats share would count "
+                              "twice; scan them together, or without --hash murmur3");
     for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
         if (summary->sketches[family])
             SF_TRY(sf_sketch_retype(summary->sketches[family], type, error));

@@ -224,7 +224,8 @@ SF_TEST(murmur3_follows_the_rules_of_datasketches) {
         sf_summary *texts = with_murmur3(algorithm, SF_TEXT, (sf_text[]){{"", 0}, {"a", 1}}, 2);
         sf_summary *floats = with_murmur3(algorithm, SF_FLOAT64, (double[]){0.0, -0.0, 1.0}, 3);
         sf_summary *integers = with_murmur3(algorithm, SF_INT64, (int64_t[]){1}, 1);
-        SF_CHECK_OK(sf_summary_merge(floats, integers, &error));
+        SF_CHECK_FAILS(sf_summary_merge(floats, integers, &error), "1 and 1.0 apart");
+        SF_CHECK_OK(algorithm->merge(floats->sketches[SF_DISTINCT], integers->sketches[SF_DISTINCT], &error));
         SF_CHECK(estimate_of(texts->sketches[SF_DISTINCT]).estimate == 1);
         SF_CHECK(estimate_of(floats->sketches[SF_DISTINCT]).estimate == 3);
         sf_summary_destroy(texts);
