@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <float.h>
+#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -73,6 +74,16 @@ static bool ends_cleanly(const char *start, const char *end) {
     return end != start && end[strspn(end, " \t")] == '\0';
 }
 
+/* A program that uses the library may have a locale with a decimal comma. */
+static double read_real(const char *string, char **end) {
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return NAN;
+    const double real = strtod_l(string, end, plain);
+    freelocale(plain);
+    return real;
+}
+
 bool sf_number_parse(const char *string, sf_value *number) {
     char *end = NULL;
     errno = 0;
@@ -83,7 +94,7 @@ bool sf_number_parse(const char *string, sf_value *number) {
     *number = sf_number(SF_UINT64, strtoull(string, &end, 10));
     if (ends_cleanly(string, end) && errno == 0 && !strchr(string, '-'))
         return true;
-    *number = sf_real(strtod(string, &end));
+    *number = sf_real(read_real(string, &end));
     return ends_cleanly(string, end) && !isnan(number->float64);
 }
 
