@@ -4,6 +4,7 @@
 #include "sketches/base/tuple.h"
 #include "sketches/registry.h"
 #include "sketchfold.h"
+#include "tests/support/data.h"
 #include "tests/support/test.h"
 
 #include <math.h>
@@ -36,12 +37,6 @@ static void check_top(sf_summary *summary, sf_value seven) {
     SF_CHECK(top.count == 1 && sf_value_compare(top.items->value, seven) == 0);
     check_seven(*top.items);
     free(top.items);
-}
-
-static void check_counts(sf_summary *summary) {
-    sf_count count;
-    SF_CHECK_OK(sf_summary_count(summary, sf_number(SF_INT64, 7), 0.95, &count, &error));
-    check_seven(count);
 }
 
 /* A rank of 0.05 is 200 values wide here. */
@@ -77,7 +72,7 @@ SF_TEST(every_algorithm_has_a_guard_that_still_answers) {
         else if (algorithm->family == SF_TOP)
             check_top(summary, sf_number(SF_INT64, 7));
         else if (algorithm->family == SF_COUNTS)
-            check_counts(summary);
+            check_seven(sf_test_count(summary, sf_number(SF_INT64, 7)));
         else if (algorithm->family == SF_QUANTILES)
             check_quantiles(summary);
         else
@@ -113,4 +108,33 @@ SF_TEST(tuples_still_open) {
               (sf_value){.type = SF_TUPLE, .text = {(char *)tuple.bytes, tuple.length}});
     sf_buffer_free(&tuple);
     sf_result_free(&result);
+}
+
+/* A saved sketch merges with a later scan only for as long as every value hashes as it did. */
+static void check_known(const char *name, sf_array values) {
+    sf_result result = load(name);
+    sf_summary *summary = result.columns->entries.first->live;
+    const double before = sf_test_distinct(summary).estimate;
+    SF_CHECK_OK(sf_summary_update(summary, &values, &error));
+    SF_CHECK_THAT(sf_test_distinct(summary).estimate == before, "%s no longer knows its own values", name);
+    sf_result_free(&result);
+}
+
+SF_TEST(numbers_text_and_tuples_hash_as_they_did) {
+    const sf_text kinds[] = {sf_text_of("even"), sf_text_of("odd")};
+    int64_t numbers[VALUES];
+    sf_buffer packed[VALUES] = {{0}};
+    sf_text tuples[VALUES];
+    for (int i = 0; i < VALUES; i++) {
+        numbers[i] = i;
+        sf_tuple_put(&packed[i], &(sf_value){.type = SF_TEXT, .text = kinds[i % 2]});
+        sf_tuple_put(&packed[i], &(sf_value){.type = SF_INT64, .int64 = i});
+        tuples[i] = sf_buffer_text(&packed[i]);
+    }
+    for (const sf_algorithm *const *row = sf_distinct_algorithms; *row; row++)
+        check_known((*row)->name, (sf_array){.type = SF_INT64, .count = VALUES, .values = numbers});
+    check_known("text", (sf_array){.type = SF_TEXT, .count = SF_COUNT_OF(kinds), .values = kinds});
+    check_known("tuple", (sf_array){.type = SF_TUPLE, .count = VALUES, .values = tuples});
+    for (int i = 0; i < VALUES; i++)
+        sf_buffer_free(&packed[i]);
 }
