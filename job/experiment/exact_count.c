@@ -8,17 +8,16 @@
 #include "job/experiment/exact_count.h"
 
 #include "job/parallel/exchange.h"
+#include "sketches/base/pages.h"
 #include "sketches/base/random.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #define RECENT_KEYS ((size_t)1 << 14)
 #define KEYS_PER_PARTITION 8192
 #define MOST_PARTITIONS 1024
 #define FIRST_CAPACITY 2048
 #define LOOK_AHEAD 16
-#define HUGE_PAGE ((size_t)2 << 20)
 
 typedef struct {
     uint64_t *keys, *allocated;
@@ -135,16 +134,17 @@ static sf_status run_round_all(sf_team *team, counter *self, size_t first, sf_ex
 
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
+static size_t arena_bytes(const counter *self) {
+    return (self->share * self->partition_count + 1) * sizeof *self->arena;
+}
+
 /* Every rank must cut the keys alike, into a multiple of the number of ranks. */
 static sf_status start_all(sf_team *team, counter *self, size_t count, sf_error *error) {
     uint64_t ranks = (uint64_t)sf_team_size(team), rows = count;
     sf_sum_all(team, &rows, 1);
     self->partition_count = ranks * sf_divide_up(sf_min(rows / KEYS_PER_PARTITION + 1, MOST_PARTITIONS), ranks);
     self->share = count / self->partition_count / 16 * 17;
-    size_t arena_bytes = (self->share * self->partition_count * sizeof *self->arena / HUGE_PAGE + 1) * HUGE_PAGE;
-    self->arena = aligned_alloc(HUGE_PAGE, arena_bytes);
-    if (self->arena)
-        madvise(self->arena, arena_bytes, MADV_HUGEPAGE);
+    self->arena = sf_pages_allocate(arena_bytes(self));
     self->partitions = calloc(self->partition_count, sizeof *self->partitions);
     self->recent = calloc(RECENT_KEYS, sizeof *self->recent);
     self->counts = calloc(ranks, sizeof *self->counts);
@@ -160,7 +160,7 @@ static uint64_t release(counter *self) {
         free(self->partitions[i].allocated);
     }
     free(self->partitions);
-    free(self->arena);
+    sf_pages_free(self->arena, arena_bytes(self));
     free(self->recent);
     free(self->counts);
     sf_buffer_free(&self->table);

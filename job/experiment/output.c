@@ -2,8 +2,6 @@
 
 #include "io/saved/files.h"
 
-#include <stdlib.h>
-
 static sf_status take_path(void *path, int key, const char *argument, sf_error *error) {
     (void)key, (void)error;
     *(const char **)path = argument;
@@ -21,24 +19,20 @@ sf_status sf_output_check_all(const sf_call *call, const char *path, const sf_st
                         error);
 }
 
-static sf_status save(const char *path, sf_rows_printer *print, const void *rows, sf_error *error) {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *memory = open_memstream(&text, &length);
-    if (!memory)
-        return sf_out_of_memory(error);
-    sf_status status = print(rows, memory, SF_FORMAT_CSV, error);
-    if (fclose(memory) != 0 && status == SF_OK)
-        status = sf_out_of_memory(error);
-    if (status == SF_OK)
-        status = sf_file_replace(path, text, length, error);
-    free(text);
-    return status;
+typedef struct {
+    sf_rows_printer *print;
+    const void *rows;
+} printing;
+
+static sf_status fill_csv(void *context, FILE *file, sf_error *error) {
+    const printing *work = context;
+    return work->print(work->rows, file, SF_FORMAT_CSV, error);
 }
 
 sf_status sf_output_all(const sf_call *call, const char *path, sf_rows_printer *print, const void *rows,
                         sf_error *error) {
-    sf_status status = path && sf_call_leads(call) ? save(path, print, rows, error) : SF_OK;
+    sf_status status =
+        path && sf_call_leads(call) ? sf_file_fill(path, fill_csv, &(printing){print, rows}, error) : SF_OK;
     if (status == SF_OK && sf_call_leads(call))
         status = print(rows, stdout, call->format, error);
     return sf_agree_all(call->team, status, error);
