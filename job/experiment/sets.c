@@ -63,7 +63,7 @@ static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
     SF_TRY(sf_trial_keys(trial, trial->point->rows, &keys, error));
     const double truth = ceil(trial->point->setting * (double)keys.rows);
     SF_TRY(sketch_operands(trial, keys, (uint64_t)truth, sets, error));
-    if (trial->point->spec.algorithm == &sf_theta) {
+    if (trial->point->spec.algorithm->distinct->keeps_sample) {
         SF_TRY(evaluate("(a | b) & (c | d) - e", sets, &size, error));
         measured[COVERAGE] = size.lower <= truth && truth <= size.upper;
     } else {

@@ -13,6 +13,8 @@ struct sf_distinct_queries {
     sf_estimate (*estimate)(sf_sketch *sketch, double confidence);
     /* The relative standard error that theory gives its size, far beyond the exact stage. */
     double (*standard_error)(const sf_sketch *sketch);
+    /* It holds the sample that theta.h reads, so intersections and differences can be counted too. */
+    bool keeps_sample;
 };
 
 extern const sf_algorithm sf_cpc, sf_hll, sf_loglog, sf_theta;

@@ -43,7 +43,7 @@ static sf_status check_operands(const sf_expression *expression, sf_summary *con
     for (size_t i = 0, model = 0; i < expression->names.count; i++) {
         sf_sketch *sketch;
         SF_TRY(sf_within(sf_summary_sketch(operands[i], SF_DISTINCT, &sketch, error), error, "%s", names[i]));
-        if (!is_union && sketch->algorithm != &sf_theta)
+        if (!is_union && !sketch->algorithm->distinct->keeps_sample)
             return sf_fail(error,
                            "%s has the sketch %s, which answers only unions; & and - need Theta sketches, made by: "
                            "sketchfold scan INPUT -c COLUMN --sketch theta -o OUT.sk",
@@ -265,7 +265,7 @@ sf_status sf_set_evaluate(const sf_expression *expression, sf_summary *const *op
                           sf_set_answer *answer, sf_error *error) {
     *answer = (sf_set_answer){.resolved = true};
     SF_TRY(check_operands(expression, operands, error));
-    if (sketch_of(operands[0])->algorithm == &sf_theta)
+    if (sketch_of(operands[0])->algorithm->distinct->keeps_sample)
         return evaluate_by_sample(expression, operands, confidence, answer, error);
     return evaluate_by_merging(operands, expression->names.count, confidence, &answer->size, error);
 }

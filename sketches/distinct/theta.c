@@ -148,7 +148,8 @@ sf_status sf_theta_set_sample(sf_sketch *theta, const sf_theta_sample *sample, s
     return self->entries.count == entries->count ? SF_OK : sf_fail(error, "an entry is repeated");
 }
 
-static const struct sf_distinct_queries queries = {.estimate = estimate, .standard_error = standard_error};
+static const struct sf_distinct_queries queries = {
+    .estimate = estimate, .standard_error = standard_error, .keeps_sample = true};
 
 const sf_algorithm sf_theta = {
     .name = "theta",
