@@ -82,7 +82,7 @@ sf_status sf_reply_ask(sf_reply *reply, size_t column, const sf_entry *entry, sf
                        sf_error *error);
 
 static inline bool sf_reply_is_float32(const sf_reply *reply) {
-    return strcmp(reply->type, "float32") == 0;
+    return sf_meaning_is_float32(&reply->column->meaning);
 }
 
 #endif

@@ -84,16 +84,6 @@ sf_status sf_sketching_add_empties(sf_sketching *sketching, sf_error *error) {
     return SF_OK;
 }
 
-static sf_status copy_summary(sf_summary *summary, sf_summary **copy, sf_error *error) {
-    sf_buffer bytes = {0};
-    sf_status status = sf_summary_encode(summary, &bytes, error);
-    sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
-    if (status == SF_OK)
-        status = sf_summary_decode(&in, copy, error);
-    sf_buffer_free(&bytes);
-    return status;
-}
-
 typedef struct {
     sf_sketching *sketching;
     bool keep;
@@ -114,7 +104,7 @@ static sf_status add_binned(void *context, size_t group, const sf_rows *rows, sf
 static sf_status complete_group(exporting *work, size_t column, size_t group, sf_error *error) {
     group_summary *kept = summary_at(work->sketching, column, group);
     if (kept && kept->summary && work->keep) {
-        SF_TRY(copy_summary(kept->summary, &work->summary, error));
+        SF_TRY(sf_summary_copy(kept->summary, &work->summary, error));
     } else if (kept) {
         work->summary = kept->summary;
         work->sketching->summary_memory -= kept->memory;

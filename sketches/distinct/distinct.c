@@ -1,5 +1,6 @@
 #include "sketches/distinct/distinct.h"
 
+#include "sketches/base/bounds.h"
 #include "sketches/base/numbers.h"
 #include "sketches/distinct/exchange.h"
 #include "sketches/hash.h"
@@ -30,8 +31,7 @@ size_t sf_distinct_hashes(sf_batch *batch, sf_halves halves, uint64_t ceiling, u
 }
 
 sf_status sf_summary_distinct(sf_summary *summary, double confidence, sf_estimate *answer, sf_error *error) {
-    if (!(confidence > 0 && confidence < 1))
-        return sf_misuse(error, "the confidence must lie between 0 and 1, not %g", confidence);
+    SF_TRY(sf_confidence_check(confidence, error));
     sf_sketch *sketch;
     SF_TRY(sf_summary_sketch(summary, SF_DISTINCT, &sketch, error));
     *answer = sketch->algorithm->distinct->estimate(sketch, confidence);

@@ -1,5 +1,6 @@
 #include "sketches/frequency/queries.h"
 
+#include "sketches/base/bounds.h"
 #include "sketches/summary.h"
 
 #include <math.h>
@@ -24,8 +25,7 @@ sf_status sf_summary_count(sf_summary *summary, sf_value value, double confidenc
     sf_sketch *sketch = summary->sketches[SF_COUNTS] ? summary->sketches[SF_COUNTS] : summary->sketches[SF_TOP];
     if (!sketch)
         return sf_fail(error, "there is no count-min or misra-gries sketch to answer from");
-    if (!(confidence > 0 && confidence < 1))
-        return sf_misuse(error, "the confidence must lie between 0 and 1, not %g", confidence);
+    SF_TRY(sf_confidence_check(confidence, error));
     if (value.type != summary->type && !(sf_type_is_number(value.type) && sf_type_is_number(summary->type)))
         return sf_misuse(error, "the values are of type %s, so one of type %s cannot be counted",
                          sf_type_name(summary->type), sf_type_name(value.type));

@@ -51,10 +51,6 @@ void sf_recount_destroy(sf_recount *recount) {
     free(recount);
 }
 
-size_t sf_recount_memory(const sf_recount *recount) {
-    return sizeof *recount + sf_tally_memory(&recount->tally) + sf_sieve_memory(&recount->sieve);
-}
-
 /* The first pass showed that the summary's type holds every value, so integers keep their bits. NaN has no counter. */
 static const sf_bits *words_of(const sf_recount *recount, sf_type type, const void *values, size_t count,
                                uint64_t *room) {

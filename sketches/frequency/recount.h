@@ -16,7 +16,6 @@ bool sf_recount_is_needed(const sf_summary *summary);
 /* The recount keeps its own copy of the candidates. */
 sf_status sf_recount_start(sf_summary *summary, sf_recount **recount, sf_error *error);
 void sf_recount_destroy(sf_recount *recount);
-size_t sf_recount_memory(const sf_recount *recount);
 
 /* Takes what sf_summary_update took: any numeric type, NaN, weights. */
 sf_status sf_recount_update(sf_recount *recount, const sf_array *array, sf_error *error);

@@ -30,10 +30,6 @@ sf_status sf_compactor_add(sf_compactor *self, unsigned level, const uint64_t *k
     return SF_OK;
 }
 
-static uint64_t saturating_sum(uint64_t a, uint64_t b) {
-    return a + sf_min(b, UINT64_MAX - a);
-}
-
 /* Walks along rows as if each unit of their weight were a key of its own. */
 typedef struct {
     const sf_pair *row;
@@ -56,8 +52,8 @@ sf_status sf_compactor_absorb(sf_compactor *self, const sf_compaction *policy, c
     const uint64_t stretch = UINT64_C(1) << top,
                    place = policy->is_deterministic ? SF_SIGN_BIT : sf_random_next(random);
     if (policy->is_deterministic) {
-        self->raised = saturating_sum(self->raised, stretch / 2);
-        self->lowered = saturating_sum(self->lowered, stretch / 2);
+        self->raised = sf_add_saturating(self->raised, stretch / 2);
+        self->lowered = sf_add_saturating(self->lowered, stretch / 2);
     } else if (top) {
         self->spread += (double)stretch * (double)stretch / 4;
     }
@@ -79,8 +75,8 @@ sf_status sf_compactor_absorb(sf_compactor *self, const sf_compaction *policy, c
 
 sf_status sf_compactor_combine(sf_compactor *self, const sf_compactor *other, sf_error *error) {
     self->spread += other->spread;
-    self->raised = saturating_sum(self->raised, other->raised);
-    self->lowered = saturating_sum(self->lowered, other->lowered);
+    self->raised = sf_add_saturating(self->raised, other->raised);
+    self->lowered = sf_add_saturating(self->lowered, other->lowered);
     for (unsigned level = 0; level < other->height; level++)
         SF_TRY(sf_compactor_add(self, level, other->levels[level].keys, other->levels[level].count, error));
     return SF_OK;
@@ -94,7 +90,7 @@ static bool keeps_second(sf_compactor *self, const sf_compaction *policy, uint64
     }
     const bool second = self->lowered < self->raised;
     uint64_t *drift = second ? &self->lowered : &self->raised;
-    *drift = saturating_sum(*drift, weight);
+    *drift = sf_add_saturating(*drift, weight);
     return second;
 }
 

@@ -1,6 +1,7 @@
 /* Quantiles and ranks of any quantile sketch. */
 #include "sketches/quantile/distribution.h"
 
+#include "sketches/base/bounds.h"
 #include "sketches/summary.h"
 
 #include <math.h>
@@ -29,8 +30,7 @@ static sf_value nearest(const sf_distribution *of, double number) {
 sf_status sf_distribution_open(sf_summary *summary, double confidence, sf_distribution *of, sf_error *error) {
     sf_sketch *sketch;
     SF_TRY(sf_summary_sketch(summary, SF_QUANTILES, &sketch, error));
-    if (!(confidence > 0 && confidence < 1))
-        return sf_misuse(error, "the confidence must be between 0 and 1, not %g", confidence);
+    SF_TRY(sf_confidence_check(confidence, error));
     *of = (sf_distribution){.type = sketch->type, .certainty = sf_ranker_certainty(sketch)};
     SF_TRY(sf_ranker_staircase(sketch, confidence, &of->stairs, error));
     if (!of->stairs.count || !summary->totals.weight) {

@@ -41,7 +41,7 @@ sf_status sf_gk_insert(sf_gk *self, const sf_pair *rows, size_t count, sf_error 
 }
 
 sf_status sf_gk_combine(sf_gk *self, const sf_gk *other, sf_error *error) {
-    self->scans += sf_min(other->scans, UINT64_MAX - self->scans);
+    self->scans = sf_add_saturating(self->scans, other->scans);
     return add_tuples(self, other->tuples, other->count, error);
 }
 

@@ -5,16 +5,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-static sf_value real(double number) {
-    return (sf_value){.type = SF_FLOAT64, .float64 = number};
-}
-
 /* Widens the bins' range to hold a value, if a bin can. An integer may lie between two doubles. */
 static void span_value(sf_binning *binning, sf_value value) {
     const double number = sf_value_to_double(value);
     if (isinf(number) || (binning->logarithmic && number <= 0))
         return;
-    const int order = sf_value_compare(real(number), value);
+    const int order = sf_value_compare(sf_real(number), value);
     binning->low = fmin(binning->low, order > 0 ? nextafter(number, -INFINITY) : number);
     binning->high = fmax(binning->high, order < 0 ? nextafter(number, INFINITY) : number);
 }
@@ -60,11 +56,11 @@ static sf_status check_binning(const sf_binning *binning, sf_error *error) {
 
 static void fill_bins(const sf_distribution *of, const sf_binning *binning, sf_bin *bins, sf_estimate outside[2]) {
     double low = binning->low;
-    sf_step below = sf_weight_up_to(of, real(low), false);
+    sf_step below = sf_weight_up_to(of, sf_real(low), false);
     outside[0] = sf_weight_between(of, (sf_step){0}, below, 1);
     for (size_t i = 0; i < binning->bins; i++) {
         const double high = fmax(low, edge(binning, i + 1));
-        const sf_step through = sf_weight_up_to(of, real(high), true);
+        const sf_step through = sf_weight_up_to(of, sf_real(high), true);
         bins[i] = (sf_bin){low, high, sf_weight_between(of, below, through, 1)};
         low = high;
         below = through;
