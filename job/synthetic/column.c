@@ -98,9 +98,15 @@ static void turn_to_floats(const sf_synthetic_column *column, uint64_t *words, s
     }
 }
 
+/* By way of sf_number_format, a column of text takes three times as long. */
 static void put_decimal(char *text, uint64_t word, bool is_signed) {
-    const sf_digits digits = sf_number_format(sf_number(is_signed ? SF_INT64 : SF_UINT64, word));
-    memcpy(text, digits.text, strlen(digits.text));
+    const bool negative = is_signed && word >> 63;
+    char digits[21], *at = digits + sizeof digits;
+    for (uint64_t rest = negative ? -word : word; rest || at == digits + sizeof digits; rest /= 10)
+        *--at = (char)('0' + rest % 10);
+    if (negative)
+        *--at = '-';
+    memcpy(text, at, (size_t)(digits + sizeof digits - at));
 }
 
 static inline void pack(const uint64_t *words, size_t count, size_t size, char *block) {
