@@ -4,8 +4,6 @@
 #include "sketches/base/array.h"
 #include "sketches/base/random.h"
 
-#include <stdio.h>
-
 typedef struct {
     sf_columns *columns;
     const sf_source_options *options;

@@ -1,6 +1,5 @@
 #include "io/hdf5/dialects.h"
 
-#include "io/binary/dtype.h"
 #include "io/hdf5/attributes.h"
 
 #include <stdlib.h>

@@ -7,8 +7,6 @@
  * Index 0 is the free space at a collection's end. */
 #include "io/hdf5/heap.h"
 
-#include "sketches/base/numbers.h"
-
 #include <stdlib.h>
 
 enum {

@@ -3,7 +3,6 @@
 #include "sketches/base/numbers.h"
 
 #include <search.h>
-#include <stdlib.h>
 
 enum { DEEPEST_GROUP = 256, MOST_DATASETS = 1000000 };
 

@@ -3,7 +3,6 @@
 #include "io/kernels/chunk.h"
 
 #include <libdeflate.h>
-#include <stdlib.h>
 #include <zstd.h>
 
 enum { ZSTD_FILTER = 32015, CHECKSUM_BYTES = 4, KEPT_BYTES = 20 << 20 };

@@ -2,8 +2,6 @@
 
 #include "io/binary/dtype.h"
 
-#include <stdlib.h>
-
 static sf_status follow_pointers(void *context, sf_elements *elements, sf_loaded *loaded, sf_error *error) {
     (void)context, (void)error;
     for (size_t i = 0; i < elements->count; i++) {

@@ -1,7 +1,7 @@
 #include "job/cli/filter.h"
 
 #include "io/saved/files.h"
-#include "job/engine/filter_load.h"
+#include "job/engine/filter_file.h"
 #include "job/engine/filter_probe.h"
 
 static const char about[] =

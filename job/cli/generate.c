@@ -1,8 +1,8 @@
 #include "io/render/report.h"
 #include "io/writer.h"
 #include "job/cli/commands.h"
-#include "job/parallel/exchange.h"
 #include "job/parallel/progress.h"
+#include "job/parallel/subteam.h"
 #include "job/synthetic/column.h"
 #include "sketches/base/random.h"
 

@@ -2,8 +2,8 @@
 #include "io/render/report.h"
 #include "job/cli/commands.h"
 #include "job/cli/saved_columns.h"
-#include "job/engine/gather.h"
 #include "job/engine/job.h"
+#include "job/parallel/gather.h"
 #include "job/parallel/progress.h"
 #include "sketchfold/filter.h"
 

@@ -1,6 +1,6 @@
 #include "job/engine/checkpoint.h"
 
-#include "job/engine/gather.h"
+#include "job/parallel/gather.h"
 
 #include <errno.h>
 #include <inttypes.h>

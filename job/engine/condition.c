@@ -1,7 +1,7 @@
 #include "job/engine/condition.h"
 
-#include "job/engine/filter_load.h"
-#include "job/engine/gather.h"
+#include "job/engine/filter_file.h"
+#include "job/parallel/gather.h"
 #include "sketches/base/numbers.h"
 #include "sketchfold/filter.h"
 

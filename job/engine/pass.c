@@ -1,6 +1,6 @@
 #include "job/engine/pass.h"
 
-#include "job/engine/gather.h"
+#include "job/parallel/gather.h"
 #include "sketches/base/numbers.h"
 
 #include <signal.h>

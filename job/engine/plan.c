@@ -1,7 +1,7 @@
 #include "job/engine/inspect.h"
 
 #include "io/paths.h"
-#include "job/engine/gather.h"
+#include "job/parallel/gather.h"
 #include "job/parallel/progress.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "job/engine/recount.h"
 
-#include "job/engine/gather.h"
 #include "job/engine/grouper.h"
 #include "job/engine/pass.h"
+#include "job/parallel/gather.h"
 #include "sketches/base/array.h"
 #include "sketches/base/tuple.h"
 #include "sketches/frequency/recount.h"

@@ -2,7 +2,7 @@
 
 #include "io/saved/files.h"
 #include "job/engine/scan.h"
-#include "job/parallel/exchange.h"
+#include "job/parallel/subteam.h"
 
 #include <math.h>
 #include <stdlib.h>

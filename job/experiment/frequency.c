@@ -3,7 +3,6 @@
 #include "job/experiment/trial.h"
 #include "sketches/base/random.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { BYTES, WORST_ERROR, WITHIN, RECALL, HEAVY_FOUND, UPDATE_NS };

@@ -1,4 +1,4 @@
-/* What `experiment shuffle` needs and no real job does: an all-to-all exchange, and smaller teams to compare. */
+/* What `experiment shuffle` needs and no real job does: an all-to-all exchange. */
 #ifndef SF_PARALLEL_EXCHANGE_H
 #define SF_PARALLEL_EXCHANGE_H
 
@@ -8,9 +8,5 @@
  * this one. A rank whose `status` is a failure makes the call fail everywhere. */
 sf_status sf_exchange_all(sf_team *team, sf_status status, const uint64_t *outgoing, const uint64_t *counts,
                           sf_buffer *incoming, sf_error *error);
-
-/* Runs `work`, which must be collective, on a team of the first `size` ranks, while the others wait. */
-typedef sf_status sf_team_work(sf_team *team, void *context, sf_error *error);
-sf_status sf_on_first_ranks_all(sf_team *team, int size, sf_team_work *work, void *context, sf_error *error);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 
+/* This file also goes into libsketchfold-mpi, which reaches summaries only through the public calls. */
 static sf_status encode_summary(void *summary, sf_buffer *out, sf_error *error) {
     void *bytes;
     size_t length;

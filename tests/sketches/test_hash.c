@@ -8,7 +8,6 @@
 #include "tests/support/test.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <xxhash.h>
 
 static uint64_t bits_of(double number) {

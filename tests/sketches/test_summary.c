@@ -1,5 +1,4 @@
 /* The exact totals, and how values of several types become one column. */
-#include "sketchfold/frequency.h"
 #include "tests/support/data.h"
 #include "tests/support/test.h"
 

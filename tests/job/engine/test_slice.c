@@ -4,7 +4,6 @@
 #include "job/engine/index.h"
 #include "job/parallel/tree.h"
 #include "sketches/base/random.h"
-#include "sketches/base/tuple.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 #include "job/parallel/funnel.h"
 #include "job/parallel/progress.h"
 #include "job/parallel/reduce.h"
+#include "job/parallel/subteam.h"
 #include "job/parallel/tree.h"
 #include "sketches/distinct/distinct.h"
 #include "sketchfold/distinct.h"

@@ -1,6 +1,6 @@
 /* Small things that one rank or all ranks know, and that all need. */
-#ifndef SF_ENGINE_GATHER_H
-#define SF_ENGINE_GATHER_H
+#ifndef SF_PARALLEL_GATHER_H
+#define SF_PARALLEL_GATHER_H
 
 #include "job/parallel/team.h"
 #include "sketches/base/strings.h"

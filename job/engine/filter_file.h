@@ -1,6 +1,6 @@
 /* Saving a filter, and loading it onto every rank. Only rank 0 touches the file. */
-#ifndef SF_ENGINE_FILTER_LOAD_H
-#define SF_ENGINE_FILTER_LOAD_H
+#ifndef SF_ENGINE_FILTER_FILE_H
+#define SF_ENGINE_FILTER_FILE_H
 
 #include "io/saved/result.h"
 #include "job/engine/filter_share.h"

@@ -1,4 +1,4 @@
-#include "job/engine/filter_load.h"
+#include "job/engine/filter_file.h"
 
 #include "job/engine/filter_memory.h"
 #include "sketches/base/pages.h"

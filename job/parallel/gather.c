@@ -1,4 +1,4 @@
-#include "job/engine/gather.h"
+#include "job/parallel/gather.h"
 
 #include "job/parallel/reduce.h"
 

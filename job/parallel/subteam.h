@@ -1,0 +1,11 @@
+/* Work for only some of a job's ranks. */
+#ifndef SF_PARALLEL_SUBTEAM_H
+#define SF_PARALLEL_SUBTEAM_H
+
+#include "job/parallel/team.h"
+
+/* Runs `work`, which must be collective, on a team of the first `size` ranks, while the others wait. */
+typedef sf_status sf_team_work(sf_team *team, void *context, sf_error *error);
+sf_status sf_on_first_ranks_all(sf_team *team, int size, sf_team_work *work, void *context, sf_error *error);
+
+#endif
