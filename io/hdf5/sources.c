@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum { SOURCE_CACHE_BYTES = 8 << 20, DEEPEST_SOURCE = 8 };
+enum { SOURCE_CACHE_BYTES = 8 << 20, DEEPEST_SOURCE = 8, WIDEST_GAP = 64 };
 
 typedef struct {
     char file[PATH_MAX], dataset[PATH_MAX];
@@ -111,20 +111,31 @@ static bool source_exists(hid_t holder, const source_name *name) {
     return exists;
 }
 
-/* A series ends at its first gap, so a source just after that would be lost. */
+/* The library ends a series at its first gap, so the sources after one would be lost. */
+static sf_status series_goes_on(hid_t holder, hid_t creation, size_t mapping, uint64_t block, bool *goes_on,
+                                sf_error *error) {
+    *goes_on = false;
+    for (uint64_t gap = 0; gap <= WIDEST_GAP && !*goes_on; gap++) {
+        source_name name;
+        SF_TRY(name_source(creation, mapping, block + gap, &name, error));
+        *goes_on = source_exists(holder, &name);
+    }
+    return SF_OK;
+}
+
 static sf_status check_mapping(hid_t holder, hid_t creation, size_t mapping, int depth, sf_error *error) {
-    source_name name, after;
-    for (uint64_t block = 0;; block++) {
-        SF_TRY(name_source(creation, mapping, block, &name, error));
-        SF_TRY(name_source(creation, mapping, block + 1, &after, error));
-        if (block && !source_exists(holder, &name) && !source_exists(holder, &after))
-            return SF_OK;
+    bool goes_on = true;
+    for (uint64_t block = 0; goes_on; block++) {
+        source_name name;
         SF_H5_SCOPED source = 0;
+        SF_TRY(name_source(creation, mapping, block, &name, error));
         SF_TRY(open_named(holder, &name, &source, error));
         SF_TRY(check_source(source, depth, error));
         if (!name.numbered)
-            return SF_OK;
+            break;
+        SF_TRY(series_goes_on(holder, creation, mapping, block + 1, &goes_on, error));
     }
+    return SF_OK;
 }
 
 static sf_status check_sources(hid_t holder, hid_t creation, int depth, sf_error *error) {

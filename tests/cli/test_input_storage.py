@@ -230,6 +230,8 @@ def test_a_virtual_series_may_have_no_gap(sf):
     assert scanned_one(sf, "f.h5") == {0: 2, 1: 2, 2: 2, 3: 2}
     (sf.folder / "part2.h5").unlink()
     assert "part2.h5" in sf.error("scan", "f.h5", "-c", "/x")
+    (sf.folder / "part3.h5").rename(sf.folder / "part40.h5")
+    assert "part2.h5" in sf.error("scan", "f.h5", "-c", "/x")
 
 
 @pytest.mark.parametrize("how", ["f = h5py.File('f.h5', 'a')", "f = h5py.File('f.h5', 'a', libver='latest')",
