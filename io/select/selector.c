@@ -1,6 +1,5 @@
 #include "io/select/selector.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,6 @@
 #include "sketches/base/value.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { MOST_GROUPS = 10 };
 

@@ -1,6 +1,5 @@
 #include "job/cli/questions.h"
 
-#include "io/select/selector.h"
 #include "sketches/base/array.h"
 #include "sketches/base/tuple.h"
 #include "sketches/registry.h"
