@@ -184,7 +184,7 @@ sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, const s
                                    sf_error *error) {
     uint64_t hashes[SF_BATCH_ROOM];
     sf_batch batch = {
-        .type = SF_TEXT, .isa = summary->isa, .hashing = summary->hashing, .hashed = true, .hashes = hashes};
+        .type = summary->type, .isa = summary->isa, .hashing = summary->hashing, .hashed = true, .hashes = hashes};
     const char *min = texts.bytes, *max = min;
     for (size_t done = 0; done < count; done += batch.count) {
         const sf_padded some = {texts.bytes + done * texts.stride, texts.width, texts.stride};
@@ -194,7 +194,7 @@ sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, const s
         SF_KERNELS(sf_padded_kernels, batch.isa)->widen(some, batch.count, &min, &max);
         SF_TRY(feed(summary, &batch, error));
     }
-    SF_TRY(sf_summary_cover(summary, (sf_value){SF_TEXT, .text = sf_padded_text(min, texts.width)},
-                            (sf_value){SF_TEXT, .text = sf_padded_text(max, texts.width)}, error));
+    SF_TRY(sf_summary_cover(summary, (sf_value){summary->type, .text = sf_padded_text(min, texts.width)},
+                            (sf_value){summary->type, .text = sf_padded_text(max, texts.width)}, error));
     return sf_summary_tally(summary, count, 0, count, error);
 }

@@ -1,7 +1,5 @@
 /* Rows of several columns at once: conditions, groups, weights and composite keys. */
-#include "job/engine/walker.h"
-
-#include "sketches/base/tuple.h"
+#include "job/engine/keys.h"
 
 #include <inttypes.h>
 
@@ -88,25 +86,6 @@ static sf_status steer(const sf_walker *walker, steering *rows, sf_error *error)
     return read_weights(strand, walker->task->fields[strand - walker->strands].selector, rows, error);
 }
 
-static sf_status pack_tuples(sf_buffer *bytes, const sf_strand *parts, size_t part_count, const sf_row_set *rows,
-                             sf_text *tuples, sf_error *error) {
-    uint16_t list[SF_BATCH_ROWS];
-    const size_t count = sf_row_set_list(rows, list);
-    bytes->length = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t start = bytes->length;
-        for (const sf_strand *part = parts; part < parts + part_count; part++) {
-            sf_value value = sf_value_at(part->slice.type, part->slice.values, list[i]);
-            sf_tuple_put(bytes, &value);
-        }
-        tuples[i].length = bytes->length - start;
-    }
-    SF_TRY(sf_buffer_status(bytes, error));
-    for (size_t i = 0, start = 0; i < count; start += tuples[i++].length)
-        tuples[i].bytes = (const char *)bytes->bytes + start;
-    return SF_OK;
-}
-
 static const uint64_t *gather_words(const steering *steered, const sf_slice *words, const sf_row_set *rows,
                                     size_t count, sf_slice_room *room) {
     return words->values && count ? sf_slice_gather(words, steered->isa, rows, count, room) : NULL;
@@ -132,7 +111,7 @@ static sf_status deliver_feed(sf_walker *walker, const sf_feed *feed, const stee
         .dropped_groups = gather_words(steered, &steered->groups, &absent, dropped, &dropped_groups),
     };
     if (feed->field_count > 1) {
-        SF_TRY(pack_tuples(&walker->tuples, own, feed->field_count, &present, values.texts, error));
+        SF_TRY(sf_walker_pack_keys(walker, feed, &present, values.texts, &rows, error));
     } else {
         rows.values.type = own->slice.type;
         rows.values.values = sf_slice_gather(&own->slice, steered->isa, &present, count, &values);

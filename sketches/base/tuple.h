@@ -1,10 +1,10 @@
 /* A tuple packs values into bytes: the parts of a composite key, or the key of a group.
  *
  * Equal meanings give equal bytes, whatever the numeric types, and tuples sort as text in the order of their parts:
- * numbers by value, then text, then a missing part.
+ * numbers by value, then text, then a missing part. None ends in a zero byte, so they can be padded with zeros.
  *
- *   number   0x01, the key of the greatest double not above it (u64, big-endian), what is left over (u16, big-endian)
- *   text     0x02, its bytes with each 0x00 and 0x01 written as 0x01 0x01 and 0x01 0x02, then 0x00
+ *   number   0x01, the key of the greatest double not above it (u64), 2 x what is left over + 1 (u16); big-endian
+ *   text     0x02, its bytes with each b up to 0x02 written as 0x02 and b + 1, then 0x01
  *   missing  0x03
  */
 #ifndef SF_BASE_TUPLE_H

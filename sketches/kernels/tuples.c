@@ -1,0 +1,68 @@
+#include "sketches/kernels/tuples.h"
+
+#include "sketches/base/tuple_parts.h"
+#include "sketches/batch.h"
+#include "sketches/kernels/lanes.h"
+
+enum { CHUNK = 128 };
+
+static size_t width(sf_type type, const void *values, size_t count) {
+    if (sf_type_is_number(type))
+        return SF_NUMBER_PART_BYTES;
+    size_t longest = 0;
+    for (size_t i = 0; i < count; i++)
+        longest = sf_max(longest, ((const sf_text *)values)[i].length);
+    return longest + 2;
+}
+
+SF_INLINE void append_numbers(sf_tuple_rows rows, bool ragged, sf_type type, const sf_bits *values) {
+    for (size_t first = 0; first < rows.count; first += CHUNK) {
+        const size_t count = sf_min(rows.count - first, CHUNK);
+        uint64_t keys[CHUNK], rests[CHUNK];
+        for (size_t i = 0; i < count; i++)
+            keys[i] = sf_part_key(type, values[first + i], &rests[i]);
+        char *row = rows.bytes + first * rows.stride + rows.shared;
+        for (size_t i = 0; i < count; i += 8)
+            sf_prefetch_past(values + first + i, SF_BATCH_ROWS * sizeof *values);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++, row += rows.stride)
+            sf_write_number_part(row + (ragged ? rows.lengths[first + i] : 0), keys[i], rests[i]);
+    }
+}
+
+SF_INLINE void append_numbers_as(sf_type type, const sf_tuple_rows *rows, const void *values) {
+    if (rows->ragged)
+        append_numbers(*rows, true, type, values);
+    else
+        append_numbers(*rows, false, type, values);
+}
+
+SF_INLINE bool append_texts(sf_tuple_rows rows, bool ragged, const sf_text *texts) {
+    bool plain = true;
+    char *row = rows.bytes + rows.shared;
+    for (size_t i = 0; i < rows.count; i++, row += rows.stride) {
+        const sf_text text = texts[i];
+        const size_t before = ragged ? rows.lengths[i] : 0;
+        rows.lengths[i] = (uint8_t)(before + text.length + 2);
+        plain &= sf_write_plain_text_part(row + before, text);
+    }
+    return plain;
+}
+
+static bool append(sf_tuple_rows *rows, sf_type type, const void *values) {
+    if (!sf_type_is_number(type)) {
+        const bool plain = rows->ragged ? append_texts(*rows, true, values) : append_texts(*rows, false, values);
+        rows->ragged = true;
+        return plain;
+    }
+    if (type == SF_FLOAT64)
+        append_numbers_as(SF_FLOAT64, rows, values);
+    else if (type == SF_INT64)
+        append_numbers_as(SF_INT64, rows, values);
+    else
+        append_numbers_as(SF_UINT64, rows, values);
+    rows->shared += SF_NUMBER_PART_BYTES;
+    return true;
+}
+
+SF_DEFINE_KERNELS(sf_tuple_kernels) = {.width = width, .append = append};
