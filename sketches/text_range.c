@@ -2,7 +2,7 @@
  * branch, since a frequent value may well be the minimum, and only they are compared in full. */
 #include "sketches/text_range.h"
 
-#include "sketches/base/numbers.h"
+#include "sketches/base/text_key.h"
 #include "sketches/kernels/lanes.h"
 
 /* A prefix shorter than LEAST_PREFIX costs more to check than it saves. */
@@ -30,32 +30,6 @@ SF_INLINE uint64_t word_at(const char *bytes) {
     return __builtin_bswap64(word);
 }
 
-SF_INLINE uint64_t half_at(const char *bytes) {
-    uint32_t half;
-    memcpy(&half, bytes, sizeof half);
-    return __builtin_bswap32(half);
-}
-
-/* Zeros stand in for a text that has too few bytes. A compiler would make a branch of the conditional operator. */
-SF_INLINE const char *readable(sf_text text, size_t bytes) {
-    static const char zeros[HALF];
-    const char *choices[] = {zeros, text.bytes};
-    return choices[text.length >= bytes];
-}
-
-SF_INLINE uint64_t halves_key(const char *bytes, size_t length) {
-    size_t second = sf_min(length, WORD - 1) - HALF;
-    return half_at(bytes) << 32 | half_at(bytes + second) << (32 - 8 * second);
-}
-
-SF_INLINE uint64_t bytes_key(sf_text text) {
-    const uint8_t *bytes = (const uint8_t *)readable(text, 1);
-    size_t last = sf_min(text.length, 3) - (text.length > 0);
-    uint64_t key = (uint64_t)bytes[0] << 56 | (uint64_t)bytes[last > 0] << (56 - 8 * (last > 0)) |
-                   (uint64_t)bytes[last] << (56 - 8 * last);
-    return key | halves_key(readable(text, HALF), sf_max(text.length, HALF));
-}
-
 SF_INLINE size_t least_length(key_kind kind, range by) {
     if (kind == AFTER_PREFIX)
         return sf_max(by.prefix_length + 1, WORD);
@@ -69,7 +43,7 @@ SF_INLINE uint64_t key_of(key_kind kind, range by, sf_text text) {
     }
     if (kind == FIRST_WORD)
         return word_at(text.bytes);
-    return (kind == BY_HALVES ? halves_key(text.bytes, text.length) : bytes_key(text)) | sf_min(text.length, WORD);
+    return kind == BY_HALVES ? sf_seven_bytes(text.bytes, text.length) | sf_min(text.length, WORD) : sf_text_key(text);
 }
 
 /* A bound may be too short for the kind. */
@@ -86,7 +60,8 @@ SF_INLINE uint64_t key_of_bound(key_kind kind, range by, sf_text bound) {
 /* For a length of at least HALF. Inline, it costs less than a call of memcmp, as the length seldom changes. */
 SF_INLINE bool same_bytes(const char *a, const char *b, size_t length) {
     if (length <= WORD)
-        return !((half_at(a) ^ half_at(b)) | (half_at(a + length - HALF) ^ half_at(b + length - HALF)));
+        return !((sf_four_bytes(a) ^ sf_four_bytes(b)) |
+                 (sf_four_bytes(a + length - HALF) ^ sf_four_bytes(b + length - HALF)));
     const size_t last = length - WORD;
     for (size_t at = 0; at < last; at += WORD)
         if (memcmp(a + at, b + at, WORD) != 0)

@@ -10,7 +10,11 @@ typedef struct {
     bool follows;    /* an item came before, at this depth */
     bool breaks;     /* the next item starts a line */
     sf_buffer clean; /* the string being written, as valid UTF-8 */
-    struct json_object *string;
+    /* The names of columns, types and sketches come again in every group. */
+    struct {
+        struct json_object *object;
+        sf_text plain, quoted; /* both lie in the object */
+    } strings[32];
     /* Digits are costly, and most doubles come again soon: as a bound, or as the next group's rank. */
     struct {
         uint64_t bits;

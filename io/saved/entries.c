@@ -77,11 +77,14 @@ void sf_entries_free(sf_entries *entries) {
     *entries = (sf_entries){0};
 }
 
+size_t sf_entry_memory(const sf_entry *entry) {
+    return sizeof *entry + entry->key_length + (entry->live ? sf_summary_memory(entry->live) : entry->encoded_length);
+}
+
 size_t sf_entries_memory(const sf_entries *entries) {
     size_t bytes = 0;
     for (const sf_entry *entry = entries->first; entry; entry = entry->next)
-        bytes +=
-            sizeof *entry + entry->key_length + (entry->live ? sf_summary_memory(entry->live) : entry->encoded_length);
+        bytes += sf_entry_memory(entry);
     return bytes;
 }
 

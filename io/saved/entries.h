@@ -36,6 +36,8 @@ sf_status sf_entry_visit(const sf_entry *entry, sf_entry_visitor *visit, void *c
 /* Gives the caller the entry's summary. The entry can then only be freed. */
 sf_status sf_entry_take(sf_entry *entry, sf_summary **summary, sf_error *error);
 
+size_t sf_entry_memory(const sf_entry *entry);
+
 void sf_entries_free(sf_entries *entries);
 size_t sf_entries_memory(const sf_entries *entries);
 

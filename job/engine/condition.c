@@ -3,6 +3,7 @@
 #include "job/engine/filter_file.h"
 #include "job/parallel/gather.h"
 #include "sketches/base/numbers.h"
+#include "sketches/base/text_key.h"
 #include "sketchfold/filter.h"
 
 #include <ctype.h>
@@ -207,15 +208,29 @@ sf_status sf_test_prepare(const sf_condition *condition, sf_type type, bool is_f
     return SF_OK;
 }
 
-static void match_texts(const sf_condition *condition, const sf_text *texts, size_t count, uint8_t *passed) {
+/* Keys decide for all texts but those that begin as a long operand does. */
+static void keep_texts(const sf_test *test, const sf_text *texts, size_t count, sf_row_set *kept) {
     // For each relation, bits 0, 1 and 2 say whether below, equal and above pass.
     static const unsigned passing[] = {2, 5, 1, 3, 4, 6};
-    const sf_text operand = sf_text_of(condition->operand);
-    const unsigned orders = passing[condition->relation];
-    for (size_t i = 0; i < count; i++) {
-        int order =
-            condition->relation <= SF_UNEQUAL ? !sf_text_equal(texts[i], operand) : sf_text_compare(texts[i], operand);
-        passed[i] = orders >> (SF_COMPARE(order, 0) + 1) & 1;
+    const sf_slice_kernels *kernels = SF_KERNELS(sf_slice_kernels, test->isa);
+    const sf_relation relation = test->condition->relation;
+    const sf_text operand = sf_text_of(test->condition->operand);
+    const uint64_t key = sf_text_key(operand);
+    const bool outside = !(passing[relation] & 2);
+    const unsigned inside = outside ? ~passing[relation] : passing[relation];
+    uint64_t keys[SF_BATCH_ROWS];
+    kernels->text_keys(texts, count, keys);
+    sf_row_set ties = operand.length >= sizeof key ? *kept : (sf_row_set){0};
+    if (operand.length >= sizeof key)
+        kernels->keep_in_range(SF_UINT64, keys, count, (sf_key_range){key, key, false}, &ties);
+    kernels->keep_in_range(SF_UINT64, keys, count,
+                           (sf_key_range){inside & 1 ? 0 : key, inside & 4 ? UINT64_MAX : key, outside}, kept);
+    uint16_t list[SF_BATCH_ROWS];
+    for (size_t i = 0, tied = sf_row_set_list(&ties, list); i < tied; i++) {
+        const sf_text text = texts[list[i]];
+        const int order = relation <= SF_UNEQUAL ? !sf_text_equal(text, operand) : sf_text_compare(text, operand);
+        const bool passes = passing[relation] >> (SF_COMPARE(order, 0) + 1) & 1;
+        kept->words[list[i] / 64] ^= (uint64_t)(passes == outside) << list[i] % 64;
     }
 }
 
@@ -228,11 +243,12 @@ sf_status sf_test_apply(const sf_test *test, const sf_slice *slice, sf_row_set *
     }
     sf_slice_room room;
     sf_array all = {.type = slice->type, .count = slice->count, .values = sf_slice_readable(slice, &room)};
+    if (!test->condition->filter) {
+        keep_texts(test, all.values, all.count, kept);
+        return SF_OK;
+    }
     uint8_t passed[SF_BATCH_ROWS];
-    if (test->condition->filter)
-        SF_TRY(sf_summary_probe(test->condition->filter, &all, passed, error));
-    else
-        match_texts(test->condition, all.values, all.count, passed);
+    SF_TRY(sf_summary_probe(test->condition->filter, &all, passed, error));
     kernels->keep_flagged(passed, slice->count, true, kept);
     return SF_OK;
 }

@@ -2,11 +2,14 @@
 
 #include "sketches/base/array.h"
 #include "sketches/base/random.h"
+#include "sketches/base/sort.h"
+#include "sketches/base/text_key.h"
 #include "sketches/base/tuple.h"
 #include "sketches/hash.h"
+#include "sketches/kernels/lanes.h"
 #include "sketches/kernels/range.h"
 
-enum { IDENTITY_VALUES = 1 << 12, DIRECT_VALUES = 1 << 21, LOOK_AHEAD = 16 };
+enum { IDENTITY_VALUES = 1 << 12, DIRECT_VALUES = 1 << 21, CACHED_VALUES = 1 << 12, LOOK_AHEAD = 16 };
 
 /* A number has the first type of uint64, int64 and float64 that holds it. */
 enum { KIND_MISSING = SF_TUPLE + 1 };
@@ -25,6 +28,7 @@ void sf_index_free(sf_index *index) {
     free(index->slots);
     free(index->direct);
     sf_buffer_free(&index->texts);
+    sf_shortcuts_free(&index->shortcuts);
     *index = (sf_index){0};
 }
 
@@ -43,11 +47,13 @@ static size_t home_of(const sf_index *index, uint64_t word) {
 static bool make_room(sf_index *index, size_t more) {
     if (!index->direct && !(index->direct = calloc(DIRECT_VALUES, sizeof *index->direct)))
         return false;
-    if (2 * (index->count + more) <= index->slot_count)
+    // A small table is kept nearly empty, since each collision costs a wrong guess of a branch.
+    const size_t hashed = index->hashed + more, wanted = hashed * (hashed <= 2 * (size_t)CACHED_VALUES ? 8 : 2);
+    if (wanted <= index->slot_count)
         return true;
     entry *old = index->slots;
     size_t old_count = index->slot_count, count = 64;
-    while (count < 2 * (index->count + more))
+    while (count < wanted)
         count *= 2;
     entry *slots = count <= UINT32_MAX ? calloc(count, sizeof *slots) : NULL;
     if (!slots)
@@ -87,6 +93,7 @@ static inline uint32_t find(sf_index *index, entry key, sf_text text) {
     for (size_t at = home_of(index, key.word);; at = (at + 1) & (index->slot_count - 1)) {
         entry *slot = &index->slots[at];
         if (!slot->tag) {
+            index->hashed++;
             *slot = (entry){key.word, enter(index, key, text), key.kind};
             return slot->tag;
         }
@@ -108,6 +115,10 @@ static inline entry key_of_number(sf_type type, uint64_t bits) {
     return (entry){.word = bits, .kind = type != SF_UINT64 && bits >> 63 ? SF_INT64 : SF_UINT64};
 }
 
+static entry key_of_text(sf_text text) {
+    return (entry){.word = sf_hash_value(text_hashing, (sf_value){.type = SF_TEXT, .text = text}), .kind = SF_TEXT};
+}
+
 sf_status sf_index_add(sf_index *index, const sf_value *value, uint64_t *number, sf_error *error) {
     entry key = {.kind = KIND_MISSING};
     sf_text text = {0};
@@ -115,7 +126,7 @@ sf_status sf_index_add(sf_index *index, const sf_value *value, uint64_t *number,
         key = key_of_number(value->type, value->uint64);
     } else if (value) {
         text = value->text;
-        key = (entry){.word = sf_hash_value(text_hashing, *value), .kind = SF_TEXT};
+        key = key_of_text(text);
     }
     uint32_t tag = make_room(index, 1) ? find(index, key, text) : 0;
     *number = tag - 1;
@@ -126,6 +137,8 @@ sf_status sf_index_add(sf_index *index, const sf_value *value, uint64_t *number,
 static bool are_own_numbers(sf_index *index, const sf_slice *slice, sf_isa isa) {
     if (slice->type >= SF_FLOAT64 || slice->missing || *(const sf_bits *)slice->values >= IDENTITY_VALUES)
         return false;
+    if (SF_KERNELS(sf_slice_kernels, isa)->all_below(slice->values, slice->count, index->identity))
+        return true;
     uint64_t greatest = SF_KERNELS(sf_range_kernels, isa)->measure(SF_UINT64, slice->values, slice->count).max_key;
     while (greatest < IDENTITY_VALUES && index->identity <= greatest && index->identity == index->count &&
            find(index, key_of_number(SF_UINT64, index->identity), (sf_text){0}))
@@ -148,30 +161,64 @@ static bool find_all_direct(const sf_index *index, const sf_slice *slice, uint64
     return bits < DIRECT_VALUES && !(unseen >> 63);
 }
 
-static bool find_listed(sf_index *index, const sf_slice *slice, const uint16_t *list, size_t count, sf_isa isa,
-                        uint64_t *numbers) {
-    entry keys[SF_BATCH_ROWS];
-    const sf_text *texts = slice->values;
-    const bool is_text = !sf_type_is_number(slice->type);
-    if (is_text) {
-        sf_slice_room room;
-        uint64_t hashes[SF_BATCH_ROOM];
-        sf_hash_values(text_hashing, isa, SF_TEXT, sf_slice_readable(slice, &room), slice->count, hashes);
-        for (size_t i = 0; i < count; i++)
-            keys[i] = (entry){.word = hashes[list[i]], .kind = SF_TEXT};
-    } else {
-        for (size_t i = 0; i < count; i++)
-            keys[i] = key_of_number(slice->type, ((const sf_bits *)slice->values)[list[i]]);
-    }
+/* The tag of a value that lies in the first slot tried, as nearly all do while they are few; otherwise 0. */
+static inline uint32_t find_at_home(const sf_index *index, entry key, sf_text text) {
+    const entry slot = index->slots[home_of(index, key.word)];
+    const bool matches = slot.word == key.word && slot.kind == key.kind && slot.tag &&
+                         (key.kind != SF_TEXT || sf_text_equal(text_of(index, index->values[slot.tag - 1]), text));
+    return matches ? slot.tag : 0;
+}
+
+/* Numbers `count` values that lie side by side. */
+SF_INLINE bool find_each(sf_index *index, sf_type type, const void *values, const uint64_t *hashes, size_t count,
+                         uint64_t *restrict numbers) {
+    const sf_bits *words = type == SF_TEXT ? (const sf_bits *)hashes : values;
+    const bool is_large = index->count > CACHED_VALUES;
     for (size_t i = 0; i < count; i++) {
-        uint64_t ahead = keys[sf_min(i + LOOK_AHEAD, count - 1)].word;
-        __builtin_prefetch(ahead < DIRECT_VALUES ? (void *)&index->direct[ahead]
-                                                 : &index->slots[home_of(index, ahead)]);
-        uint32_t tag = find(index, keys[i], is_text ? texts[list[i]] : (sf_text){0});
+        if (is_large && i + LOOK_AHEAD < count) {
+            const uint64_t ahead =
+                type == SF_TEXT ? words[i + LOOK_AHEAD] : key_of_number(type, words[i + LOOK_AHEAD]).word;
+            __builtin_prefetch(ahead < DIRECT_VALUES ? (void *)&index->direct[ahead]
+                                                     : &index->slots[home_of(index, ahead)]);
+        }
+        const entry key = type == SF_TEXT ? (entry){.word = words[i], .kind = SF_TEXT} : key_of_number(type, words[i]);
+        const sf_text text = type == SF_TEXT ? ((const sf_text *)values)[i] : (sf_text){0};
+        uint32_t tag = key.word < DIRECT_VALUES ? 0 : find_at_home(index, key, text);
+        if (!tag && !(tag = find(index, key, text)))
+            return false;
+        numbers[i] = tag - 1;
+    }
+    return true;
+}
+
+/* Takes shortcuts for as long as there are, or can be, any. */
+static bool find_texts(sf_index *index, const sf_text *texts, size_t count, sf_isa isa, uint64_t *numbers) {
+    size_t done = 0;
+    for (bool quick = index->count <= SF_MOST_SHORTCUTS; quick; done++) {
+        done += sf_shortcuts_find(&index->shortcuts, texts + done, count - done, numbers + done);
+        if (done == count)
+            return true;
+        const uint32_t tag = find(index, key_of_text(texts[done]), texts[done]);
         if (!tag)
             return false;
-        numbers[list[i]] = tag - 1;
+        numbers[done] = tag - 1;
+        quick = sf_shortcuts_add(&index->shortcuts, texts[done], numbers[done]);
     }
+    uint64_t hashes[SF_BATCH_ROOM];
+    sf_hash_values(text_hashing, isa, SF_TEXT, texts + done, count - done, hashes);
+    return find_each(index, SF_TEXT, texts + done, hashes, count - done, numbers + done);
+}
+
+static bool find_rows(sf_index *index, const sf_slice *slice, const sf_row_set *rows, sf_isa isa, uint64_t *numbers) {
+    const size_t count = SF_KERNELS(sf_slice_kernels, isa)->count(rows);
+    sf_slice_room room;
+    const void *values = sf_slice_gather(slice, isa, rows, count, &room);
+    if (!(sf_type_is_number(slice->type) ? find_each(index, slice->type, values, NULL, count, numbers)
+                                         : find_texts(index, values, count, isa, numbers)))
+        return false;
+    uint16_t list[SF_BATCH_ROWS];
+    for (size_t i = count < slice->count ? sf_row_set_list(rows, list) : 0; i--;)
+        numbers[list[i]] = numbers[i];
     return true;
 }
 
@@ -186,8 +233,7 @@ sf_status sf_index_add_rows(sf_index *index, const sf_slice *slice, const sf_row
     sf_row_set present = *rows;
     sf_slice_drop_missing(slice, isa, &present);
     uint16_t list[SF_BATCH_ROWS];
-    if (!find_all_direct(index, slice, room) &&
-        !find_listed(index, slice, list, sf_row_set_list(&present, list), isa, room))
+    if (!find_all_direct(index, slice, room) && !find_rows(index, slice, &present, isa, room))
         return sf_out_of_memory(error);
     const sf_row_set absent = sf_row_set_without(rows, &present);
     size_t count = sf_row_set_list(&absent, list);
@@ -214,29 +260,36 @@ void sf_index_put_part(const sf_index *index, size_t number, sf_buffer *tuple) {
     sf_tuple_put(tuple, index->values[number].kind == KIND_MISSING ? NULL : &value);
 }
 
-typedef struct {
-    entry value;
-    uint32_t number;
-} numbered;
+/* Sorts as the values do, but may tie. */
+static uint64_t rough_key(const sf_index *index, entry value) {
+    if (value.kind == KIND_MISSING)
+        return UINT64_MAX;
+    if (value.kind == SF_TEXT)
+        return SF_SIGN_BIT | sf_text_key(text_of(index, value)) >> 1;
+    const sf_value real = {.float64 = sf_value_to_double(value_of(index, value))};
+    return sf_key_of(SF_FLOAT64, real.uint64) >> 1;
+}
 
-static int compare_numbered(const void *left, const void *right, void *index) {
-    entry a = ((const numbered *)left)->value, b = ((const numbered *)right)->value;
-    if (a.kind == SF_UINT64 && b.kind == SF_UINT64)
-        return SF_COMPARE(a.word, b.word);
-    if (a.kind == KIND_MISSING || b.kind == KIND_MISSING)
-        return SF_COMPARE(a.kind, b.kind);
-    return sf_value_compare(value_of(index, a), value_of(index, b));
+/* Of texts, or of numbers. */
+static int compare_tied(const void *left, const void *right, void *context) {
+    const sf_index *index = context;
+    return sf_value_compare(value_of(index, index->values[*(const uint32_t *)left]),
+                            value_of(index, index->values[*(const uint32_t *)right]));
 }
 
 uint32_t *sf_index_sorted(const sf_index *index) {
-    numbered *items = calloc(index->count + 1, sizeof *items);
+    sf_pair *items = reallocarray(NULL, 2 * index->count + 1, sizeof *items);
     uint32_t *order = items ? calloc(index->count + 1, sizeof *order) : NULL;
-    if (order) {
-        for (size_t i = 0; i < index->count; i++)
-            items[i] = (numbered){index->values[i], (uint32_t)i};
-        qsort_r(items, index->count, sizeof *items, compare_numbered, (void *)index);
-        for (size_t i = 0; i < index->count; i++)
-            order[i] = items[i].number;
+    const size_t count = order ? index->count : 0;
+    for (size_t i = 0; i < count; i++)
+        items[i] = (sf_pair){rough_key(index, index->values[i]), i};
+    if (count)
+        sf_sort_pairs(items, count, items + count);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        for (; end < count && items[end].key == items[start].key; end++)
+            order[end] = (uint32_t)items[end].value;
+        if (end - start > 1)
+            qsort_r(order + start, end - start, sizeof *order, compare_tied, (void *)index);
     }
     free(items);
     return order;

@@ -2,6 +2,7 @@
 #ifndef SF_ENGINE_INDEX_H
 #define SF_ENGINE_INDEX_H
 
+#include "job/engine/shortcuts.h"
 #include "job/engine/slice.h"
 
 /* All zero is empty. */
@@ -9,9 +10,10 @@ typedef struct {
     struct sf_index_entry *values; /* by number */
     size_t count;
     struct sf_index_entry *slots; /* open addressing, at most half full */
-    size_t slot_count;
+    size_t slot_count, hashed;
     uint32_t *direct; /* for small whole values: their number + 1, or 0 */
     sf_buffer texts;
+    sf_shortcuts shortcuts;
     size_t identity; /* the values below this are their own numbers */
 } sf_index;
 

@@ -88,6 +88,7 @@ typedef struct {
     sf_sketching *sketching;
     bool keep;
     sf_result *result;
+    size_t memory; /* of its entries */
     sf_buffer key;
     sf_summary *summary; /* of the group at hand */
 } exporting;
@@ -127,11 +128,13 @@ static sf_status export_group(exporting *work, size_t group, sf_error *error) {
         SF_TRY(sf_within(complete_group(work, i, group, error), error, "%s", sketching->plan->columns[i].name));
         sf_summary *summary = work->summary;
         work->summary = NULL;
-        if (summary)
-            SF_TRY(sf_result_add_entry(work->result, i, (sf_text){(const char *)work->key.bytes, work->key.length},
-                                       summary, error));
+        if (!summary)
+            continue;
+        SF_TRY(sf_result_add_entry(work->result, i, (sf_text){(const char *)work->key.bytes, work->key.length}, summary,
+                                   error));
+        work->memory += sf_entry_memory(work->result->columns[i].entries.last);
     }
-    return SF_OK;
+    return check_budget(sketching, work->memory, error);
 }
 
 /* Groups leave in the order of their keys, which is no order in memory. */
@@ -145,14 +148,11 @@ sf_status sf_sketching_export(sf_sketching *sketching, bool keep, sf_result *res
     uint32_t *order = sf_index_sorted(&sketching->grouper.groups);
     exporting work = {.sketching = sketching, .keep = keep, .result = result};
     sf_status status = order ? SF_OK : sf_out_of_memory(error);
-    // Weighing the result walks all of it, so that is done only a few times.
-    const size_t count = sketching->grouper.groups.count, stride = count / 8 + 4096;
+    const size_t count = sketching->grouper.groups.count;
     for (size_t i = 0; i < count && status == SF_OK; i++) {
         if (i + 2 * (size_t)LOOK_AHEAD < count)
             expect(sketching, order[i + LOOK_AHEAD], order[i + 2 * (size_t)LOOK_AHEAD]);
         status = export_group(&work, order[i], error);
-        if (status == SF_OK && (i + 1) % stride == 0)
-            status = check_budget(sketching, sf_result_memory(result), error);
     }
     sf_summary_destroy(work.summary);
     sf_buffer_free(&work.key);

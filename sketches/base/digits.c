@@ -9,12 +9,24 @@
 
 enum { FRACTION_BITS = 52, EXPONENT_BIAS = 1023 };
 
-static char *put_whole(char *at, uint64_t whole) {
-    char digits[20], *first = digits + sizeof digits;
-    do
-        *--first = (char)('0' + whole % 10);
-    while (whole /= 10);
-    return mempcpy(at, first, (size_t)(digits + sizeof digits - first));
+/* The eight digits of a number below 10^8, the first in the low byte: halved three times, all parts at once. */
+static uint64_t eight_digits(uint64_t whole) {
+    const uint64_t fours = whole / 10000 | whole % 10000 << 32, hundreds = fours * 10486 >> 20 & 0x7f0000007f;
+    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16, tens = twos * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (twos - 10 * tens) << 8;
+}
+
+char *sf_write_whole(char *at, uint64_t whole) {
+    enum { EIGHT = 100000000 };
+    const uint64_t digits = eight_digits(whole % EIGHT);
+    unsigned zeros = 0;
+    if (whole >= EIGHT)
+        at = sf_write_whole(at, whole / EIGHT);
+    else
+        zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    const uint64_t letters = (digits | 0x3030303030303030) >> 8 * zeros;
+    memcpy(at, &letters, sizeof letters);
+    return at + sizeof letters - zeros;
 }
 
 /* Stops at the first decimal that lies nearer to this double than to its neighbours. */
@@ -54,7 +66,7 @@ sf_digits sf_number_format(sf_value number) {
     sf_digits digits = {"-"};
     bool negative = number.type != SF_UINT64 && number.uint64 & SF_SIGN_BIT;
     uint64_t whole = number.type == SF_FLOAT64 ? (uint64_t)size : negative ? -number.uint64 : number.uint64;
-    char *end = put_whole(digits.text + negative, whole);
+    char *end = sf_write_whole(digits.text + negative, whole);
     if (number.type == SF_FLOAT64 && (double)whole != size)
         put_decimals(end, number.uint64 & ~SF_SIGN_BIT);
     return digits;

@@ -39,7 +39,21 @@ static inline sf_text sf_text_of(const char *string) {
 }
 
 static inline bool sf_text_equal(sf_text a, sf_text b) {
-    return a.length == b.length && (!a.length || memcmp(a.bytes, b.bytes, a.length) == 0);
+    if (a.length != b.length)
+        return false;
+    if (a.length < 4 || a.length > 16)
+        return !a.length || memcmp(a.bytes, b.bytes, a.length) == 0;
+    // Four overlapping loads cover any of these lengths, in a third of the time of a call.
+    const size_t step = a.length / 8 * 4, places[] = {0, step, a.length - 4 - step, a.length - 4};
+    uint32_t difference = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) {
+        uint32_t ours, theirs;
+        memcpy(&ours, a.bytes + places[i], sizeof ours);
+        memcpy(&theirs, b.bytes + places[i], sizeof theirs);
+        difference |= ours ^ theirs;
+    }
+    return !difference;
 }
 
 /* A number's key is an unsigned word that sorts as the number does, among numbers of its type. -0.0 has the key
@@ -81,6 +95,8 @@ typedef struct {
     char text[32];
 } sf_digits;
 sf_digits sf_number_format(sf_value number);
+/* Writes the digits into at least 20 bytes, and returns their end. It may put zeros after them. */
+char *sf_write_whole(char *at, uint64_t whole);
 
 /* A value without its type: integers as varints (signed ones zigzagged), doubles as 8 bytes, text with its length.
  * Reading refuses NaN. */

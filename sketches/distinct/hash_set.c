@@ -1,6 +1,7 @@
 /* Linear probing in a table that is at most half full. */
 #include "sketches/distinct/hash_set.h"
 
+#include "sketches/base/numbers.h"
 #include "sketches/base/sort.h"
 #include "sketches/distinct/bits.h"
 #include "sketches/distinct/kernels/cells.h"
@@ -9,7 +10,7 @@
 
 #define VACANT UINT64_MAX
 
-enum { FIRST_CAPACITY = 8, QUICK_GROWTH_BELOW = 512, LEAST_WIDTH = 8 };
+enum { FIRST_CAPACITY = 8, FIRST_MEMBERS = 64, QUICK_GROWTH_BELOW = 512, LEAST_WIDTH = 8 };
 
 void sf_hash_set_free(sf_hash_set *set) {
     free(set->slots);
@@ -50,7 +51,7 @@ static sf_status reserve(sf_hash_set *set, size_t count, sf_error *error) {
 sf_status sf_hash_set_add(sf_hash_set *set, const uint64_t *hashes, size_t count, size_t most, sf_isa isa,
                           sf_error *error) {
     if (count && !set->capacity)
-        SF_TRY(reserve(set, 1, error));
+        SF_TRY(reserve(set, sf_min(count, FIRST_MEMBERS), error));
     for (size_t i = 0; i < count && set->count <= most;) {
         // A value that was there already is likely followed by more such.
         if (!insert(set, hashes[i++]))

@@ -125,9 +125,12 @@ INLINE size_t add_until_new(sf_tally tally, sf_tally_rows rows, size_t i, bool i
     return i;
 }
 
-/* The plainest case gets a loop of its own. */
+/* The plainest cases get loops of their own. */
 INLINE size_t next_new(const sf_tally *tally, const sf_tally_rows *rows, size_t i) {
     const bool is_large = tally->room > CACHED_ROOM;
+    if (!is_large && rows->texts && rows->picks && !rows->weights)
+        return add_until_new(*tally, (sf_tally_rows){rows->words, rows->texts, NULL, rows->picks, rows->count}, i,
+                             false);
     if (is_large || rows->texts || rows->weights || rows->picks)
         return add_until_new(*tally, *rows, i, is_large);
     return add_until_new(*tally, (sf_tally_rows){.words = rows->words, .count = rows->count}, i, false);

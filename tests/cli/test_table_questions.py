@@ -173,6 +173,40 @@ def test_every_row_reaches_its_group_however_many_there_are(sf, tmp_path, groups
     assert found == {(value // 3, value): total for value, total in enumerate(np.bincount(values, rows["w"])) if total}
 
 
+def words_of(rng, count, longest, letters=b"ab"):
+    """Every length, with many shared beginnings."""
+    return [bytes(rng.choice(list(letters), length, p=[0.9] + [0.1 / (len(letters) - 1)] * (len(letters) - 1)).tolist())
+            for length in rng.integers(0, longest + 1, count)]
+
+
+@pytest.mark.parametrize("longest, letters", [(16, b"ab"), (40, b"ab"), (300, b"ab"), (20, b"a\x01\x02\x03")])
+def test_keys_of_any_length_keep_their_parts(sf, tmp_path, longest, letters):
+    rng = np.random.default_rng(longest)
+    rows = np.zeros(200, [("i", "i8"), ("a", f"S{longest}"), ("u", "u8"), ("b", "S3")])
+    rows["a"], rows["b"] = words_of(rng, 200, longest, letters), words_of(rng, 200, 3)
+    rows["i"] = rng.integers(-2**63, 2**63, 200) >> rng.integers(0, 64, 200)
+    rows["u"] = rows["i"].astype("u8")
+    np.save(tmp_path / "a.npy", np.tile(rows, 20))
+    wanted = {(i, a.decode(), u, b.decode()) for i, a, u, b in rows.tolist()}
+    column, = sf.json("scan", "a.npy", "--key", ":i,:a,:u,:b", "--top", 200)["columns"]
+    assert set(counts_of(column)) == wanted
+    column, = sf.json("scan", "a.npy", "--key", ":i,:a,:u,:b", "--distinct", ranks=2)["columns"]
+    assert column["distinct"]["estimate"] == len(wanted)
+    assert (tuple(column["min"]), tuple(column["max"])) == (min(wanted), max(wanted))
+
+
+@pytest.mark.parametrize("longest", [16, 24])
+def test_texts_that_begin_alike_compare_and_group_apart(sf, tmp_path, longest):
+    words = words_of(np.random.default_rng(3), 5000, longest)
+    np.save(tmp_path / "a.npy", np.array([(word,) for word in words], [("t", "S24")]))
+    columns = sf.json("scan", "a.npy", "-c", ":t", "--group-by", ":t", "--distinct")["columns"]
+    found = [(column["group"].encode(), column["rows"]) for column in columns]
+    assert found == sorted(collections.Counter(words).items())
+    for symbol, compare in OPERATORS.items():
+        column, = sf.json("scan", "a.npy", "-c", ":t", "--where", f":t {symbol} aaaaaaaab", "--distinct")["columns"]
+        assert column["rows"] == sum(compare(word, b"aaaaaaaab") for word in words)
+
+
 def test_groups_stop_at_their_memory_budget(sf, tmp_path):
     np.save(tmp_path / "a.npy", np.arange(200_000).astype([("g", "i8")]))
     assert "--memory" in sf.error("scan", "a.npy", "--group-by", ":g", "--memory", "2M", ranks=2)

@@ -1,6 +1,6 @@
 #include "job/engine/kernels/slice.h"
 
-#include "sketches/base/numbers.h"
+#include "sketches/base/text_key.h"
 #include "sketches/kernels/lanes.h"
 
 /* The 64 elements that one word of a row set stands for; at the end of the array, a padded copy of those left. */
@@ -61,6 +61,22 @@ static void keep_ordered(const void *doubles, size_t count, sf_row_set *rows) {
     }
 }
 
+static void text_keys(const sf_text *texts, size_t count, uint64_t *keys) {
+    size_t i = 0;
+    for (; i < count && texts[i].length >= 4; i++)
+        keys[i] = sf_seven_bytes(texts[i].bytes, texts[i].length) | sf_min(texts[i].length, 8);
+    for (; i < count; i++)
+        keys[i] = sf_text_key(texts[i]);
+}
+
+static bool all_below(const void *words, size_t count, uint64_t limit) {
+    uint64_t signs = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        signs |= ((const sf_bits *)words)[i] | (limit - 1 - ((const sf_bits *)words)[i]);
+    return !(signs >> 63);
+}
+
 static size_t count_rows(const sf_row_set *rows) {
     size_t count = 0;
     for (size_t i = 0; i < SF_COUNT_OF(rows->words); i++)
@@ -81,4 +97,5 @@ static size_t gather(const void *words, size_t count, const sf_row_set *rows, ui
     return kept;
 }
 
-SF_DEFINE_KERNELS(sf_slice_kernels) = {keep_flagged, keep_in_range, keep_ordered, count_rows, gather};
+SF_DEFINE_KERNELS(sf_slice_kernels) = {keep_flagged, keep_in_range, keep_ordered, text_keys,
+                                       all_below,    count_rows,    gather};

@@ -21,6 +21,10 @@ typedef struct {
     void (*keep_in_range)(sf_type type, const void *values, size_t count, sf_key_range range, sf_row_set *rows);
     void (*keep_ordered)(const void *doubles, size_t count, sf_row_set *rows);
 
+    /* Each text's sf_text_key. */
+    void (*text_keys)(const sf_text *texts, size_t count, uint64_t *keys);
+    /* `limit` is at most 2^63. */
+    bool (*all_below)(const void *words, size_t count, uint64_t limit);
     size_t (*count)(const sf_row_set *rows);
     /* Copies the 8-byte words of these rows side by side, and returns their number. */
     size_t (*gather)(const void *words, size_t count, const sf_row_set *rows, uint64_t to[SF_BATCH_ROOM]);
