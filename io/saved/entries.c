@@ -77,6 +77,23 @@ void sf_entries_free(sf_entries *entries) {
     *entries = (sf_entries){0};
 }
 
+sf_entries sf_entries_take_first(sf_entries *entries, size_t count) {
+    sf_entries taken = {0};
+    while (entries->first && taken.count < count)
+        push(&taken, pop(entries));
+    return taken;
+}
+
+/* Leaves `rest` to be forgotten. */
+static void push_all(sf_entries *entries, const sf_entries *rest) {
+    if (!rest->first)
+        return;
+    *(entries->last ? &entries->last->next : &entries->first) = rest->first;
+    entries->last = rest->last;
+    entries->count += rest->count;
+    entries->types |= rest->types;
+}
+
 size_t sf_entry_memory(const sf_entry *entry) {
     return sizeof *entry + entry->key_length + (entry->live ? sf_summary_memory(entry->live) : entry->encoded_length);
 }
@@ -225,10 +242,8 @@ sf_status sf_entries_merge(sf_entries *entries, sf_entries *other, sf_error *err
     sf_entries ours = *entries;
     *entries = (sf_entries){0};
     sf_status status = SF_OK;
-    while (status == SF_OK && (ours.first || other->first)) {
-        int order = ours.first ? -1 : 1;
-        if (ours.first && other->first)
-            order = sf_text_compare(sf_entry_key(ours.first), sf_entry_key(other->first));
+    while (status == SF_OK && other->first) {
+        const int order = ours.first ? sf_text_compare(sf_entry_key(ours.first), sf_entry_key(other->first)) : 1;
         if (order)
             push(entries, pop(order < 0 ? &ours : other));
         else
@@ -236,7 +251,7 @@ sf_status sf_entries_merge(sf_entries *entries, sf_entries *other, sf_error *err
         if (status == SF_OK && !other->first && other->unread_count)
             status = read_entry(other, false, error);
     }
-    sf_entries_free(&ours);
+    push_all(entries, &ours);
     return status == SF_OK ? sf_entries_unify(entries, error) : status;
 }
 

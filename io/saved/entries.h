@@ -44,6 +44,9 @@ size_t sf_entries_memory(const sf_entries *entries);
 /* Takes `summary` over, even on failure. */
 sf_status sf_entries_add(sf_entries *entries, sf_text key, sf_summary *summary, sf_error *error);
 
+/* Moves up to `count` entries out. */
+sf_entries sf_entries_take_first(sf_entries *entries, size_t count);
+
 /* Gives all the summaries the narrowest type that holds every value of the column. */
 sf_status sf_entries_unify(sf_entries *entries, sf_error *error);
 

@@ -200,7 +200,8 @@ static sf_status merge_all(const sf_call *call, const merge_call *merge, pile *m
 
     sf_job job = {.bytes_read = merged->bytes};
     sf_sum_all(team, &job.bytes_read, 1);
-    SF_TRY(sf_job_reduce_all(team, &(sf_foldable){merged, encode_pile, absorb_pile}, &job, error));
+    SF_TRY(sf_job_reduce_all(team, &(sf_foldable){.state = merged, .encode = encode_pile, .absorb = absorb_pile}, &job,
+                             error));
     status = sf_call_leads(call) ? sf_result_save(&merged->result, merge->output, error) : SF_OK;
     SF_TRY(sf_agree_all(team, status, error));
     sf_job_finish_all(team, &job);

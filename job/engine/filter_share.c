@@ -70,14 +70,17 @@ sf_status sf_filter_reduce_all(sf_team *team, sf_summary *summary, sf_job *job, 
     sf_filter *filter = sf_summary_filter(summary);
     if (sf_team_size(team) == 1)
         return SF_OK;
-    SF_TRY(sf_job_reduce_all(team, &(sf_foldable){summary, put_totals, absorb_totals}, job, error));
+    SF_TRY(sf_job_reduce_all(team, &(sf_foldable){.state = summary, .encode = put_totals, .absorb = absorb_totals}, job,
+                             error));
     slicing work = {filter, {.count = goes_in_slices(filter) ? sf_divide_up(filter->table.size, SLICE_BYTES) : 0}};
     sf_max_all(team, &work.slice.count, 1);
     if (!work.slice.count)
-        return sf_job_reduce_all(team, &(sf_foldable){filter, put_whole, absorb_whole}, job, error);
+        return sf_job_reduce_all(team, &(sf_foldable){.state = filter, .encode = put_whole, .absorb = absorb_whole},
+                                 job, error);
     SF_TRY(sf_agree_all(team, sf_filter_open(filter, error), error));
     for (; work.slice.index < work.slice.count; work.slice.index++)
-        SF_TRY(sf_job_reduce_all(team, &(sf_foldable){&work, put_slice, absorb_slice}, job, error));
+        SF_TRY(sf_job_reduce_all(team, &(sf_foldable){.state = &work, .encode = put_slice, .absorb = absorb_slice}, job,
+                                 error));
     return SF_OK;
 }
 

@@ -1,6 +1,11 @@
 #include "job/engine/job.h"
 
+#include "sketches/base/numbers.h"
+
+#include <stdlib.h>
 #include <sys/resource.h>
+
+enum { PIECES = 8, LEAST_PIECE = 64 };
 
 sf_status sf_job_reduce_all(sf_team *team, const sf_foldable *foldable, sf_job *job, sf_error *error) {
     double start = sf_team_seconds(team);
@@ -12,16 +17,67 @@ sf_status sf_job_reduce_all(sf_team *team, const sf_foldable *foldable, sf_job *
     return SF_OK;
 }
 
-static sf_status encode_result(void *result, sf_buffer *out, sf_error *error) {
+/* A result goes with the first piece of each column's groups. Each later piece is a column's number and more groups. */
+typedef struct {
+    sf_result *result;
+    sf_entries *unsent; /* by column */
+    size_t column;      /* the first that may have any */
+    size_t piece;       /* groups */
+} sending;
+
+static sf_status encode_result(void *state, sf_buffer *out, sf_error *error) {
+    sending *work = state;
+    sf_result *result = work->result;
+    work->unsent = calloc(result->column_count + 1, sizeof *work->unsent);
+    if (!work->unsent)
+        return sf_out_of_memory(error);
+    for (size_t i = 0; i < result->column_count; i++) {
+        sf_entries *entries = &result->columns[i].entries;
+        work->piece = sf_max(work->piece, entries->count / PIECES + 1);
+        work->unsent[i] = *entries;
+        *entries = sf_entries_take_first(&work->unsent[i], work->piece);
+    }
     return sf_result_encode(result, out, error);
 }
 
-static sf_status absorb_result(void *result, sf_cursor *in, sf_error *error) {
-    return sf_result_merge_encoded(result, in, error);
+static bool has_groups(void *state) {
+    sending *work = state;
+    while (work->column < work->result->column_count && !work->unsent[work->column].count)
+        work->column++;
+    return work->column < work->result->column_count;
+}
+
+static sf_status encode_groups(void *state, sf_buffer *out, sf_error *error) {
+    sending *work = state;
+    sf_entries some = sf_entries_take_first(&work->unsent[work->column], work->piece);
+    sf_put_varint(out, work->column);
+    const sf_status status = sf_entries_encode(&some, out, NULL, error);
+    sf_entries_free(&some);
+    return sf_within(status, error, "column '%s'", work->result->columns[work->column].name);
+}
+
+static sf_status absorb_result(void *state, sf_cursor *in, sf_error *error) {
+    return sf_result_merge_encoded(((sending *)state)->result, in, error);
+}
+
+static sf_status absorb_groups(void *state, sf_cursor *in, sf_error *error) {
+    sf_result_column *column = &((sending *)state)->result->columns[sf_get_varint(in)];
+    sf_entries some = {0};
+    sf_status status = sf_entries_open(in, &some, error);
+    if (status == SF_OK)
+        status = sf_entries_merge(&column->entries, &some, error);
+    sf_entries_free(&some);
+    return sf_within(status, error, "column '%s'", column->name);
 }
 
 sf_status sf_result_reduce_all(sf_team *team, sf_result *result, sf_job *job, sf_error *error) {
-    return sf_job_reduce_all(team, &(sf_foldable){result, encode_result, absorb_result}, job, error);
+    sending work = {.result = result, .piece = LEAST_PIECE};
+    const sf_foldable foldable = {&work, encode_result, absorb_result, has_groups, encode_groups, absorb_groups};
+    const sf_status status = sf_job_reduce_all(team, &foldable, job, error);
+    for (size_t i = 0; work.unsent && i < result->column_count; i++)
+        sf_entries_free(&work.unsent[i]);
+    free(work.unsent);
+    return status;
 }
 
 void sf_job_finish_all(sf_team *team, sf_job *job) {

@@ -20,7 +20,8 @@ static sf_status agree_on_bytes_all(sf_team *team, sf_status status, const sf_bu
 
 sf_status sf_collect_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_error *error) {
     SF_TRY(agree_on_bytes_all(team, status, bytes, error));
-    return sf_reduce_all(team, &(sf_foldable){bytes, encode_bytes, append_bytes}, NULL, error);
+    return sf_reduce_all(team, &(sf_foldable){.state = bytes, .encode = encode_bytes, .absorb = append_bytes}, NULL,
+                         error);
 }
 
 sf_status sf_gather_all(sf_team *team, sf_status status, sf_buffer *bytes, sf_error *error) {

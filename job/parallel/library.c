@@ -26,7 +26,8 @@ static sf_status absorb_summary(void *summary, sf_cursor *in, sf_error *error) {
 }
 
 sf_status sf_reduce_summary_all(sf_team *team, sf_summary *summary, sf_traffic *traffic, sf_error *error) {
-    return sf_reduce_all(team, &(sf_foldable){summary, encode_summary, absorb_summary}, traffic, error);
+    return sf_reduce_all(team, &(sf_foldable){.state = summary, .encode = encode_summary, .absorb = absorb_summary},
+                         traffic, error);
 }
 
 sf_status sf_summary_reduce(sf_summary *summary, MPI_Comm ranks, sf_error *error) {

@@ -1,4 +1,4 @@
-/* The merge tree: within each host first, then across hosts, so that one message leaves a host. */
+/* The merge tree: within each host first, then across hosts, so that one state leaves a host. */
 #ifndef SF_PARALLEL_REDUCE_H
 #define SF_PARALLEL_REDUCE_H
 
@@ -9,6 +9,11 @@ typedef struct {
     void *state;
     sf_status (*encode)(void *state, sf_buffer *out, sf_error *error);
     sf_status (*absorb)(void *state, sf_cursor *in, sf_error *error);
+    /* Optional, for a state that goes in pieces, so that no rank holds it twice and the two ends work at once. While
+     * `has_more` says so after a piece, another one follows. */
+    bool (*has_more)(void *state);
+    sf_status (*encode_more)(void *state, sf_buffer *out, sf_error *error);
+    sf_status (*absorb_more)(void *state, sf_cursor *in, sf_error *error);
 } sf_foldable;
 
 typedef struct {

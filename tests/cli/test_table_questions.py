@@ -168,7 +168,7 @@ def test_every_row_reaches_its_group_however_many_there_are(sf, tmp_path, groups
     rows["x"], rows["w"] = values, rng.integers(1, 9, count) if weighted else 1
     np.save(tmp_path / "a.npy", rows)
     columns = sf.json("scan", "a.npy", "-c", ":x", "--group-by", ":g", "--top", 3,
-                      *(["--weight", ":w"] if weighted else []))["columns"]
+                      *(["--weight", ":w"] if weighted else []), ranks=3 * (groups == 9000))["columns"]
     found = {(column["group"], int(value)): total for column in columns for value, total in counts_of(column).items()}
     assert found == {(value // 3, value): total for value, total in enumerate(np.bincount(values, rows["w"])) if total}
 

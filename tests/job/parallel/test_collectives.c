@@ -67,7 +67,8 @@ static void put_own_rank(sf_buffer *out) {
 
 static sf_status reduce_ranks(witness *self, sf_traffic *traffic, sf_error *error) {
     put_own_rank(&self->ranks);
-    return sf_reduce_all(team, &(sf_foldable){self, write_ranks, read_ranks}, traffic, error);
+    return sf_reduce_all(team, &(sf_foldable){.state = self, .encode = write_ranks, .absorb = read_ranks}, traffic,
+                         error);
 }
 
 static void check_in_rank_order(const sf_buffer *ranks, uint64_t each) {
