@@ -1,5 +1,7 @@
 #include "job/engine/sketching.h"
 
+#include "job/engine/job.h"
+
 #include <stdlib.h>
 
 enum { LOOK_AHEAD = 2 };
@@ -30,10 +32,7 @@ static sf_status check_budget(const sf_sketching *sketching, size_t more, sf_err
     if (!sf_request_has_groups(sketching->plan->request) ||
         more + sketching->summary_memory + sf_grouper_memory(&sketching->grouper) <= sketching->budget)
         return SF_OK;
-    return sf_fail(error,
-                   "%zu groups have filled the %.4g MB that a rank may use for them; raise --memory, or ask fewer "
-                   "questions, with a larger --error or for fewer groups",
-                   sketching->grouper.groups.count, (double)sketching->budget / 1e6);
+    return sf_groups_overflow(sketching->grouper.groups.count, sketching->budget, error);
 }
 
 static sf_status new_summary(const sf_sketching *sketching, size_t column, sf_summary **summary, sf_error *error) {

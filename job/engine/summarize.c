@@ -35,7 +35,7 @@ static sf_status collect(summarizing *work, bool final, sf_result *result, sf_er
 
 static sf_status merge_all(summarizing *work, bool final, sf_result *result, sf_job *job, sf_error *error) {
     SF_TRY(sf_agree_all(work->pass.team, collect(work, final, result, error), error));
-    return sf_result_reduce_all(work->pass.team, result, job, error);
+    return sf_result_reduce_all(work->pass.team, result, work->sketching.budget, job, error);
 }
 
 /* The ranks go on from their own state, so a checkpoint changes no answer. */
@@ -77,7 +77,7 @@ static sf_status read_all(summarizing *work, sf_error *error) {
     return SF_OK;
 }
 
-/* Half of what is free: the merge holds a second rank's groups beside a rank's own. */
+/* Half of what is free: the budget leaves out the allocator's overhead and the buffers of the readers. */
 static uint64_t budget_all(sf_team *team, const sf_request *request) {
     if (request->group_memory || !sf_request_has_groups(request))
         return request->group_memory;

@@ -212,6 +212,14 @@ def test_groups_stop_at_their_memory_budget(sf, tmp_path):
     assert "--memory" in sf.error("scan", "a.npy", "--group-by", ":g", "--memory", "2M", ranks=2)
 
 
+def test_the_budget_also_holds_for_the_groups_that_the_merge_brings(sf, tmp_path):
+    np.save(tmp_path / "a.npy", np.arange(120_000).astype([("g", "i8")]))
+    np.save(tmp_path / "third.npy", np.arange(40_000).astype([("g", "i8")]))
+    words = "--group-by", ":g", "-c", ":g", "--distinct", "--memory", "9M"
+    assert len(sf.json("scan", "third.npy", *words)["columns"]) == 40_000
+    assert "--memory" in sf.error("scan", "a.npy", *words, ranks=3)
+
+
 def test_a_misspelt_steering_column_gets_the_nearest_name(sf, table):
     assert "/t/quality" in sf.error("scan", "siblings.h5", "--where", "/t/qualty = 0")
     assert "not one" in sf.error("scan", "siblings.h5", "-c", "/t/user", "--where", "quality = good")
