@@ -35,14 +35,6 @@ static inline void sf_flush_bits(sf_bit_writer *writer) {
 }
 
 static inline uint64_t sf_get_bits(sf_bit_reader *reader, unsigned width) {
-    if (reader->count < width && sf_cursor_left(reader->in) >= sizeof reader->pending) {
-        const unsigned bytes = (width - reader->count + 7) / 8;
-        uint64_t word;
-        memcpy(&word, reader->in->at, sizeof word);
-        reader->in->at += bytes;
-        reader->pending |= (word & sf_low_mask(8 * bytes)) << reader->count;
-        reader->count += 8 * bytes;
-    }
     for (; reader->count < width; reader->count += 8)
         reader->pending |= (uint64_t)sf_get_u8(reader->in) << reader->count;
     uint64_t field = reader->pending & sf_low_mask(width);

@@ -1,16 +1,23 @@
-/* Linear probing in a table that is at most half full. */
+/* Linear probing in a table that is at most half full. A set that is only filled once, decoded, merged and encoded, as
+ * each of a million small groups is, stays an ascending list and is never hashed. */
 #include "sketches/distinct/hash_set.h"
 
 #include "sketches/base/numbers.h"
 #include "sketches/base/sort.h"
-#include "sketches/distinct/bits.h"
 #include "sketches/distinct/kernels/cells.h"
 
 #include <stdlib.h>
 
 #define VACANT UINT64_MAX
 
-enum { FIRST_CAPACITY = 8, FIRST_MEMBERS = 64, QUICK_GROWTH_BELOW = 512, LEAST_WIDTH = 8 };
+enum {
+    FIRST_CAPACITY = 8,
+    MOST_SORTED = 512,
+    LIST_RATIO = 8,
+    QUICK_GROWTH_BELOW = 512,
+    LEAST_WIDTH = 8,
+    SPARE_BYTES = 16
+};
 
 void sf_hash_set_free(sf_hash_set *set) {
     free(set->slots);
@@ -48,10 +55,53 @@ static sf_status reserve(sf_hash_set *set, size_t count, sf_error *error) {
     return SF_OK;
 }
 
+static bool ascends(const uint64_t *hashes, size_t count) {
+    size_t i = 1;
+    while (i < count && hashes[i - 1] < hashes[i])
+        i++;
+    return i >= count;
+}
+
+/* For an empty set or a list, and hashes that ascend. */
+static sf_status merge_lists(sf_hash_set *set, const uint64_t *hashes, size_t count, sf_error *error) {
+    uint64_t *merged = malloc((set->count + count) * sizeof *merged), *to = merged;
+    if (!merged)
+        return sf_out_of_memory(error);
+    size_t a = 0, b = 0;
+    while (a < set->count && b < count) {
+        const uint64_t ours = set->slots[a], theirs = hashes[b];
+        *to++ = sf_min(ours, theirs);
+        a += ours <= theirs;
+        b += theirs <= ours;
+    }
+    to = a < set->count ? mempcpy(to, set->slots + a, (set->count - a) * sizeof *to)
+                        : mempcpy(to, hashes + b, (count - b) * sizeof *to);
+    free(set->slots);
+    *set = (sf_hash_set){merged, (size_t)(to - merged), (size_t)(to - merged), true};
+    return SF_OK;
+}
+
+static sf_status start_list(sf_hash_set *set, const uint64_t *hashes, size_t count, sf_error *error) {
+    uint64_t sorted[MOST_SORTED], scratch[MOST_SORTED];
+    sf_sort_keys(memcpy(sorted, hashes, count * sizeof *hashes), count, scratch);
+    size_t different = 0;
+    for (uint64_t i = 0, last = VACANT; i < count; last = sorted[i++]) {
+        scratch[different] = sorted[i];
+        different += sorted[i] != last;
+    }
+    return merge_lists(set, scratch, different, error);
+}
+
 sf_status sf_hash_set_add(sf_hash_set *set, const uint64_t *hashes, size_t count, size_t most, sf_isa isa,
                           sf_error *error) {
-    if (count && !set->capacity)
-        SF_TRY(reserve(set, sf_min(count, FIRST_MEMBERS), error));
+    if (!count)
+        return SF_OK;
+    if (set->is_list && count >= set->count / LIST_RATIO && ascends(hashes, count))
+        return merge_lists(set, hashes, count, error);
+    if (!set->capacity && count <= MOST_SORTED)
+        return start_list(set, hashes, count, error);
+    if (set->is_list || !set->capacity)
+        SF_TRY(reserve(set, set->count + 1, error));
     for (size_t i = 0; i < count && set->count <= most;) {
         // A value that was there already is likely followed by more such.
         if (!insert(set, hashes[i++]))
@@ -77,12 +127,17 @@ sf_status sf_hash_set_list(const sf_hash_set *set, uint64_t ceiling, sf_hash_lis
     if (!list->hashes)
         return sf_out_of_memory(error);
     list->count = copy_below(set, ceiling, list->hashes);
-    sf_sort_keys(list->hashes, list->count, list->hashes + list->count);
+    if (!set->is_list)
+        sf_sort_keys(list->hashes, list->count, list->hashes + list->count);
     return SF_OK;
 }
 
 /* Starting at a vacant slot, each member is met after every slot between its home and itself has been settled. */
 void sf_hash_set_keep_below(sf_hash_set *set, uint64_t ceiling) {
+    if (set->is_list) {
+        set->count = set->capacity = copy_below(set, ceiling, set->slots);
+        return;
+    }
     size_t start = 0;
     while (start < set->capacity && set->slots[start] != VACANT)
         start++;
@@ -126,42 +181,67 @@ uint64_t sf_hash_set_keep_smallest(sf_hash_set *set, size_t most) {
     return ceiling;
 }
 
+/* With spare bytes after them, fields can be written and read a word at a time. */
+static void put_fields(const uint64_t *fields, size_t count, unsigned width, sf_buffer *out) {
+    uint8_t *at = sf_put_space(out, sf_divide_up(count * width, 8) + SPARE_BYTES);
+    if (!at)
+        return;
+    uint64_t pending = 0;
+    for (size_t i = 0, filled = 0; i < count; i++, filled %= 8) {
+        const sf_uint128 bits = (sf_uint128)fields[i] << filled | pending;
+        memcpy(at, &bits, sizeof bits);
+        filled += width;
+        at += filled / 8;
+        pending = (uint64_t)(bits >> filled / 8 * 8);
+    }
+    out->length -= SPARE_BYTES;
+}
+
+static inline uint64_t field_at(const uint8_t *bytes, size_t length, size_t bit, unsigned width) {
+    sf_uint128 bits = 0;
+    if (bit / 8 + sizeof bits <= length)
+        memcpy(&bits, bytes + bit / 8, sizeof bits);
+    else
+        for (size_t at = length; at-- > bit / 8;)
+            bits = bits << 8 | bytes[at];
+    return (uint64_t)(bits >> bit % 8) & UINT64_MAX >> (64 - width);
+}
+
 sf_status sf_hash_set_encode(const sf_hash_set *set, sf_buffer *out, sf_error *error) {
     sf_put_varint(out, set->count);
     if (!set->count)
         return SF_OK;
     sf_hash_list list;
     SF_TRY(sf_hash_set_list(set, VACANT, &list, error));
-    uint64_t *gaps = list.hashes, widest = gaps[0] | 1U << (LEAST_WIDTH - 1);
-    for (size_t i = list.count - 1; i > 0; i--)
-        widest |= gaps[i] -= gaps[i - 1];
-    unsigned width = 64 - (unsigned)__builtin_clzll(widest), low = width / 2;
+    uint64_t *gaps = list.hashes, widest = 1U << (LEAST_WIDTH - 1);
+    for (uint64_t i = 0, before = 0; i < list.count; before += gaps[i++])
+        widest |= gaps[i] -= before;
+    const unsigned width = 64 - (unsigned)__builtin_clzll(widest);
     sf_put_u8(out, (uint8_t)width);
-    sf_bit_writer writer = {.out = out};
-    for (size_t i = 0; i < list.count; i++) {
-        sf_put_bits(&writer, gaps[i], low);
-        sf_put_bits(&writer, gaps[i] >> low, width - low);
-    }
-    sf_flush_bits(&writer);
+    put_fields(gaps, list.count, width, out);
     free(gaps);
     return SF_OK;
 }
 
 sf_status sf_hash_set_decode(sf_hash_set *set, size_t most, uint64_t ceiling, sf_cursor *in, sf_error *error) {
-    size_t count = sf_get_count(in, LEAST_WIDTH / 8);
+    const size_t count = sf_get_count(in, LEAST_WIDTH / 8);
     if (!count)
         return SF_OK;
-    unsigned width = sf_get_u8(in), low = width / 2;
+    const unsigned width = sf_get_u8(in);
+    const size_t length = sf_divide_up(count * width, 8);
+    const uint8_t *bytes = sf_get_bytes(in, length);
     if (!sf_cursor_require(in, count <= most && width >= LEAST_WIDTH && width <= 64))
         return SF_OK;
-    SF_TRY(reserve(set, count, error));
-    sf_bit_reader reader = {.in = in};
-    for (uint64_t hash = 0; set->count < count;) {
-        uint64_t gap = sf_get_bits(&reader, low);
-        gap |= sf_get_bits(&reader, width - low) << low;
-        if (!sf_cursor_require(in, (gap || !set->count) && gap < ceiling - hash))
+    uint64_t *members = malloc(count * sizeof *members);
+    if (!members)
+        return sf_out_of_memory(error);
+    size_t taken = 0;
+    for (uint64_t hash = 0; taken < count; taken++) {
+        const uint64_t gap = field_at(bytes, length, taken * width, width);
+        if (!sf_cursor_require(in, (gap || !taken) && gap < ceiling - hash))
             break;
-        insert(set, hash += gap);
+        members[taken] = hash += gap;
     }
+    *set = (sf_hash_set){members, taken, taken, true};
     return SF_OK;
 }

@@ -14,6 +14,7 @@
 typedef struct {
     uint64_t *slots;
     size_t count, capacity;
+    bool is_list; /* the slots are just the members, ascending */
 } sf_hash_set;
 
 /* Ascending. The caller frees `hashes`. */
@@ -25,7 +26,7 @@ typedef struct {
 void sf_hash_set_free(sf_hash_set *set);
 size_t sf_hash_set_memory(const sf_hash_set *set);
 
-/* Stops as soon as the set has more than `most` members. */
+/* May stop once the set has more than `most` members. */
 sf_status sf_hash_set_add(sf_hash_set *set, const uint64_t *hashes, size_t count, size_t most, sf_isa isa,
                           sf_error *error);
 
