@@ -59,6 +59,7 @@ static sf_entry *pop(sf_entries *entries) {
     entries->first = entry->next;
     entries->last = entries->first ? entries->last : NULL;
     entries->count--;
+    entries->merged = NULL;
     return entry;
 }
 
@@ -234,13 +235,26 @@ static sf_status check_first(void *second, sf_text key, sf_summary *first, sf_er
     return sf_entry_visit(second, check_second, first, error);
 }
 
+/* Moves out the entries that a merge from this key on must look at. Groups that come in pieces thus cost one walk. */
+static sf_entries take_rest(sf_entries *entries, sf_text key) {
+    sf_entries rest = *entries;
+    *entries = (sf_entries){0};
+    if (rest.merged && sf_text_compare(sf_entry_key(rest.merged), key) < 0) {
+        *entries =
+            (sf_entries){.first = rest.first, .last = rest.merged, .count = rest.merged_count, .types = rest.types};
+        rest.first = rest.merged->next;
+        rest.count -= rest.merged_count;
+        entries->last->next = NULL;
+    }
+    return rest;
+}
+
 sf_status sf_entries_merge(sf_entries *entries, sf_entries *other, sf_error *error) {
     // The two may share no group, and must still hold the same sketches.
     if (entries->first && other->first)
         SF_TRY(sf_entry_visit(entries->first, check_first, other->first, error));
     SF_TRY(sf_entries_settle(entries, error));
-    sf_entries ours = *entries;
-    *entries = (sf_entries){0};
+    sf_entries ours = take_rest(entries, other->first ? sf_entry_key(other->first) : sf_text_of(""));
     sf_status status = SF_OK;
     while (status == SF_OK && other->first) {
         const int order = ours.first ? sf_text_compare(sf_entry_key(ours.first), sf_entry_key(other->first)) : 1;
@@ -251,6 +265,8 @@ sf_status sf_entries_merge(sf_entries *entries, sf_entries *other, sf_error *err
         if (status == SF_OK && !other->first && other->unread_count)
             status = read_entry(other, false, error);
     }
+    entries->merged = entries->last;
+    entries->merged_count = entries->count;
     push_all(entries, &ours);
     return status == SF_OK ? sf_entries_unify(entries, error) : status;
 }

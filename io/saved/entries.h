@@ -21,6 +21,9 @@ typedef struct {
     sf_entry *first, *last;
     size_t count;
     unsigned types; /* a bit for each value type among them */
+    /* Where the last merge ended, if no entry has left since, and how many lead up to there. */
+    sf_entry *merged;
+    size_t merged_count;
     /* After sf_entries_open: the entries that follow those in the list, still in the caller's bytes. */
     sf_cursor unread;
     size_t unread_count;

@@ -33,9 +33,11 @@ static sf_status pack_singly(parts from, sf_buffer *bytes, sf_text *tuples, sf_e
 static bool pack_in_rows(parts from, sf_buffer *bytes, sf_tuple_rows *rows) {
     const sf_tuple_kernels *kernels = SF_KERNELS(sf_tuple_kernels, from.isa);
     sf_slice_room room;
+    bool has_text = false;
     rows->stride = 0;
     for (const sf_strand *part = from.first; part < from.end; part++) {
         const sf_slice *slice = &part->slice;
+        has_text |= !sf_type_is_number(slice->type);
         rows->stride += kernels->width(slice->type, sf_slice_readable(slice, &room), slice->count);
     }
     rows->stride = sf_max(rows->stride, SF_LEAST_PADDED);
@@ -43,7 +45,8 @@ static bool pack_in_rows(parts from, sf_buffer *bytes, sf_tuple_rows *rows) {
     rows->bytes = rows->stride <= UINT8_MAX ? sf_put_space(bytes, from.count * rows->stride) : NULL;
     if (!rows->bytes)
         return false;
-    memset(rows->bytes, 0, bytes->length);
+    if (has_text)
+        memset(rows->bytes, 0, bytes->length);
     for (const sf_strand *part = from.first; part < from.end; part++)
         if (!kernels->append(rows, part->slice.type,
                              sf_slice_gather(&part->slice, from.isa, from.set, from.count, &room)))

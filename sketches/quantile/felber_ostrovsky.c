@@ -14,7 +14,6 @@
 #include "sketches/quantile/gk.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define GK_SHARE 0.5
 

@@ -6,7 +6,6 @@
  * then it too can be sampled. */
 #include "sketches/quantile/ranker.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum {

@@ -11,7 +11,6 @@
 #include "sketches/quantile/compactor.h"
 #include "sketches/quantile/exchange.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
