@@ -75,6 +75,9 @@ static sf_status add(sf_grid_sketch *self, const uint64_t *hashes, size_t count,
 sf_status sf_grid_update(sf_sketch *sketch, sf_batch *batch, sf_error *error) {
     sf_grid_sketch *self = (sf_grid_sketch *)sketch;
     uint64_t ceiling = self->grid.full ? (UINT64_MAX >> self->grid.full) + 1 : UINT64_MAX, kept[SF_BATCH_ROOM];
+    // Among many groups, the cells have left the cache since the last batch. They can return while this one is hashed.
+    for (size_t at = 0; at < sf_min(self->grid.bytes, 4 * batch->count); at += 64)
+        __builtin_prefetch((char *)self->grid.cells + at, 1);
     size_t count = sf_distinct_hashes(batch, SF_BOTH_HALVES, ceiling, kept);
     return count ? add(self, kept, count, batch->isa, error) : SF_OK;
 }

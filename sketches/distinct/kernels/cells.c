@@ -35,17 +35,9 @@ static uint32_t locate_bits(uint32_t rows, const uint64_t *hashes, size_t count,
     return columns <= SF_GRID_COLUMNS ? columns : locate(false, rows, hashes, count, places);
 }
 
-/* Places are loaded four at a time, since some processors make loads wait for the addresses of earlier stores. */
 static void set_bits(uint64_t *matrix, const uint32_t *places, size_t count) {
-    enum { WAYS = 4 };
-    size_t i = 0;
-    for (; i + WAYS <= count; i += WAYS) {
-        uint32_t some[WAYS];
-        memcpy(some, places + i, sizeof some);
-        for (size_t way = 0; way < WAYS; way++)
-            matrix[some[way] / 64] |= UINT64_C(1) << some[way] % 64;
-    }
-    for (; i < count; i++)
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
         matrix[places[i] / 64] |= UINT64_C(1) << places[i] % 64;
 }
 
