@@ -3,9 +3,8 @@
 #include "job/engine/trays.h"
 
 #include "sketches/base/numbers.h"
+#include "sketches/base/pages.h"
 #include "sketches/kernels/lanes.h"
-
-#include <stdlib.h>
 
 enum {
     WAYS = 8,
@@ -24,7 +23,7 @@ sf_status sf_trays_open(sf_trays *trays, size_t count, bool weighted, sf_error *
     // An odd number of cache lines spreads the trays over the cache's sets.
     const size_t depth = sf_min(sf_max(SHARED_ROWS / count, LEAST_DEPTH), SF_BATCH_ROWS - 16) / 16 * 16 + 8;
     const size_t memory = count * (1 + depth + depth * weighted) * sizeof(uint64_t);
-    uint64_t *words = malloc(memory);
+    uint64_t *words = sf_pages_allocate(memory);
     if (!words)
         return sf_out_of_memory(error);
     *trays = (sf_trays){words, words + count, weighted ? words + count + count * depth : NULL, count, depth, memory};
@@ -34,7 +33,7 @@ sf_status sf_trays_open(sf_trays *trays, size_t count, bool weighted, sf_error *
 }
 
 void sf_trays_free(sf_trays *trays) {
-    free(trays->cursors);
+    sf_pages_free(trays->cursors, trays->memory);
     *trays = (sf_trays){0};
 }
 
