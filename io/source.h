@@ -50,6 +50,13 @@ typedef struct {
     char *pool; /* the NAME of a NAME=PATTERN selector, or NULL */
 } sf_columns;
 
+/* Where the rows after a block are stored. Converting them takes too little time for memory to keep up, so a caller
+ * with slow work to do on this block can have them fetched meanwhile. It is only ever prefetched, never read. */
+typedef struct {
+    const void *bytes;
+    size_t stride;
+} sf_upcoming;
+
 /* Valid until the reader's next call. */
 typedef struct {
     sf_type type;
@@ -60,6 +67,7 @@ typedef struct {
     const uint64_t *repeats; /* in a tally: how many rows hold each value; NULL for one */
     uint64_t dropped;        /* in a tally: the missing rows left out */
     sf_padded padded;        /* in a tally: the same texts as they are stored, if that is how they lie */
+    sf_upcoming upcoming;
 } sf_block;
 
 typedef struct sf_source sf_source;

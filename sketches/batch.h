@@ -10,6 +10,11 @@ enum {
     SF_BATCH_ROOM = SF_BATCH_ROWS + 32, /* for arrays that kernels fill a whole vector at a time */
 };
 
+/* A full batch is most likely part of a long array, and the next one this many bytes on; any other is on its own. */
+static inline size_t sf_bytes_to_next_batch(size_t count) {
+    return count == SF_BATCH_ROWS ? count * sizeof(uint64_t) : 0;
+}
+
 typedef struct {
     sf_type type;
     size_t count;              /* 1 to SF_BATCH_ROWS */

@@ -2,9 +2,6 @@
 
 #include "sketches/base/numbers.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* A block of wide texts is cut short, so that they are still in the cache when they are hashed. */

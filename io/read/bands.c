@@ -3,7 +3,6 @@
 #include "sketches/base/array.h"
 #include "sketches/base/numbers.h"
 
-#include <inttypes.h>
 
 #define LARGEST_BAND (UINT64_C(2) << 30)
 

@@ -272,6 +272,7 @@ static sf_status next_block(sf_reader *reader, sf_block *block, sf_error *error)
     if (stored.count)
         SF_TRY(sf_decoder_finish(&reader->decoder, stored, block, error));
     block->padded = padded;
+    block->upcoming = (sf_upcoming){reader->rows.bytes, reader->rows.stride};
     return SF_OK;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     const struct sf_row_numbers *numbers;
     /* When the pass makes groups: the group of each value, and of each dropped row. */
     const uint64_t *groups, *dropped_groups;
+    sf_upcoming upcoming_keys;
 } sf_rows;
 
 typedef sf_status sf_rows_visitor(void *context, const sf_rows *rows, sf_error *error);

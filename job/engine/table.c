@@ -15,6 +15,7 @@ typedef struct {
     sf_row_set kept;
     size_t kept_count;
     sf_slice groups, weights; /* their values are NULL where there are none */
+    sf_upcoming upcoming_keys;
     uint64_t group_room[SF_BATCH_ROWS], weight_room[SF_BATCH_ROWS];
 } steering;
 
@@ -71,6 +72,7 @@ static sf_status steer(const sf_walker *walker, steering *rows, sf_error *error)
     rows->kernels = SF_KERNELS(sf_slice_kernels, rows->isa);
     rows->kept = sf_first_rows(count);
     rows->groups = rows->weights = (sf_slice){0};
+    rows->upcoming_keys = (sf_upcoming){0};
     for (; strand < walker->strands + request->where.count; strand++)
         SF_TRY(sf_test_apply(&strand->test, &strand->slice, &rows->kept, error));
     rows->kept_count = rows->kernels->count(&rows->kept);
@@ -79,6 +81,7 @@ static sf_status steer(const sf_walker *walker, steering *rows, sf_error *error)
         SF_TRY(sf_index_add_rows(walker->sink.groups, &strand->slice, &rows->kept, rows->isa, rows->group_room,
                                  &numbers, error));
         rows->groups = (sf_slice){SF_UINT64, count, numbers, NULL};
+        rows->upcoming_keys = strand->block.upcoming;
     }
     strand += request->group_by != NULL;
     if (!request->weight)
@@ -109,6 +112,7 @@ static sf_status deliver_feed(sf_walker *walker, const sf_feed *feed, const stee
         .dropped = dropped,
         .groups = gather_words(steered, &steered->groups, &present, count, &groups),
         .dropped_groups = gather_words(steered, &steered->groups, &absent, dropped, &dropped_groups),
+        .upcoming_keys = steered->upcoming_keys,
     };
     if (feed->field_count > 1) {
         SF_TRY(sf_walker_pack_keys(walker, feed, &present, values.texts, &rows, error));

@@ -57,7 +57,9 @@ SF_INLINE void put_words(uint64_t *to, const uint64_t *places, const sf_bits *fr
 /* Adds `ways` rows at a time from `row` on, and stops after a step that may have filled a tray. A step makes its loads
  * before the stores whose addresses depend on them: where loads may not pass such stores, as on most virtual machines,
  * the obvious loop runs at the latency of the cache. */
-SF_INLINE size_t fill(sf_trays trays, sf_array from, const uint64_t *groups, size_t row, size_t ways) {
+SF_INLINE size_t fill(sf_trays trays, sf_array from, const sf_rows *rows, size_t row, size_t ways) {
+    const uint64_t *groups = rows->groups;
+    const sf_upcoming keys = rows->upcoming_keys;
     for (uint64_t seen = 0; row + ways <= from.count && !(seen & SF_SIGN_BIT); row += ways) {
         uint64_t places[WAYS];
 #pragma GCC unroll 8
@@ -71,6 +73,7 @@ SF_INLINE size_t fill(sf_trays trays, sf_array from, const uint64_t *groups, siz
             seen |= places[way];
         }
         sf_prefetch_past((const sf_bits *)from.values + row, SF_BATCH_ROWS * sizeof(sf_bits));
+        sf_prefetch_past(keys.bytes, row * keys.stride);
         put_words(trays.numbers, places, (const sf_bits *)from.values + row, ways);
         if (from.weights)
             put_words(trays.weights, places, from.weights + row, ways);
@@ -81,10 +84,10 @@ SF_INLINE size_t fill(sf_trays trays, sf_array from, const uint64_t *groups, siz
 __attribute__((noinline)) static size_t fill_some(const sf_trays *trays, const sf_rows *rows, size_t row) {
     const sf_array from = rows->values;
     if (row + WAYS > from.count)
-        return fill(*trays, from, rows->groups, row, 1);
+        return fill(*trays, from, rows, row, 1);
     if (from.weights)
-        return fill(*trays, from, rows->groups, row, WAYS);
-    return fill(*trays, (sf_array){.count = from.count, .values = from.values}, rows->groups, row, WAYS);
+        return fill(*trays, from, rows, row, WAYS);
+    return fill(*trays, (sf_array){.count = from.count, .values = from.values}, rows, row, WAYS);
 }
 
 sf_status sf_trays_add(sf_trays *trays, const sf_rows *rows, sf_outlet full, sf_error *error) {

@@ -43,9 +43,7 @@ sf_tally_rows sf_rows_of(sf_batch *batch, sf_rows_room *room) {
         rows.texts = batch->values;
         return rows;
     }
-    if (batch->min_key == batch->max_key)
-        rows = (sf_tally_rows){.words = batch->values, .weights = &batch->weight, .count = 1};
-    else if (has_long_runs(&rows))
+    if (has_long_runs(&rows))
         join_runs(&rows, room);
     const uint64_t zero = sf_key_of(SF_FLOAT64, 0);
     if (batch->type == SF_FLOAT64 && batch->min_key <= zero && zero <= batch->max_key)

@@ -15,9 +15,9 @@ SF_INLINE void widen(sf_range *range, sf_type type, uint64_t low, uint64_t high)
 }
 
 /* Asks for the first half of the next batch. A sketch's own pass asks for the rest, so memory streams during both. */
-SF_INLINE void prefetch_next(const sf_bits *values, size_t done) {
+SF_INLINE void prefetch_next(const sf_bits *values, size_t done, size_t count) {
     for (size_t line = 0; line < STEP / 2; line += LINE)
-        sf_prefetch_past(values + done / 2 + line, SF_BATCH_ROWS * sizeof *values);
+        sf_prefetch_past(values + done / 2 + line, sf_bytes_to_next_batch(count));
 }
 
 SF_INLINE sf_u64x lesser(sf_u64x a, sf_u64x b) {
@@ -35,7 +35,7 @@ SF_INLINE void widen_by_integers(sf_range *range, sf_type type, const sf_bits *v
     for (int way = 0; way < WAYS; way++)
         low[way] = high[way] = sf_lanes_all(values[0] ^ to_signed);
     for (size_t i = 0; i < count; i += STEP) {
-        prefetch_next(values, i);
+        prefetch_next(values, i, count);
         for (size_t way = 0; way < WAYS; way++) {
             sf_u64x lanes = sf_lanes_load(values + i + way * SF_LANES) ^ to_signed;
             low[way] = lesser(lanes, low[way]);
@@ -57,7 +57,7 @@ SF_INLINE bool widen_by_narrow(sf_range *range, sf_type type, const sf_bits *val
         return false;
     __m256i low = _mm256_set1_epi32(-1), high = _mm256_setzero_si256();
     for (size_t i = 0; i < count; i += STEP) {
-        prefetch_next(values, i);
+        prefetch_next(values, i, count);
         for (size_t way = 0; way < WAYS; way += 2) {
             const __m256i a = (__m256i)sf_lanes_load(values + i + way * SF_LANES);
             const __m256i b = (__m256i)sf_lanes_load(values + i + (way + 1) * SF_LANES);
@@ -84,7 +84,7 @@ SF_INLINE void widen_by_floats(sf_range *range, const sf_bits *values, size_t co
         high[way] = -low[way];
     }
     for (size_t i = 0; i < count; i += STEP) {
-        prefetch_next(values, i);
+        prefetch_next(values, i, count);
         for (size_t way = 0; way < WAYS; way++) {
             sf_f64x lanes = (sf_f64x)sf_lanes_load(values + i + way * SF_LANES);
             low[way] = sf_lanes_min_f64(lanes, low[way]);

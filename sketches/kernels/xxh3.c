@@ -7,8 +7,7 @@
 /* Under such a ceiling, a branch on each hash is nearly always guessed right. */
 #define FEW_BELOW (UINT64_MAX / 200)
 
-/* The next batch most likely follows this one, and can arrive while this one is hashed. */
-enum { AHEAD = SF_BATCH_ROWS * sizeof(uint64_t), PAIR = 2 * SF_LANES };
+enum { PAIR = 2 * SF_LANES };
 
 /* What a seed does to a number's bytes. */
 typedef struct {
@@ -123,7 +122,7 @@ SF_INLINE void hash_as(sf_number_form form, flips flip, const sf_bits *values, s
     if (count >= 2 * step) {
         stage older = second_stage(first_stage(values, form, flip)), newer = first_stage(values + step, form, flip);
         for (; i + 3 * step <= count; i += step) {
-            sf_prefetch_past(values + i, AHEAD);
+            sf_prefetch_past(values + i, sf_bytes_to_next_batch(count));
             const stage newest = first_stage(values + i + 2 * step, form, flip);
             last_stage(older, hashes + i);
             older = second_stage(newer);
@@ -204,7 +203,7 @@ SF_INLINE void screen_as(sf_number_form form, flips flip, const sf_bits *values,
                          uint8_t *marks) {
     stage older = second_stage(first_stage(values, form, flip)), newer = first_stage(values + STEP, form, flip);
     for (const sf_bits *next = values + STEP + STEP; next < values + count; next += STEP) {
-        sf_prefetch_past(next, AHEAD);
+        sf_prefetch_past(next, sf_bytes_to_next_batch(count));
         const stage newest = first_stage(next, form, flip);
         *marks++ = (uint8_t)may_be_below(older, ceiling);
         older = second_stage(newer);
@@ -212,8 +211,8 @@ SF_INLINE void screen_as(sf_number_form form, flips flip, const sf_bits *values,
     }
     marks[0] = (uint8_t)may_be_below(older, ceiling);
     marks[1] = (uint8_t)may_be_below(second_stage(newer), ceiling);
-    sf_prefetch_past(values, AHEAD);
-    sf_prefetch_past(values + STEP, AHEAD);
+    sf_prefetch_past(values, sf_bytes_to_next_batch(count));
+    sf_prefetch_past(values + STEP, sf_bytes_to_next_batch(count));
 }
 
 /* Copies the values whose hashes may lie below the ceiling, and any after the last 64. */

@@ -247,10 +247,8 @@ sf_status sf_ranker_update(sf_sketch *sketch, sf_batch *batch, sf_error *error) 
         self->folded += batch->weight;
         return kind->take(self, batch, error);
     }
-    if (batch->min_key == batch->max_key) {
-        const sf_batch one = {.type = SF_UINT64, .count = 1, .values = &batch->min_key, .weights = &batch->weight};
-        return keep_all(self, &one, error);
-    }
+    if (batch->min_key == batch->max_key)
+        return keep_all(self, batch, error);
     self->rows_seen += batch->count;
     if (self->sampler.stride < 2)
         return keep_all(self, batch, error);

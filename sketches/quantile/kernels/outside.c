@@ -20,7 +20,7 @@ SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t cou
         sf_u64x lanes[WAYS];
         sf_i64x beyond[WAYS], any = {0};
         // The second half of the next batch; the pass that measures a batch asks for the first.
-        sf_prefetch_past(values + i / 2, SF_BATCH_ROWS * 3 / 2 * sizeof *values);
+        sf_prefetch_past(values + i / 2, sf_bytes_to_next_batch(count) * 3 / 2);
         for (size_t way = 0; way < WAYS; way++) {
             lanes[way] = signed_keys(type, sf_lanes_load(values + i + way * SF_LANES));
             beyond[way] = (sf_i64x)(lanes[way] - zone.low) > span;
