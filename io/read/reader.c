@@ -254,14 +254,6 @@ static sf_status load_rows(sf_reader *reader, sf_stored_values *stored, sf_error
 static sf_status next_block(sf_reader *reader, sf_block *block, sf_error *error) {
     sf_stored_values stored = {0};
     SF_TRY(find_rows(reader, error));
-    sf_padded padded = {0};
-    if (reader->gives_padded && reader->rows.count && reader->times == 1)
-        padded = (sf_padded){(const char *)reader->rows.bytes, reader->field.layout.size, reader->rows.stride};
-    if (padded.bytes && reader->skips_texts) {
-        *block = (sf_block){SF_TEXT, reader->rows.count, reader->rows.count, .padded = padded};
-        pass_rows(reader, block->rows);
-        return SF_OK;
-    }
     if (reader->counting)
         SF_TRY(count_rows(reader, error));
     if (reader->counting && (!reader->rows.count || sf_precounter_rows(reader->counter) == UINT32_MAX))
@@ -271,13 +263,28 @@ static sf_status next_block(sf_reader *reader, sf_block *block, sf_error *error)
     *block = (sf_block){.type = reader->decoder.rules.type};
     if (stored.count)
         SF_TRY(sf_decoder_finish(&reader->decoder, stored, block, error));
-    block->padded = padded;
     block->upcoming = (sf_upcoming){reader->rows.bytes, reader->rows.stride};
     return SF_OK;
 }
 
+static sf_status next_padded_block(sf_reader *reader, sf_block *block, sf_error *error) {
+    SF_TRY(find_rows(reader, error));
+    const sf_elements rows = reader->rows;
+    if (!rows.count || reader->times > 1)
+        return next_block(reader, block, error);
+    if (reader->skips_texts) {
+        *block = (sf_block){.type = SF_TEXT, .rows = rows.count, .count = rows.count};
+        pass_rows(reader, rows.count);
+    } else {
+        SF_TRY(next_block(reader, block, error));
+    }
+    block->padded = (sf_padded){(const char *)rows.bytes, reader->field.layout.size, rows.stride};
+    return SF_OK;
+}
+
 sf_status sf_reader_next(sf_reader *reader, sf_block *block, sf_error *error) {
-    return sf_within(next_block(reader, block, error), error, "%s", reader->selector);
+    return sf_within((reader->gives_padded ? next_padded_block : next_block)(reader, block, error), error, "%s",
+                     reader->selector);
 }
 
 uint64_t sf_reader_row(const sf_reader *reader, size_t index) {

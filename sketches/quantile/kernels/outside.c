@@ -13,10 +13,10 @@ SF_INLINE sf_u64x signed_keys(sf_type type, sf_u64x bits) {
 }
 
 SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t count, sf_zone zone, uint64_t *keys) {
-    const sf_i64x span = (sf_i64x)sf_lanes_all((zone.high - zone.low) ^ SF_SIGN_BIT);
     size_t i = 0, found = 0;
     // SSE2 cannot compare 64-bit integers, so two lanes are slower than the plain loop below.
     for (; SF_LANES > 2 && i + STEP <= count; i += STEP) {
+        const sf_i64x span = (sf_i64x)sf_lanes_all((zone.high - zone.low) ^ SF_SIGN_BIT);
         sf_u64x lanes[WAYS];
         sf_i64x beyond[WAYS], any = {0};
         // The second half of the next batch; the pass that measures a batch asks for the first.
