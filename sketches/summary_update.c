@@ -17,9 +17,9 @@ typedef struct {
     uint64_t hashes[SF_BATCH_ROOM];
 } scratch;
 
-static void measure(sf_batch *batch, scratch *room) {
+static void measure(sf_batch *batch, size_t ahead, scratch *room) {
     const sf_range_kernels *kernels = SF_KERNELS(sf_range_kernels, batch->isa);
-    sf_range range = kernels->measure(batch->type, batch->values, batch->count);
+    sf_range range = kernels->measure(batch->type, batch->values, batch->count, ahead);
     batch->min_key = range.min_key;
     batch->max_key = range.max_key;
     if (!range.has_nan)
@@ -48,7 +48,7 @@ static void drop_weightless(sf_batch *batch, scratch *room) {
     batch->weights = room->weights;
     batch->count = kept;
     if (kept && sf_type_is_number(batch->type))
-        measure(batch, room);
+        measure(batch, 0, room);
 }
 
 static sf_status weigh(sf_batch *batch, scratch *room, sf_error *error) {
@@ -133,8 +133,9 @@ static sf_status feed(sf_summary *summary, sf_batch *batch, sf_error *error) {
 
 static sf_status update_batch(sf_summary *summary, sf_batch *batch, scratch *room, sf_error *error) {
     const size_t rows = batch->count;
+    // Hashing takes long enough to fetch all of the next batch. Quicker sketches leave its first half to this pass.
     if (sf_type_is_number(batch->type))
-        measure(batch, room);
+        measure(batch, summary->sketches[SF_DISTINCT] ? 0 : sf_bytes_to_next_batch(rows), room);
     const size_t missing = rows - batch->count;
     SF_TRY(weigh(batch, room, error));
     if (!batch->count)

@@ -3,7 +3,6 @@
 #include "sketches/base/array.h"
 #include "sketches/base/numbers.h"
 
-
 #define LARGEST_BAND (UINT64_C(2) << 30)
 
 typedef struct {

@@ -139,7 +139,7 @@ static bool are_own_numbers(sf_index *index, const sf_slice *slice, sf_isa isa) 
         return false;
     if (SF_KERNELS(sf_slice_kernels, isa)->all_below(slice->values, slice->count, index->identity))
         return true;
-    uint64_t greatest = SF_KERNELS(sf_range_kernels, isa)->measure(SF_UINT64, slice->values, slice->count).max_key;
+    uint64_t greatest = SF_KERNELS(sf_range_kernels, isa)->measure(SF_UINT64, slice->values, slice->count, 0).max_key;
     while (greatest < IDENTITY_VALUES && index->identity <= greatest && index->identity == index->count &&
            find(index, key_of_number(SF_UINT64, index->identity), (sf_text){0}))
         index->identity++;

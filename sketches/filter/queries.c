@@ -60,7 +60,7 @@ bool sf_filter_probe_batch(const sf_filter *filter, const sf_array *batch, sf_fi
         return false;
     const double *numbers = batch->values;
     const sf_range_kernels *kernels = SF_KERNELS(sf_range_kernels, filter->sketch.isa);
-    const bool has_nan = kernels->measure(SF_FLOAT64, numbers, keys.count).has_nan;
+    const bool has_nan = kernels->measure(SF_FLOAT64, numbers, keys.count, 0).has_nan;
     for (size_t i = 0; has_nan && i < keys.count; i++)
         passed[i] &= !isnan(numbers[i]);
     return has_nan;

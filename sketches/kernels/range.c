@@ -1,7 +1,6 @@
 #include "sketches/kernels/range.h"
 
 #include "sketches/base/numbers.h"
-#include "sketches/batch.h"
 #include "sketches/kernels/lanes.h"
 
 #include <math.h>
@@ -14,10 +13,9 @@ SF_INLINE void widen(sf_range *range, sf_type type, uint64_t low, uint64_t high)
     range->max_key = sf_max(range->max_key, sf_key_of(type, high));
 }
 
-/* Asks for the first half of the next batch. A sketch's own pass asks for the rest, so memory streams during both. */
-SF_INLINE void prefetch_next(const sf_bits *values, size_t done, size_t count) {
+SF_INLINE void prefetch_next(const sf_bits *values, size_t done, size_t ahead) {
     for (size_t line = 0; line < STEP / 2; line += LINE)
-        sf_prefetch_past(values + done / 2 + line, sf_bytes_to_next_batch(count));
+        sf_prefetch_past(values + done / 2 + line, ahead);
 }
 
 SF_INLINE sf_u64x lesser(sf_u64x a, sf_u64x b) {
@@ -29,13 +27,13 @@ SF_INLINE sf_u64x greater(sf_u64x a, sf_u64x b) {
 }
 
 /* Here and below, `count` is a multiple of STEP. */
-SF_INLINE void widen_by_integers(sf_range *range, sf_type type, const sf_bits *values, size_t count) {
+SF_INLINE void widen_by_integers(sf_range *range, sf_type type, const sf_bits *values, size_t count, size_t ahead) {
     const uint64_t to_signed = type == SF_INT64 ? 0 : SF_SIGN_BIT;
     sf_u64x low[WAYS], high[WAYS];
     for (int way = 0; way < WAYS; way++)
         low[way] = high[way] = sf_lanes_all(values[0] ^ to_signed);
     for (size_t i = 0; i < count; i += STEP) {
-        prefetch_next(values, i, count);
+        prefetch_next(values, i, ahead);
         for (size_t way = 0; way < WAYS; way++) {
             sf_u64x lanes = sf_lanes_load(values + i + way * SF_LANES) ^ to_signed;
             low[way] = lesser(lanes, low[way]);
@@ -51,13 +49,13 @@ SF_INLINE void widen_by_integers(sf_range *range, sf_type type, const sf_bits *v
 }
 
 /* AVX2 has a minimum and a maximum of 32-bit lanes only. Fails unless all values fit those. */
-SF_INLINE bool widen_by_narrow(sf_range *range, sf_type type, const sf_bits *values, size_t count) {
+SF_INLINE bool widen_by_narrow(sf_range *range, sf_type type, const sf_bits *values, size_t count, size_t ahead) {
 #if SF_LANES == 4
     if ((values[0] | values[count / 2] | values[count - 1]) > UINT32_MAX)
         return false;
     __m256i low = _mm256_set1_epi32(-1), high = _mm256_setzero_si256();
     for (size_t i = 0; i < count; i += STEP) {
-        prefetch_next(values, i, count);
+        prefetch_next(values, i, ahead);
         for (size_t way = 0; way < WAYS; way += 2) {
             const __m256i a = (__m256i)sf_lanes_load(values + i + way * SF_LANES);
             const __m256i b = (__m256i)sf_lanes_load(values + i + (way + 1) * SF_LANES);
@@ -71,12 +69,12 @@ SF_INLINE bool widen_by_narrow(sf_range *range, sf_type type, const sf_bits *val
         widen(range, type, ((sf_u64x)low)[lane], ((sf_u64x)high)[lane]);
     return true;
 #else
-    (void)range, (void)type, (void)values, (void)count;
+    (void)range, (void)type, (void)values, (void)count, (void)ahead;
     return false;
 #endif
 }
 
-SF_INLINE void widen_by_floats(sf_range *range, const sf_bits *values, size_t count) {
+SF_INLINE void widen_by_floats(sf_range *range, const sf_bits *values, size_t count, size_t ahead) {
     sf_f64x low[WAYS], high[WAYS];
     sf_i64x unordered = {0};
     for (int way = 0; way < WAYS; way++) {
@@ -84,7 +82,7 @@ SF_INLINE void widen_by_floats(sf_range *range, const sf_bits *values, size_t co
         high[way] = -low[way];
     }
     for (size_t i = 0; i < count; i += STEP) {
-        prefetch_next(values, i, count);
+        prefetch_next(values, i, ahead);
         for (size_t way = 0; way < WAYS; way++) {
             sf_f64x lanes = (sf_f64x)sf_lanes_load(values + i + way * SF_LANES);
             low[way] = sf_lanes_min_f64(lanes, low[way]);
@@ -101,14 +99,14 @@ SF_INLINE void widen_by_floats(sf_range *range, const sf_bits *values, size_t co
         widen(range, SF_FLOAT64, ((sf_u64x)low[0])[lane], ((sf_u64x)high[0])[lane]);
 }
 
-SF_INLINE sf_range measure_as(sf_type type, const sf_bits *values, size_t count) {
+SF_INLINE sf_range measure_as(sf_type type, const sf_bits *values, size_t count, size_t ahead) {
     // SSE2 cannot compare 64-bit integers, so two lanes are slower than the plain loop below.
     size_t i = SF_LANES > 2 || type == SF_FLOAT64 ? count - count % STEP : 0;
     sf_range range = {.min_key = UINT64_MAX};
     if (i && type == SF_FLOAT64)
-        widen_by_floats(&range, values, i);
-    else if (i && !widen_by_narrow(&range, type, values, i))
-        widen_by_integers(&range, type, values, i);
+        widen_by_floats(&range, values, i, ahead);
+    else if (i && !widen_by_narrow(&range, type, values, i, ahead))
+        widen_by_integers(&range, type, values, i, ahead);
     for (; i < count; i++) {
         if (type == SF_FLOAT64 && isnan(sf_number(type, values[i]).float64))
             range.has_nan = true;
@@ -118,10 +116,10 @@ SF_INLINE sf_range measure_as(sf_type type, const sf_bits *values, size_t count)
     return range;
 }
 
-static sf_range measure(sf_type type, const void *values, size_t count) {
+static sf_range measure(sf_type type, const void *values, size_t count, size_t ahead) {
     if (type == SF_FLOAT64)
-        return measure_as(SF_FLOAT64, values, count);
-    return type == SF_INT64 ? measure_as(SF_INT64, values, count) : measure_as(SF_UINT64, values, count);
+        return measure_as(SF_FLOAT64, values, count, ahead);
+    return type == SF_INT64 ? measure_as(SF_INT64, values, count, ahead) : measure_as(SF_UINT64, values, count, ahead);
 }
 
 static size_t drop_nan(const double *values, const void *from, size_t count, uint64_t *to) {

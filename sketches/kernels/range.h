@@ -11,8 +11,8 @@ typedef struct {
 } sf_range;
 
 typedef struct {
-    /* `count` is at least 1. */
-    sf_range (*measure)(sf_type type, const void *values, size_t count);
+    /* `count` is at least 1. Meanwhile it prefetches half as many values, from `ahead` bytes on. */
+    sf_range (*measure)(sf_type type, const void *values, size_t count, size_t ahead);
     /* Copies the words of `from` whose value is not NaN, and returns their number. */
     size_t (*drop_nan)(const double *values, const void *from, size_t count, uint64_t *to);
 } sf_range_kernels;

@@ -73,7 +73,7 @@ SF_TEST(every_path_for_numbers_equals_the_library) {
             if (sf_hash_value(batch.hashing, sf_number(batch.type, values[i])) != expected[i])
                 SF_CHECK_THAT(false, "%s", sf_number_format(sf_number(batch.type, values[i])).text);
         }
-        sf_range range = sf_range_kernels_baseline.measure(batch.type, values, batch.count);
+        sf_range range = sf_range_kernels_baseline.measure(batch.type, values, batch.count, 0);
         batch.min_key = range.min_key;
         batch.max_key = range.max_key;
         for (batch.isa = 0; batch.isa <= sf_isa_best(); batch.isa++) {

@@ -16,7 +16,7 @@ static void check_range(sf_type type, const uint64_t *values) {
         wanted.max_key = is_nan ? wanted.max_key : sf_max(wanted.max_key, sf_key_of(type, values[i]));
     }
     for (sf_isa isa = 0; isa <= sf_isa_best(); isa++) {
-        const sf_range range = SF_KERNELS(sf_range_kernels, isa)->measure(type, values, COUNT);
+        const sf_range range = SF_KERNELS(sf_range_kernels, isa)->measure(type, values, COUNT, 0);
         SF_CHECK(range.min_key == wanted.min_key && range.max_key == wanted.max_key && range.has_nan == wanted.has_nan);
     }
 }
