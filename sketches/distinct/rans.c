@@ -38,8 +38,8 @@ static coding coding_of(uint16_t start, uint16_t size) {
     return (coding){reciprocal, start, size, (uint16_t)shift};
 }
 
-/* Symbols are coded last to first, so that they decode first to last. When a word is due cannot be predicted, so
- * neither direction branches on it. */
+/* Symbols are coded last to first, so that they decode first to last. A word is due about once in ten symbols,
+ * and a branch on that costs less than lengthening the chain of states. */
 sf_status sf_rans_encode(const sf_rans_model *model, const uint8_t *symbols, size_t count, sf_buffer *out,
                          sf_error *error) {
     size_t room = count / 2 + 2, next = room - 1;
@@ -50,15 +50,12 @@ sf_status sf_rans_encode(const sf_rans_model *model, const uint8_t *symbols, siz
     for (size_t symbol = 0; symbol < SF_RANS_SYMBOLS; symbol++)
         codings[symbol] = coding_of(model->shares[symbol].start, model->shares[symbol].size);
     uint64_t state = 0;
-    // Each coding is loaded a turn early, since some processors make loads wait for the place of the word before.
-    const coding *coming = &codings[count ? symbols[count - 1] : 0];
     for (size_t i = count; i-- > 0;) {
-        const coding now = *coming;
-        coming = &codings[symbols[i - (i > 0)]];
-        const size_t due = state >= (uint64_t)now.size << (STATE_BITS + 32 - RANGE_BITS);
-        words[next] = (uint32_t)state;
-        next -= due;
-        state >>= 32 * due;
+        const coding now = codings[symbols[i]];
+        if (__builtin_expect(state >= (uint64_t)now.size << (STATE_BITS + 32 - RANGE_BITS), 0)) {
+            words[next--] = (uint32_t)state;
+            state >>= 32;
+        }
         state += (sf_scale(2 * state, now.reciprocal) >> now.shift) * (RANGE - now.size) + now.start;
     }
     sf_put_varint(out, state);
@@ -80,15 +77,14 @@ void sf_rans_decode(const sf_rans_model *model, uint8_t *symbols, size_t count, 
     uint64_t state = sf_get_varint(in);
     size_t length = sf_get_count(in, sizeof(uint32_t)) * sizeof(uint32_t), at = 0, i = 0;
     const uint8_t *words = sf_get_bytes(in, length);
-    for (; i < count && at < length; i++) {
+    for (; i < count; i++) {
         state = take_symbol(model, owners, state, &symbols[i]);
-        uint32_t word;
-        memcpy(&word, words + at, sizeof word);
-        uint64_t due = -(uint64_t)(state >> STATE_BITS == 0);
-        state = state << (32 & due) | (word & due);
-        at += sizeof word & due;
+        if (__builtin_expect(state >> STATE_BITS == 0, 0) && at < length) {
+            uint32_t word;
+            memcpy(&word, words + at, sizeof word);
+            state = state << 32 | word;
+            at += sizeof word;
+        }
     }
-    for (; i < count; i++)
-        state = take_symbol(model, owners, state, &symbols[i]);
     sf_cursor_require(in, state == 0 && at == length);
 }
