@@ -8,7 +8,7 @@
 
 enum {
     WAYS = 8,
-    SHARED_ROWS = 5 << 17, /* what the last cache holds for one of several ranks */
+    SHARED_ROWS = 1 << 20, /* what the last cache holds */
     LEAST_DEPTH = 256,
 };
 

@@ -1,5 +1,7 @@
 /* An entropy coder for small symbols: range asymmetric numeral systems (Duda, 2013), in integers only.
  *
+ * From 1,024 symbols on, the last half of them (rounded down) is a second stream after the first. A stream:
+ *
  *   varint  the coder's last state; its first is 0
  *   varint  the number of words
  *   u32...  the words, in the order that decoding needs them
