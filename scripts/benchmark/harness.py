@@ -60,10 +60,10 @@ class Harness:
             return pyarrow.array(values.astype(native), from_pandas=True)
 
         path = self.folder / "peer.parquet"
-        pyarrow.parquet.write_table(pyarrow.table({name: convert(values) for name, values in columns.items()}), path,
-                                    compression="none", use_dictionary=False)
+        rows = pyarrow.table({name: convert(values) for name, values in columns.items()})
+        pyarrow.parquet.write_table(rows, path, compression="none", use_dictionary=False)
         for peer in self.peers:
-            peer.load(table, path)
+            peer.load(table, path, any(column.null_count for column in rows.columns))
 
     def best(self, work: Callable[[], object], runs: int = 0) -> float:
         """Slow work is not repeated as often: its noise matters less."""

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 class Peer(Protocol):
     name: str
 
-    def load(self, table: str, parquet: Path) -> None: ...
+    def load(self, table: str, parquet: Path, has_nulls: bool) -> None: ...
 
     def query(self, sql: str) -> None: ...
 
@@ -27,10 +27,10 @@ class ClickHouse:
                                            "chdb_query": ctypes.c_void_p, "chdb_result_error": ctypes.c_char_p})
         self.connection = ctypes.c_void_p(self.library.chdb_connect(1, (ctypes.c_char_p * 1)(b"clickhouse"))[0])
 
-    def load(self, table: str, parquet: Path) -> None:
+    def load(self, table: str, parquet: Path, has_nulls: bool) -> None:
         self.query(f"DROP TABLE IF EXISTS {table}")
         self.query(f"CREATE TABLE {table} ENGINE=Memory AS SELECT * FROM file('{parquet}', Parquet)"
-                   " SETTINGS schema_inference_make_columns_nullable='auto'")
+                   f" SETTINGS schema_inference_make_columns_nullable={has_nulls:d}")
 
     def query(self, sql: str) -> None:
         result = ctypes.c_void_p(self.library.chdb_query(self.connection, sql.encode(), b"CSV"))
@@ -50,7 +50,7 @@ class DuckDB:
         self.library.duckdb_connect(database, ctypes.byref(self.connection))
         self.query("SET autoinstall_known_extensions=false")
 
-    def load(self, table: str, parquet: Path) -> None:
+    def load(self, table: str, parquet: Path, has_nulls: bool) -> None:
         self.query(f"CREATE OR REPLACE TABLE {table} AS FROM read_parquet('{parquet}')")
 
     def query(self, sql: str) -> None:
