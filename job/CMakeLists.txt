@@ -1,5 +1,6 @@
 find_package(MPI REQUIRED COMPONENTS C)
 sketchfold_add_layer(sf_job SOURCES *.c EXCLUDE "^main.c$" LIBRARIES sf_io MPI::MPI_C)
+target_include_directories(sf_job PUBLIC parallel/include)
 
 add_executable(sketchfold main.c)
 target_link_libraries(sketchfold PRIVATE sf_job)
