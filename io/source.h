@@ -4,7 +4,7 @@
 #define SF_SOURCE_H
 
 #include "io/saved/meaning.h"
-#include "sketches/base/isa.h"
+#include "sketches/batch.h"
 #include "sketches/kernels/padded.h"
 
 typedef struct {
@@ -49,13 +49,6 @@ typedef struct {
     size_t count;
     char *pool; /* the NAME of a NAME=PATTERN selector, or NULL */
 } sf_columns;
-
-/* Where the rows after a block are stored. Converting them takes too little time for memory to keep up, so a caller
- * with slow work to do on this block can have them fetched meanwhile. It is only ever prefetched, never read. */
-typedef struct {
-    const void *bytes;
-    size_t stride;
-} sf_upcoming;
 
 /* Valid until the reader's next call. */
 typedef struct {

@@ -10,10 +10,12 @@ enum {
     SF_BATCH_ROOM = SF_BATCH_ROWS + 32, /* for arrays that kernels fill a whole vector at a time */
 };
 
-/* A full batch is most likely part of a long array, and the next one this many bytes on; any other is on its own. */
-static inline size_t sf_bytes_to_next_batch(size_t count) {
-    return count == SF_BATCH_ROWS ? count * sizeof(uint64_t) : 0;
-}
+/* Where the next rows are stored. Loading them takes too little time for memory to keep up, so passes that compute for
+ * longer have them fetched meanwhile. It is only ever prefetched, never read. */
+typedef struct {
+    const void *bytes; /* NULL if that is not known */
+    size_t stride;
+} sf_upcoming;
 
 typedef struct {
     sf_type type;
@@ -23,10 +25,16 @@ typedef struct {
     uint64_t weight;           /* their sum; a sketch's total never overflows */
     uint64_t min_key, max_key; /* of numbers */
     uint64_t salt;             /* random, and different for every batch: what sampling draws on */
+    const void *upcoming;      /* what to prefetch, as far as the values take up; or NULL */
     sf_isa isa;
     sf_hashing hashing;
     bool hashed;      /* see sf_batch_hashes */
     uint64_t *hashes; /* SF_BATCH_ROOM words */
 } sf_batch;
+
+/* How many bytes past each value a kernel prefetches. */
+static inline size_t sf_batch_ahead(const sf_batch *batch) {
+    return batch->upcoming ? (uintptr_t)batch->upcoming - (uintptr_t)batch->values : 0;
+}
 
 #endif

@@ -78,12 +78,17 @@ static sf_number_form form_of_batch(const sf_batch *batch) {
     return form_of_type(batch->type);
 }
 
+static sf_numbers numbers_of(const sf_batch *batch) {
+    return (sf_numbers){form_of_batch(batch), batch->values, batch->count, sf_batch_ahead(batch)};
+}
+
 void sf_hash_values(sf_hashing hashing, sf_isa isa, sf_type type, const void *values, size_t count, uint64_t *hashes) {
     if (hashing.hash != SF_HASH_XXH3)
         for (size_t i = 0; i < count; i++)
             hashes[i] = sf_hash_value(hashing, sf_value_at(type, values, i));
     else if (sf_type_is_number(type))
-        SF_KERNELS(sf_xxh3_kernels, isa)->numbers(hashing.seed, form_of_type(type), values, count, hashes);
+        SF_KERNELS(sf_xxh3_kernels, isa)
+            ->numbers(hashing.seed, (sf_numbers){form_of_type(type), values, count, 0}, hashes);
     else
         SF_KERNELS(sf_xxh3_text_kernels, isa)->hash(hashing.seed, values, count, hashes);
 }
@@ -100,8 +105,7 @@ const uint64_t *sf_batch_hashes(sf_batch *batch) {
     if (batch->hashed)
         return batch->hashes;
     if (takes_lanes(batch))
-        SF_KERNELS(sf_xxh3_kernels, batch->isa)
-            ->numbers(batch->hashing.seed, form_of_batch(batch), batch->values, batch->count, batch->hashes);
+        SF_KERNELS(sf_xxh3_kernels, batch->isa)->numbers(batch->hashing.seed, numbers_of(batch), batch->hashes);
     else
         sf_hash_values(batch->hashing, batch->isa, batch->type, batch->values, batch->count, batch->hashes);
     batch->hashed = true;
@@ -112,6 +116,5 @@ size_t sf_batch_hashes_below(sf_batch *batch, uint64_t ceiling, uint64_t *kept) 
     const sf_xxh3_kernels *kernels = SF_KERNELS(sf_xxh3_kernels, batch->isa);
     if (batch->hashed || !takes_lanes(batch))
         return kernels->keep_below(sf_batch_hashes(batch), batch->count, ceiling, kept);
-    return kernels->numbers_below(batch->hashing.seed, form_of_batch(batch), batch->values, batch->count, ceiling,
-                                  kept);
+    return kernels->numbers_below(batch->hashing.seed, numbers_of(batch), ceiling, kept);
 }

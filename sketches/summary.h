@@ -42,6 +42,9 @@ sf_status sf_summary_add_spec(sf_summary *summary, const sf_spec *spec, sf_error
 /* The family's sketch, or an error that says the summary has none. */
 sf_status sf_summary_sketch(sf_summary *summary, sf_family family, sf_sketch **sketch, sf_error *error);
 
+/* An update that has the `next` rows fetched meanwhile. */
+sf_status sf_summary_update_before(sf_summary *summary, const sf_array *array, sf_upcoming next, sf_error *error);
+
 /* A faster update with at least one text, for a summary that uses XXH3. `values` are the same texts, and may be NULL
  * if the summary's recipe needs only their hashes. */
 sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, const sf_text *values, size_t count,

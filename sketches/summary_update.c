@@ -4,8 +4,12 @@
 #include "sketches/base/random.h"
 #include "sketches/hash.h"
 #include "sketches/kernels/range.h"
+#include "sketches/kernels/repeats.h"
 #include "sketches/registry.h"
 #include "sketches/text_range.h"
+
+/* Joining runs pays when nearly all of this many rows, spread over the batch, repeat the row before. */
+enum { SAMPLES = 16, MOST_CHANGES = 1 };
 
 /* Where a batch's values go when they cannot be used as they lie. */
 typedef struct {
@@ -122,6 +126,34 @@ static sf_status unify(sf_summary *summary, sf_batch *batch, scratch *room, sf_e
     return SF_OK;
 }
 
+static bool has_long_runs(const sf_batch *batch) {
+    if (batch->count < 4 * (size_t)SAMPLES)
+        return false;
+    const sf_bits *values = batch->values;
+    const size_t stride = (batch->count / SAMPLES - 1) | 1;
+    int changes = 0;
+    for (size_t sample = 0; sample < SAMPLES && changes <= MOST_CHANGES; sample++)
+        changes += values[sample * stride] != values[sample * stride + 1];
+    return changes <= MOST_CHANGES;
+}
+
+/* Makes one weighted row of each run of a number. */
+static void join_runs(sf_batch *batch, scratch *room) {
+    uint64_t *ends = room->hashes;
+    const size_t runs =
+        SF_KERNELS(sf_repeat_kernels, batch->isa)->find_ends(batch->values, batch->count, sf_batch_ahead(batch), ends);
+    for (size_t run = 0, start = 0; run < runs; start = ends[run++]) {
+        uint64_t weight = batch->weights ? 0 : ends[run] - start;
+        for (size_t i = start; batch->weights && i < ends[run]; i++)
+            weight += batch->weights[i];
+        room->numbers[run] = ((const sf_bits *)batch->values)[start];
+        room->weights[run] = weight;
+    }
+    batch->values = room->numbers;
+    batch->weights = room->weights;
+    batch->count = runs;
+}
+
 static sf_status feed(sf_summary *summary, sf_batch *batch, sf_error *error) {
     for (sf_family family = 0; family < SF_FAMILY_COUNT; family++) {
         sf_sketch *sketch = summary->sketches[family];
@@ -131,11 +163,20 @@ static sf_status feed(sf_summary *summary, sf_batch *batch, sf_error *error) {
     return SF_OK;
 }
 
-static sf_status update_batch(sf_summary *summary, sf_batch *batch, scratch *room, sf_error *error) {
+/* Measuring can fetch half as many bytes as a batch has, and hashing all of them. */
+static void measure_before(const sf_summary *summary, sf_batch *batch, sf_upcoming next, scratch *room) {
+    const bool hashes = summary->sketches[SF_DISTINCT], is_wide = next.stride > sizeof(sf_bits);
+    const size_t half = batch->count * sizeof(sf_bits) / 2;
+    batch->upcoming = next.bytes;
+    measure(batch, hashes && !is_wide ? 0 : sf_batch_ahead(batch), room);
+    if (hashes && is_wide)
+        batch->upcoming = (const void *)((uintptr_t)next.bytes + half);
+}
+
+static sf_status update_batch(sf_summary *summary, sf_batch *batch, sf_upcoming next, scratch *room, sf_error *error) {
     const size_t rows = batch->count;
-    // Hashing takes long enough to fetch all of the next batch. Quicker sketches leave its first half to this pass.
     if (sf_type_is_number(batch->type))
-        measure(batch, summary->sketches[SF_DISTINCT] ? 0 : sf_bytes_to_next_batch(rows), room);
+        measure_before(summary, batch, next, room);
     const size_t missing = rows - batch->count;
     SF_TRY(weigh(batch, room, error));
     if (!batch->count)
@@ -149,11 +190,13 @@ static sf_status update_batch(sf_summary *summary, sf_batch *batch, scratch *roo
     if (sf_type_is_number(batch->type) && batch->min_key == batch->max_key) {
         batch->count = 1;
         batch->weights = &batch->weight;
+    } else if (sf_type_is_number(batch->type) && has_long_runs(batch)) {
+        join_runs(batch, room);
     }
     return feed(summary, batch, error);
 }
 
-sf_status sf_summary_update(sf_summary *summary, const sf_array *array, sf_error *error) {
+sf_status sf_summary_update_before(sf_summary *summary, const sf_array *array, sf_upcoming next, sf_error *error) {
     if (array->type > SF_TUPLE || (array->count && !array->values))
         return sf_misuse(error, "the array has no values, or no known type");
     scratch room;
@@ -169,9 +212,15 @@ sf_status sf_summary_update(sf_summary *summary, const sf_array *array, sf_error
             .hashing = summary->hashing,
             .hashes = room.hashes,
         };
-        SF_TRY(update_batch(summary, &batch, &room, error));
+        const bool is_last = done + batch.count == array->count;
+        const sf_upcoming within = {(const sf_bits *)batch.values + batch.count, sizeof(sf_bits)};
+        SF_TRY(update_batch(summary, &batch, is_last ? next : within, &room, error));
     }
     return SF_OK;
+}
+
+sf_status sf_summary_update(sf_summary *summary, const sf_array *array, sf_error *error) {
+    return sf_summary_update_before(summary, array, (sf_upcoming){0}, error);
 }
 
 bool sf_recipe_needs_only_hashes(const sf_recipe *recipe) {

@@ -86,23 +86,29 @@ sf_status sf_precounter_add(sf_precounter *counter, sf_elements elements, uint64
     return SF_OK;
 }
 
-static uint64_t take_count(sf_precounter *counter, size_t key) {
-    uint64_t count = 0;
-    for (size_t table = 0; table < (counter->size == 1 ? BYTE_TABLES : 1); table++) {
-        count += counter->counts[table * BYTE_KEYS + key];
-        counter->counts[table * BYTE_KEYS + key] = 0;
+static void join_byte_tables(uint32_t *counts) {
+    for (size_t i = BYTE_KEYS; i < (size_t)BYTE_TABLES * BYTE_KEYS; i++) {
+        counts[i % BYTE_KEYS] += counts[i];
+        counts[i] = 0;
     }
-    return count;
 }
 
 sf_status sf_precounter_take(sf_precounter *counter, uint64_t *repeats, sf_stored_values *stored, sf_error *error) {
-    size_t count = 0;
-    for (; counter->rows && count < SF_BATCH_ROWS; counter->next_key++) {
-        counter->taken[count] = counter->next_key - (counter->size > 2);
-        repeats[count] = take_count(counter, counter->next_key);
-        counter->rows -= repeats[count];
-        count += repeats[count] != 0;
+    if (counter->size == 1)
+        join_byte_tables(counter->counts);
+    const size_t first = counter->next_key, bias = counter->size > 2;
+    size_t count = 0, key = first;
+    uint64_t left = counter->rows;
+    for (; left && count < SF_BATCH_ROWS; key++) {
+        const uint32_t times = counter->counts[key];
+        counter->taken[count] = key - bias;
+        repeats[count] = times;
+        left -= times;
+        count += times != 0;
     }
+    memset(counter->counts + first, 0, (key - first) * sizeof *counter->counts);
+    counter->rows = left;
+    counter->next_key = key;
     *stored = (sf_stored_values){.values = counter->taken, .count = count};
     if (count && counter->size <= 2) { // A key's first bytes are the element.
         sf_elements keys = {(const uint8_t *)counter->taken, sizeof *counter->taken, count};

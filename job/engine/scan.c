@@ -3,7 +3,7 @@
 sf_status sf_summary_add_rows(sf_summary *summary, const sf_rows *rows, sf_error *error) {
     if (rows->padded.bytes && summary->hashing.hash == SF_HASH_XXH3)
         return sf_summary_update_padded(summary, rows->padded, rows->values.values, rows->values.count, error);
-    SF_TRY(sf_summary_update(summary, &rows->values, error));
+    SF_TRY(sf_summary_update_before(summary, &rows->values, rows->upcoming, error));
     return sf_summary_tally(summary, rows->rows - rows->values.count, rows->dropped, 0, error);
 }
 

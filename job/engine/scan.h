@@ -12,6 +12,7 @@ typedef struct {
     uint64_t rows;    /* how many rows they stand for; more than the values if some are dropped or repeated */
     uint64_t dropped; /* the missing rows that are not among the values */
     sf_padded padded; /* as in an sf_block */
+    sf_upcoming upcoming;
     const struct sf_row_numbers *numbers;
     /* When the pass makes groups: the group of each value, and of each dropped row. */
     const uint64_t *groups, *dropped_groups;

@@ -84,6 +84,7 @@ static sf_status read_tally(sf_walker *walker, const sf_feed *feed, sf_error *er
             .rows = block->rows,
             .dropped = block->dropped,
             .padded = block->padded,
+            .upcoming = block->upcoming,
         };
         SF_TRY(sf_within(walker->sink.visit(walker->sink.context, &rows, error), error, "%s",
                          walker->task->fields[feed->first_field].selector));

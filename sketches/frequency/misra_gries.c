@@ -23,7 +23,6 @@
 #include "sketches/frequency/misra_gries.h"
 
 #include "sketches/base/numbers.h"
-#include "sketches/frequency/rows.h"
 #include "sketches/hash.h"
 
 #include <math.h>
@@ -162,11 +161,25 @@ static sf_status add_total(sf_misra_gries *sketch, uint64_t weight, sf_error *er
     return SF_OK;
 }
 
+static sf_tally_rows rows_of(sf_batch *batch, uint64_t room[SF_BATCH_ROWS]) {
+    sf_tally_rows rows = {.words = batch->values, .weights = batch->weights, .count = batch->count};
+    const uint64_t zero = sf_key_of(SF_FLOAT64, 0);
+    if (!sf_type_is_number(batch->type)) {
+        rows.words = sf_batch_hashes(batch);
+        rows.texts = batch->values;
+    } else if (batch->type == SF_FLOAT64 && batch->min_key <= zero && zero <= batch->max_key) {
+        for (size_t i = 0; i < rows.count; i++) // Adding zero drops the sign of -0.0.
+            room[i] = sf_real(sf_number(SF_FLOAT64, rows.words[i]).float64 + 0.0).uint64;
+        rows.words = room;
+    }
+    return rows;
+}
+
 static sf_status update(sf_sketch *base, sf_batch *batch, sf_error *error) {
     sf_misra_gries *sketch = (sf_misra_gries *)base;
-    sf_rows_room room;
+    uint64_t room[SF_BATCH_ROWS];
     uint16_t picks[SF_BATCH_ROWS];
-    sf_tally_rows rows = sf_rows_of(batch, &room);
+    sf_tally_rows rows = rows_of(batch, room);
     if (!sift(sketch, &rows, batch->weight, picks))
         return sf_out_of_memory(error);
     SF_TRY(add_total(sketch, batch->weight, error));

@@ -116,13 +116,14 @@ SF_INLINE void last_stage(stage in, uint64_t *hashes) {
 
 /* A hash is a longer chain than the processor can overlap, so each turn of the loop takes three steps' worth of them
  * one stage on. `hashes` may be `values`. */
-SF_INLINE void hash_as(sf_number_form form, flips flip, const sf_bits *values, size_t count, uint64_t *hashes) {
-    const size_t step = STEP;
+SF_INLINE void hash_as(sf_number_form form, flips flip, sf_numbers from, uint64_t *hashes) {
+    const sf_bits *values = from.values;
+    const size_t step = STEP, count = from.count;
     size_t i = 0;
     if (count >= 2 * step) {
         stage older = second_stage(first_stage(values, form, flip)), newer = first_stage(values + step, form, flip);
         for (; i + 3 * step <= count; i += step) {
-            sf_prefetch_past(values + i, sf_bytes_to_next_batch(count));
+            sf_prefetch_past(values + i, from.ahead);
             const stage newest = first_stage(values + i + 2 * step, form, flip);
             last_stage(older, hashes + i);
             older = second_stage(newer);
@@ -150,8 +151,8 @@ SF_INLINE void hash_as(sf_number_form form, flips flip, const sf_bits *values, s
      : (form) == SF_FORM_SMALL_FLOAT           ? function(SF_FORM_SMALL_FLOAT, __VA_ARGS__) \
                                                : function(SF_FORM_FLOAT, __VA_ARGS__))
 
-static void numbers(uint64_t seed, sf_number_form form, const void *values, size_t count, uint64_t *hashes) {
-    BY_FORM(hash_as, form, flips_for(seed), values, count, hashes);
+static void numbers(uint64_t seed, sf_numbers from, uint64_t *hashes) {
+    BY_FORM(hash_as, from.form, flips_for(seed), from, hashes);
 }
 
 SF_INLINE unsigned below(sf_u64x lanes, uint64_t ceiling) {
@@ -198,12 +199,12 @@ SF_INLINE unsigned may_be_below(stage in, uint64_t ceiling) {
     return (unsigned)_mm256_movemask_ps((__m256)passes);
 }
 
-/* Sets a bit for each value that may pass, in stages as hash_as does. `count` is a multiple of 64. */
-SF_INLINE void screen_as(sf_number_form form, flips flip, const sf_bits *values, size_t count, uint64_t ceiling,
-                         uint8_t *marks) {
+/* Sets a bit for each value that may pass, in stages as hash_as does, up to the last multiple of 64. */
+SF_INLINE void screen_as(sf_number_form form, flips flip, sf_numbers from, uint64_t ceiling, uint8_t *marks) {
+    const sf_bits *values = from.values, *end = values + from.count / 64 * 64;
     stage older = second_stage(first_stage(values, form, flip)), newer = first_stage(values + STEP, form, flip);
-    for (const sf_bits *next = values + STEP + STEP; next < values + count; next += STEP) {
-        sf_prefetch_past(next, sf_bytes_to_next_batch(count));
+    for (const sf_bits *next = values + STEP + STEP; next < end; next += STEP) {
+        sf_prefetch_past(next, from.ahead);
         const stage newest = first_stage(next, form, flip);
         *marks++ = (uint8_t)may_be_below(older, ceiling);
         older = second_stage(newer);
@@ -211,17 +212,17 @@ SF_INLINE void screen_as(sf_number_form form, flips flip, const sf_bits *values,
     }
     marks[0] = (uint8_t)may_be_below(older, ceiling);
     marks[1] = (uint8_t)may_be_below(second_stage(newer), ceiling);
-    sf_prefetch_past(values, sf_bytes_to_next_batch(count));
-    sf_prefetch_past(values + STEP, sf_bytes_to_next_batch(count));
+    sf_prefetch_past(values, from.ahead);
+    sf_prefetch_past(values + STEP, from.ahead);
 }
 
 /* Copies the values whose hashes may lie below the ceiling, and any after the last 64. */
-static size_t screen(uint64_t seed, sf_number_form form, const sf_bits *values, size_t count, uint64_t ceiling,
-                     uint64_t *suspects) {
+static size_t screen(uint64_t seed, sf_numbers from, uint64_t ceiling, uint64_t *suspects) {
     _Static_assert(SF_BATCH_ROWS <= 64 * 64, "one bit stands for each word of marks");
     uint64_t marks[SF_BATCH_ROWS / 64] = {0}, busy = 0;
-    const size_t screened = count / 64 * 64;
-    BY_FORM(screen_as, form, flips_for(seed), values, screened, ceiling, (uint8_t *)marks);
+    const sf_bits *values = from.values;
+    const size_t count = from.count, screened = count / 64 * 64;
+    BY_FORM(screen_as, from.form, flips_for(seed), from, ceiling, (uint8_t *)marks);
     for (size_t word = 0; word < screened / 64; word++)
         busy |= (uint64_t)(marks[word] != 0) << word;
     size_t taken = 0;
@@ -235,17 +236,14 @@ static size_t screen(uint64_t seed, sf_number_form form, const sf_bits *values, 
 }
 #endif
 
-static size_t numbers_below(uint64_t seed, sf_number_form form, const void *values, size_t count, uint64_t ceiling,
-                            uint64_t *kept) {
+static size_t numbers_below(uint64_t seed, sf_numbers from, uint64_t ceiling, uint64_t *kept) {
 #if SF_LANES == 4
     // Screening pays only when it lets few through.
-    if (ceiling < UINT64_MAX / 24 && count >= 64) {
-        count = screen(seed, form, values, count, ceiling, kept);
-        values = kept;
-    }
+    if (ceiling < UINT64_MAX / 24 && from.count >= 64)
+        from = (sf_numbers){from.form, kept, screen(seed, from, ceiling, kept), 0};
 #endif
-    numbers(seed, form, values, count, kept);
-    return keep_below(kept, count, ceiling, kept);
+    numbers(seed, from, kept);
+    return keep_below(kept, from.count, ceiling, kept);
 }
 
 SF_DEFINE_KERNELS(sf_xxh3_kernels) = {.numbers = numbers, .numbers_below = numbers_below, .keep_below = keep_below};

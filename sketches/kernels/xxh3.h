@@ -21,11 +21,17 @@ typedef enum {
     SF_FORM_FLOAT,
 } sf_number_form;
 
-/* `kept` has room for a whole vector more than `count`, which is at most SF_BATCH_ROWS. */
 typedef struct {
-    void (*numbers)(uint64_t seed, sf_number_form form, const void *values, size_t count, uint64_t *hashes);
-    size_t (*numbers_below)(uint64_t seed, sf_number_form form, const void *values, size_t count, uint64_t ceiling,
-                            uint64_t *kept);
+    sf_number_form form;
+    const sf_bits *values;
+    size_t count;
+    size_t ahead; /* bytes past each value to prefetch */
+} sf_numbers;
+
+/* `kept` has room for a whole vector more than the count, which is at most SF_BATCH_ROWS. */
+typedef struct {
+    void (*numbers)(uint64_t seed, sf_numbers numbers, uint64_t *hashes);
+    size_t (*numbers_below)(uint64_t seed, sf_numbers numbers, uint64_t ceiling, uint64_t *kept);
     /* `kept` may be `hashes`. */
     size_t (*keep_below)(const uint64_t *hashes, size_t count, uint64_t ceiling, uint64_t *kept);
 } sf_xxh3_kernels;

@@ -170,7 +170,7 @@ static sf_status thin_outliers(sf_ranker *self, uint64_t longest_stride, sf_isa 
         return sf_out_of_memory(error);
     const sf_batch batch = {.type = SF_UINT64, .count = sampler->outlier_count, .values = all};
     sampler->outliers = kept;
-    sampler->outlier_count = SF_KERNELS(sf_zone_kernels, isa)->outside(SF_UINT64, all, batch.count, zone, kept);
+    sampler->outlier_count = SF_KERNELS(sf_zone_kernels, isa)->outside(SF_UINT64, all, batch.count, 0, zone, kept);
     sampler->outliers_kept = sampler->outlier_count;
     const sf_status status = sample_inside(self, &batch, zone, batch.count - sampler->outlier_count, stride, error);
     free(all);
@@ -188,7 +188,7 @@ static sf_status hold_outliers(sf_ranker *self, const sf_batch *batch, size_t *f
         sampler->outlier_room = room;
     }
     *found = SF_KERNELS(sf_zone_kernels, batch->isa)
-                 ->outside(batch->type, batch->values, batch->count, sampler->zone,
+                 ->outside(batch->type, batch->values, batch->count, sf_batch_ahead(batch), sampler->zone,
                            sampler->outliers + sampler->outlier_count);
     sampler->outlier_count += *found;
     return SF_OK;

@@ -12,7 +12,8 @@ SF_INLINE sf_u64x signed_keys(sf_type type, sf_u64x bits) {
     return type == SF_INT64 ? bits : bits ^ SF_SIGN_BIT;
 }
 
-SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t count, sf_zone zone, uint64_t *keys) {
+SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t count, size_t ahead, sf_zone zone,
+                                 uint64_t *keys) {
     size_t i = 0, found = 0;
     // SSE2 cannot compare 64-bit integers, so two lanes are slower than the plain loop below.
     for (; SF_LANES > 2 && i + STEP <= count; i += STEP) {
@@ -20,7 +21,7 @@ SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t cou
         sf_u64x lanes[WAYS];
         sf_i64x beyond[WAYS], any = {0};
         // The second half of the next batch; the pass that measures a batch asks for the first.
-        sf_prefetch_past(values + i / 2, sf_bytes_to_next_batch(count) * 3 / 2);
+        sf_prefetch_past(values + i / 2, ahead + count * sizeof *values / 2);
         for (size_t way = 0; way < WAYS; way++) {
             lanes[way] = signed_keys(type, sf_lanes_load(values + i + way * SF_LANES));
             beyond[way] = (sf_i64x)(lanes[way] - zone.low) > span;
@@ -39,11 +40,11 @@ SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t cou
     return found;
 }
 
-static size_t outside(sf_type type, const void *values, size_t count, sf_zone zone, uint64_t *keys) {
+static size_t outside(sf_type type, const void *values, size_t count, size_t ahead, sf_zone zone, uint64_t *keys) {
     if (type == SF_FLOAT64)
-        return outside_of_type(SF_FLOAT64, values, count, zone, keys);
-    return type == SF_INT64 ? outside_of_type(SF_INT64, values, count, zone, keys)
-                            : outside_of_type(SF_UINT64, values, count, zone, keys);
+        return outside_of_type(SF_FLOAT64, values, count, ahead, zone, keys);
+    return type == SF_INT64 ? outside_of_type(SF_INT64, values, count, ahead, zone, keys)
+                            : outside_of_type(SF_UINT64, values, count, ahead, zone, keys);
 }
 
 SF_DEFINE_KERNELS(sf_zone_kernels) = {.outside = outside};

@@ -16,7 +16,7 @@ static inline bool sf_zone_holds(sf_zone zone, uint64_t key) {
 
 typedef struct {
     /* Writes the keys that lie outside the zone, in order, and returns their number. `keys` has room for `count`. */
-    size_t (*outside)(sf_type type, const void *values, size_t count, sf_zone zone, uint64_t *keys);
+    size_t (*outside)(sf_type type, const void *values, size_t count, size_t ahead, sf_zone zone, uint64_t *keys);
 } sf_zone_kernels;
 SF_DECLARE_KERNELS(sf_zone_kernels);
 
