@@ -5,11 +5,8 @@
 
 #include <stdlib.h>
 
-enum {
-    READ_AHEAD = 128 << 10,
-    /* Listing n chunks takes n * n steps of the library, and asking it for one takes about this many. */
-    STEPS_OF_A_QUESTION = 100,
-};
+/* Listing n chunks takes n * n steps of the library, and asking it for one takes about this many. */
+enum { STEPS_OF_A_QUESTION = 100 };
 
 bool sf_h5_chunk_shape(hid_t creation, int rank, uint64_t *shape) {
     hsize_t dims[H5S_MAX_RANK];
@@ -19,7 +16,7 @@ bool sf_h5_chunk_shape(hid_t creation, int rank, uint64_t *shape) {
     return valid;
 }
 
-sf_status sf_h5_index_start(sf_h5_chunk_index *index, const sf_h5_dataset *dataset, sf_error *error) {
+sf_status sf_h5_index_start(sf_h5_chunk_index *index, sf_h5_dataset *dataset, sf_error *error) {
     const sf_tiling *tiling = &dataset->base.tiling;
     if (!sf_h5_chunk_shape(dataset->creation, tiling->rank, index->shape))
         return sf_fail(error, "the shape of its chunks is damaged");
@@ -27,13 +24,14 @@ sf_status sf_h5_index_start(sf_h5_chunk_index *index, const sf_h5_dataset *datas
     index->count = 1;
     for (int axis = 0; axis < tiling->rank; axis++)
         index->count *= (double)sf_divide_up(tiling->dims[axis], index->shape[axis]);
-    index->tree = sf_h5_btree_open(dataset->id, &dataset->place, tiling->rank);
+    index->directory =
+        sf_h5_directory_open(dataset->id, dataset->place.address, index->shape, tiling->rank, &dataset->window);
     return SF_OK;
 }
 
 void sf_h5_index_free(sf_h5_chunk_index *index) {
-    sf_h5_btree_close(index->tree);
-    sf_buffer_free(&index->ahead);
+    if (index->directory)
+        index->directory->methods->close(index->directory);
     free(index->starts);
 }
 
@@ -41,8 +39,8 @@ sf_status sf_h5_index_sum(sf_h5_chunk_index *index, uint64_t *count, uint64_t *b
     const sf_h5_dataset *dataset = index->dataset;
     hsize_t written = 0;
     *count = *bytes = 0;
-    if (index->tree)
-        return sf_h5_btree_sum(index->tree, count, bytes, error);
+    if (index->directory)
+        return index->directory->methods->sum(index->directory, count, bytes, error);
     H5Sselect_all(dataset->space);
     SF_TRY(
         sf_h5_check(H5Dget_num_chunks(dataset->id, dataset->space, &written), "read the index of its chunks", error));
@@ -56,8 +54,8 @@ static sf_h5_axes origin_of(const sf_h5_chunk_index *index, const uint64_t *orig
 }
 
 sf_status sf_h5_index_find(sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk, sf_error *error) {
-    if (index->tree)
-        return sf_h5_btree_find(index->tree, origin, chunk, error);
+    if (index->directory)
+        return index->directory->methods->find(index->directory, origin, chunk, error);
     hsize_t size = 0;
     bool found = H5Dget_chunk_storage_size(index->dataset->id, origin_of(index, origin).at, &size) >= 0;
     *chunk = (sf_h5_chunk){.size = found ? size : 0};
@@ -100,37 +98,18 @@ static herr_t read_by_library(hid_t dataset, const hsize_t *origin, sf_h5_chunk 
 #endif
 }
 
-static sf_status read_ahead(sf_h5_chunk_index *index, uint64_t offset, sf_error *error) {
-    sf_buffer *ahead = &index->ahead;
-    uint64_t length = sf_h5_btree_run(index->tree, READ_AHEAD);
-    ahead->length = 0;
-    if (!sf_buffer_reserve(ahead, length))
-        return sf_out_of_memory(error);
-    SF_TRY(sf_read_at(index->dataset->place.descriptor, offset, ahead->bytes, length, error));
-    ahead->length = length;
-    index->ahead_offset = offset;
-    return SF_OK;
-}
-
-sf_status sf_h5_index_read(sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk, uint8_t *room,
-                           const uint8_t **bytes, sf_error *error) {
-    *bytes = room;
-    if (!index->tree)
-        return sf_h5_check(read_by_library(index->dataset->id, origin_of(index, origin).at, chunk, room), "read it",
-                           error);
-    if (chunk->size > READ_AHEAD / 8)
+sf_status sf_h5_index_read(const sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk, uint8_t *room,
+                           sf_error *error) {
+    if (chunk->offset)
         return sf_read_at(index->dataset->place.descriptor, chunk->offset, room, chunk->size, error);
-    if (chunk->offset < index->ahead_offset || chunk->offset + chunk->size > index->ahead_offset + index->ahead.length)
-        SF_TRY(read_ahead(index, chunk->offset, error));
-    *bytes = index->ahead.bytes + (chunk->offset - index->ahead_offset);
-    return SF_OK;
+    return sf_h5_check(read_by_library(index->dataset->id, origin_of(index, origin).at, chunk, room), "read it", error);
 }
 
 sf_status sf_h5_index_note_gap(sf_h5_chunk_index *index, sf_error *error) {
     const sf_h5_dataset *dataset = index->dataset;
     bool was_sparse = index->is_sparse;
     index->is_sparse = true;
-    if (was_sparse || index->tree)
+    if (was_sparse || index->directory)
         return SF_OK;
     uint64_t count, bytes;
     SF_TRY(sf_h5_index_sum(index, &count, &bytes, error));
@@ -151,18 +130,18 @@ sf_status sf_h5_index_note_gap(sf_h5_chunk_index *index, sf_error *error) {
     return SF_OK;
 }
 
-static uint64_t next_in_tree(sf_h5_chunk_index *index, uint64_t from) {
+static uint64_t next_in_directory(sf_h5_chunk_index *index, uint64_t from) {
     const uint64_t origin[SF_MOST_AXES] = {from - from % *index->shape};
     sf_h5_chunk chunk;
     sf_error ignored; // Reading the chunk will meet it again.
-    return sf_h5_btree_find(index->tree, origin, &chunk, &ignored) != SF_OK || chunk.size
+    return index->directory->methods->find(index->directory, origin, &chunk, &ignored) != SF_OK || chunk.size
                ? 0
-               : sf_h5_btree_next(index->tree, origin);
+               : index->directory->methods->next(index->directory, origin);
 }
 
 uint64_t sf_h5_index_next_written(sf_h5_chunk_index *index, uint64_t from) {
-    if (index->is_sparse && index->tree)
-        return next_in_tree(index, from);
+    if (index->is_sparse && index->directory)
+        return next_in_directory(index, from);
     size_t low = 0;
     for (size_t high = index->start_count; low < high;) {
         size_t middle = low + (high - low) / 2;

@@ -1,22 +1,19 @@
-/* Which chunks of a dataset are stored, and their stored bytes: from its B-tree if it has one, or else through the
- * library. A chunk is named by its origin. */
+/* Which chunks of a dataset are stored, and their stored bytes: from its directory if that can be read, or else
+ * through the library. A chunk is named by its origin. */
 #ifndef SF_HDF5_CHUNK_INDEX_H
 #define SF_HDF5_CHUNK_INDEX_H
 
-#include "io/hdf5/btree.h"
 #include "io/hdf5/dataset.h"
+#include "io/hdf5/directory.h"
 
 typedef struct {
     const sf_h5_dataset *dataset;
     uint64_t shape[SF_MOST_AXES]; /* of a chunk */
     double count;                 /* of chunks, written or not */
-    sf_h5_btree *tree;
-
-    sf_buffer ahead; /* tiny chunks that were read together */
-    uint64_t ahead_offset;
+    sf_h5_directory *directory;
 
     bool is_sparse;
-    bool listed; /* without a tree: `starts` has, sorted, where each written chunk starts on the first axis */
+    bool listed; /* without a directory: `starts` has, sorted, where each written chunk starts on the first axis */
     uint64_t *starts;
     size_t start_count;
 } sf_h5_chunk_index;
@@ -25,18 +22,19 @@ typedef struct {
 bool sf_h5_chunk_shape(hid_t creation, int rank, uint64_t *shape);
 
 /* The index starts zeroed, and must be freed also after a failure. */
-sf_status sf_h5_index_start(sf_h5_chunk_index *index, const sf_h5_dataset *dataset, sf_error *error);
+sf_status sf_h5_index_start(sf_h5_chunk_index *index, sf_h5_dataset *dataset, sf_error *error);
 void sf_h5_index_free(sf_h5_chunk_index *index);
 
+/* About how many chunks are written, and their sizes. */
 sf_status sf_h5_index_sum(sf_h5_chunk_index *index, uint64_t *count, uint64_t *bytes, sf_error *error);
 sf_status sf_h5_index_find(sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk, sf_error *error);
 
 /* Tries to learn a found chunk's offset, in a time that grows with the number of chunks. */
 void sf_h5_index_locate(const sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk);
 
-/* Reads the chunk last found. `bytes` ends up as `room`, or somewhere that lasts until the next call. */
-sf_status sf_h5_index_read(sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk, uint8_t *room,
-                           const uint8_t **bytes, sf_error *error);
+/* Reads a found chunk that is not taken through the window. */
+sf_status sf_h5_index_read(const sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk, uint8_t *room,
+                           sf_error *error);
 
 /* Says that an unwritten chunk was met, so that it is worth preparing to skip others. */
 sf_status sf_h5_index_note_gap(sf_h5_chunk_index *index, sf_error *error);

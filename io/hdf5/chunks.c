@@ -133,16 +133,23 @@ static sf_status blame_chunk(sf_status status, const sf_h5_dataset *dataset, con
     return sf_within(status, error, "the chunk at [%s]", sf_shape_format(dataset->base.tiling.rank, origin, ",").text);
 }
 
-static sf_status decode_chunk(const sf_h5_dataset *dataset, const uint64_t *origin, sf_h5_chunk chunk, uint8_t *decoded,
+static bool fits_window(sf_h5_chunk chunk) {
+    return chunk.offset && chunk.size <= LARGEST_PLAIN_TILE;
+}
+
+static sf_status decode_chunk(sf_h5_dataset *dataset, const uint64_t *origin, sf_h5_chunk chunk, uint8_t *decoded,
                               sf_error *error) {
     size_t size = dataset->chunks->bytes;
     if (dataset->filters.count ? chunk.size > 2 * size + (1 << 16) : chunk.size != size)
         return sf_fail(error, "it is damaged: its size is impossible");
-    uint8_t *room = dataset->filters.count ? sf_h5_pipeline_input(chunk.size) : decoded;
     const uint8_t *stored;
-    if (!room)
-        return sf_out_of_memory(error);
-    SF_TRY(sf_h5_index_read(&dataset->chunks->index, origin, &chunk, room, &stored, error));
+    if (fits_window(chunk)) {
+        SF_TRY(sf_window_show(&dataset->window, chunk.offset, chunk.size, &stored, error));
+    } else {
+        uint8_t *room = dataset->filters.count ? sf_h5_pipeline_input(chunk.size) : decoded;
+        SF_TRY(room ? sf_h5_index_read(&dataset->chunks->index, origin, &chunk, room, error) : sf_out_of_memory(error));
+        stored = room;
+    }
     if (dataset->filters.count)
         return sf_h5_pipeline_undo(&dataset->filters, dataset->input->options->isa, chunk.skipped, stored, chunk.size,
                                    decoded, size, error);
@@ -151,9 +158,9 @@ static sf_status decode_chunk(const sf_h5_dataset *dataset, const uint64_t *orig
     return SF_OK;
 }
 
-/* A chunk as wide as its tile is decoded in place, where it may stick out at the very end. */
+/* `place` is where a chunk as wide as its tile is decoded, and may stick out at the very end; NULL for any other. */
 static sf_status put_chunk(sf_h5_dataset *dataset, const sf_box *box, sf_h5_chunk chunk, const sf_box *tile,
-                           uint8_t *space, sf_error *error) {
+                           uint8_t *space, uint8_t *place, sf_error *error) {
     struct sf_h5_chunks *chunks = dataset->chunks;
     int rank = dataset->base.tiling.rank;
     size_t size = dataset->base.element_size;
@@ -162,14 +169,12 @@ static sf_status put_chunk(sf_h5_dataset *dataset, const sf_box *box, sf_h5_chun
         sf_copy_box(rank, size, box, dataset->fill, true, tile, space);
         return SF_OK;
     }
-    bool in_place = is_as_wide(dataset, tile->extent);
     chunks->decoded.length = 0;
-    uint8_t *decoded = in_place ? space + (*box->origin - *tile->origin) * (tile->elements / *tile->extent * size)
-                                : sf_put_space(&chunks->decoded, chunks->bytes);
+    uint8_t *decoded = place ? place : sf_put_space(&chunks->decoded, chunks->bytes);
     if (!decoded)
         return sf_out_of_memory(error);
     SF_TRY(blame_chunk(decode_chunk(dataset, box->origin, chunk, decoded, error), dataset, box->origin, error));
-    if (!in_place)
+    if (!place)
         sf_copy_box(rank, size, box, decoded, false, tile, space);
     return SF_OK;
 }
@@ -185,18 +190,40 @@ static sf_status visit_chunks(sf_h5_dataset *dataset, const sf_box *tile, uint8_
         box.origin[axis] = covered.origin[axis] = tile->origin[axis] - tile->origin[axis] % index->shape[axis];
         covered.extent[axis] = tile->origin[axis] + tile->extent[axis] - covered.origin[axis];
     }
+    uint8_t *place = is_as_wide(dataset, tile->extent) ? space : NULL;
     do {
         sf_h5_chunk chunk;
         SF_TRY(sf_h5_index_find(index, box.origin, &chunk, error));
         if (space)
-            SF_TRY(put_chunk(dataset, &box, chunk, tile, space, error));
+            SF_TRY(put_chunk(dataset, &box, chunk, tile, space, place, error));
+        place = place ? place + dataset->chunks->bytes : NULL;
         *stored += chunk.size;
     } while (sf_box_step(rank, &covered, index->shape, box.origin));
     return SF_OK;
 }
 
+/* A tile that is one plain chunk is used where it lies. Any other leaves the piece without bytes. */
+static sf_status borrow_chunk(sf_h5_dataset *dataset, const sf_box *tile, sf_piece *piece, sf_error *error) {
+    struct sf_h5_chunks *chunks = dataset->chunks;
+    if (!chunks->direct || dataset->filters.count || !is_as_wide(dataset, tile->extent) ||
+        *tile->extent > *chunks->index.shape)
+        return SF_OK;
+    sf_h5_chunk chunk;
+    SF_TRY(sf_h5_index_find(&chunks->index, tile->origin, &chunk, error));
+    if (!fits_window(chunk) || chunk.size != chunks->bytes)
+        return SF_OK;
+    SF_TRY(sf_window_show(&dataset->window, chunk.offset, chunk.size, &piece->bytes, error));
+    piece->attached = sf_stretch_hold(dataset->window.shown);
+    piece->detach = sf_stretch_release;
+    *dataset->base.bytes_read += tile->elements * dataset->base.element_size;
+    return SF_OK;
+}
+
 static sf_status fetch_tile(sf_h5_dataset *dataset, const sf_box *tile, sf_piece *piece, sf_error *error) {
     const struct sf_h5_chunks *chunks = dataset->chunks;
+    SF_TRY(borrow_chunk(dataset, tile, piece, error));
+    if (piece->bytes)
+        return SF_OK;
     uint64_t length = tile->elements * dataset->base.element_size, stored = 0;
     uint8_t *space = chunks->direct ? sf_piece_space(piece, sf_divide_up(length, chunks->bytes) * chunks->bytes) : NULL;
     if (chunks->direct && !space)

@@ -87,7 +87,8 @@ static sf_status fetch(sf_dataset *base, uint64_t position, sf_piece *piece, sf_
 }
 
 static sf_status confirm(sf_dataset *base, sf_error *error) {
-    return base->flat ? sf_extent_confirm(&((sf_h5_dataset *)base)->extent, error) : SF_OK;
+    const sf_h5_dataset *dataset = (sf_h5_dataset *)base;
+    return base->flat ? sf_extent_confirm(&dataset->extent, error) : sf_window_confirm(&dataset->window, error);
 }
 
 static sf_status survey(sf_dataset *base, sf_survey *found, sf_error *error) {
@@ -110,6 +111,7 @@ static void close_dataset(sf_dataset *base) {
     sf_h5_chunks_close(dataset->chunks);
     sf_h5_virtual_close(dataset->mappings);
     free(dataset->heap);
+    sf_window_close(&dataset->window);
     sf_h5_arena_empty(&dataset->fill_arena);
     free(dataset->fill);
     sf_h5_close(dataset->creation);
@@ -137,6 +139,7 @@ static sf_status inspect(sf_h5_dataset *dataset, sf_error *error) {
     SF_TRY(sf_h5_check(dataset->creation = H5Dget_create_plist(dataset->id), "read its layout", error));
     SF_TRY(sf_h5_fields_of(dataset->type, &dataset->base.fields, error));
     dataset->place = sf_h5_place_of(dataset->id);
+    dataset->window = (sf_window){.file = dataset->place.descriptor, .file_size = dataset->place.file_size};
     dataset->base.identity = dataset->place.identity;
     dataset->base.element_size = H5Tget_size(dataset->type);
     dataset->varies = sf_h5_type_varies(dataset->type);

@@ -6,6 +6,7 @@
 #include "io/hdf5/arena.h"
 #include "io/hdf5/pipeline.h"
 #include "io/read/extent.h"
+#include "io/read/window.h"
 
 typedef struct {
     sf_dataset base;
@@ -18,6 +19,7 @@ typedef struct {
 
     sf_extent extent;               /* if `base.flat` */
     struct sf_h5_chunks *chunks;    /* if chunked */
+    sf_window window;               /* likewise */
     struct sf_h5_virtual *mappings; /* if virtual */
     struct sf_h5_heap *heap;        /* if its variable strings are left as the handles that the file has */
     bool unwritten;                 /* it has no storage at all */

@@ -7,6 +7,8 @@
  * Index 0 is the free space at a collection's end. */
 #include "io/hdf5/heap.h"
 
+#include "sketches/kernels/lanes.h"
+
 #include <stdlib.h>
 
 enum {
@@ -16,6 +18,8 @@ enum {
     /* The library fills gaps in up to 16 earlier collections, so a column's strings go back and forth between some. */
     KEPT_COLLECTIONS = 32,
     KEPT_BYTES = 4 << 20,
+    BLOCK_BYTES = 128 << 10, /* so that the strings are still in the cache when they are hashed */
+    AHEAD = 4096,
 };
 
 struct sf_h5_heap {
@@ -132,15 +136,36 @@ static sf_status turn_to(const struct sf_h5_heap *heap, cache *own, uint64_t add
     return found ? SF_OK : read_collection(heap, address, oldest, error);
 }
 
+/* Takes strings for as long as they follow one another in a collection, as they do when written in order. */
+static size_t take_run(collection *kept, sf_elements handles, sf_text *texts, uint64_t *bytes) {
+    const collection own = *kept;
+    size_t count = 0, next = own.next, sum = 0;
+    for (const uint8_t *handle = handles.bytes; count < handles.count; handle += handles.stride) {
+        const uint64_t size = number_at(handle, 4);
+        if (number_at(handle + 4, 8) != own.address || !holds_at(&own, next, number_at(handle + 12, 4), size))
+            break;
+        sf_prefetch_past(handle, AHEAD);
+        texts[count++] = (sf_text){(const char *)own.bytes.bytes + next + HEADER_BYTES, size};
+        next = object_after(next, size);
+        sum += size;
+    }
+    kept->next = next;
+    *bytes += sum;
+    return count;
+}
+
 static sf_status take_strings(const struct sf_h5_heap *heap, cache *own, sf_elements *handles, sf_text *texts,
                               sf_error *error) {
     uint64_t bytes = 0;
     size_t count = 0;
-    for (const uint8_t *handle = handles->bytes; count < handles->count; count++, handle += handles->stride) {
-        uint64_t size = number_at(handle, 4), address = number_at(handle + 4, 8), index = number_at(handle + 12, 4);
-        texts[count] = (sf_text){"", 0};
-        if (!size || !address)
+    while (count < handles->count && bytes < BLOCK_BYTES) {
+        const sf_elements rest = sf_elements_after(*handles, count);
+        const uint64_t size = number_at(rest.bytes, 4), address = number_at(rest.bytes + 4, 8),
+                       index = number_at(rest.bytes + 12, 4);
+        if (!size || !address) {
+            texts[count++] = (sf_text){"", 0};
             continue;
+        }
         if (address != own->current->address)
             SF_TRY(turn_to(heap, own, address, error));
         collection *kept = own->current;
@@ -148,10 +173,8 @@ static sf_status take_strings(const struct sf_h5_heap *heap, cache *own, sf_elem
             break;
         if (!holds_at(kept, kept->next, index, size))
             SF_TRY(move_to_object(kept, index, size, error));
-        texts[count] = (sf_text){(const char *)kept->bytes.bytes + kept->next + HEADER_BYTES, size};
-        kept->next = object_after(kept->next, size);
+        count += take_run(kept, rest, texts + count, &bytes);
         kept->last_use = own->uses = own->uses_before_block + 1;
-        bytes += size;
     }
     handles->count = count;
     *heap->bytes_read += bytes;

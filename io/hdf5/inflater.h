@@ -5,7 +5,7 @@
 #ifndef SF_HDF5_INFLATER_H
 #define SF_HDF5_INFLATER_H
 
-#include "io/hdf5/btree.h"
+#include "io/hdf5/directory.h"
 #include "sketches/base/isa.h"
 
 enum { SF_MOST_PLANES = 256 };

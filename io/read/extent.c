@@ -14,7 +14,7 @@ enum {
     LEAST_MAPPED = 128 << 10, /* below this, mapping costs more than the copy that it saves */
 };
 
-static sf_status shrank(sf_error *error) {
+sf_status sf_file_shrank(sf_error *error) {
     return sf_fail(error, "the file shrank, or its storage failed, while it was being read");
 }
 
@@ -22,7 +22,7 @@ sf_status sf_read_at(int file, uint64_t offset, void *bytes, size_t length, sf_e
     for (size_t done = 0; done < length;) {
         ssize_t got = pread(file, (char *)bytes + done, length - done, (off_t)(offset + done));
         if (got == 0)
-            return shrank(error);
+            return sf_file_shrank(error);
         if (got < 0 && errno != EINTR)
             return sf_fail(error, "cannot read it: %s", strerror(errno));
         done += got > 0 ? (size_t)got : 0;
@@ -30,11 +30,13 @@ sf_status sf_read_at(int file, uint64_t offset, void *bytes, size_t length, sf_e
     return SF_OK;
 }
 
-static uint64_t whole_elements(const sf_extent *extent) {
+uint64_t sf_size_of_file(int file) {
     struct stat facts;
-    if (fstat(extent->file, &facts) != 0 || (uint64_t)facts.st_size < extent->offset)
-        return 0;
-    return ((uint64_t)facts.st_size - extent->offset) / extent->element_size;
+    return fstat(file, &facts) == 0 ? (uint64_t)facts.st_size : 0;
+}
+
+static uint64_t whole_elements(const sf_extent *extent) {
+    return (sf_max(sf_size_of_file(extent->file), extent->offset) - extent->offset) / extent->element_size;
 }
 
 sf_status sf_extent_start(sf_extent *extent, int file, uint64_t offset, const sf_dataset *dataset, sf_error *error) {
@@ -55,7 +57,7 @@ static uint64_t element_from(const sf_extent *extent, uint64_t byte) {
 
 sf_status sf_extent_fetch(sf_extent *extent, uint64_t position, sf_piece *piece, sf_error *error) {
     if (extent->lost)
-        return shrank(error);
+        return sf_file_shrank(error);
     // Windows are aligned in the file, so that they meet the page cache's huge pages and a file system's stripes.
     uint64_t window = extent->maps ? MAPPED_WINDOW : READ_WINDOW;
     uint64_t start = (extent->offset + position * extent->element_size) / window * window;
@@ -75,5 +77,5 @@ sf_status sf_extent_fetch(sf_extent *extent, uint64_t position, sf_piece *piece,
 
 sf_status sf_extent_confirm(const sf_extent *extent, sf_error *error) {
     // A cut within a page raises no signal: the rest of the page just reads as zeros.
-    return extent->lost || (extent->maps && whole_elements(extent) < extent->count) ? shrank(error) : SF_OK;
+    return extent->lost || (extent->maps && whole_elements(extent) < extent->count) ? sf_file_shrank(error) : SF_OK;
 }

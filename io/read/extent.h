@@ -23,5 +23,8 @@ sf_status sf_extent_confirm(const sf_extent *extent, sf_error *error);
 
 /* Reads all of `length` bytes, or fails. */
 sf_status sf_read_at(int file, uint64_t offset, void *bytes, size_t length, sf_error *error);
+/* As it is now; 0 if that cannot be found. */
+uint64_t sf_size_of_file(int file);
+sf_status sf_file_shrank(sf_error *error);
 
 #endif

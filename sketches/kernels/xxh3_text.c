@@ -89,18 +89,21 @@ SF_INLINE bool is_hashed_padded(sf_text text) {
 /* For a text that is not empty. Reads nothing outside it. */
 SF_INLINE void pad(sf_text text, char row[SF_MOST_PADDED]) {
 #ifdef __AVX2__
-    // Masked loads take the whole groups of four bytes, with no branch on the length. The last three go singly.
+    // Masked loads take the whole groups of four bytes, and the rest is put in as one more, with no branch on the
+    // length.
     static const int32_t masks[32] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
-    const size_t last = text.length - 1, second = last - (last > 0), third = second - (second > 0);
-    const char bytes[] = {text.bytes[last], text.bytes[second], text.bytes[third]};
+    static const int32_t next_group[32] = {[16] = -1};
+    const uint8_t *end = (const uint8_t *)text.bytes + text.length - 1;
+    const uint64_t last_three =
+        (uint64_t)*end << 16 | (uint64_t)end[-(text.length > 1)] << 8 | end[-2 * (text.length > 2)];
+    const __m256i rest = _mm256_set1_epi32((int)(last_three >> 8 * (3 - text.length % 4)));
     for (size_t half = 0; half < 2; half++) {
-        const __m256i mask = _mm256_loadu_si256((const void *)(masks + 16 - text.length / 4 + 8 * half));
+        const size_t first = 16 - text.length / 4 + 8 * half;
         const int *from = (const int *)((uintptr_t)text.bytes + 32 * half);
-        _mm256_storeu_si256((void *)(row + 32 * half), _mm256_maskload_epi32(from, mask));
+        const __m256i whole = _mm256_maskload_epi32(from, _mm256_loadu_si256((const void *)(masks + first)));
+        _mm256_storeu_si256((void *)(row + 32 * half),
+                            whole | (rest & _mm256_loadu_si256((const void *)(next_group + first))));
     }
-    row[last] = bytes[0];
-    row[second] = bytes[1];
-    row[third] = bytes[2];
 #else
     memset(row, 0, SF_MOST_PADDED);
     memcpy(row, text.bytes, text.length);

@@ -70,6 +70,50 @@ def test_thousands_of_tiny_chunks_with_gaps_and_a_crowded_header(sf, version):
     assert scanned_one(sf, "f.h5", "-c", "/x") == counted(wanted)
 
 
+@pytest.mark.parametrize("compression", [None, "gzip"])
+@pytest.mark.parametrize("most", [(300_000, 5), (None, 5), (None, 3), (300_000, None), (None, None)], ids=str)
+def test_each_index_of_the_latest_format_finds_every_chunk(sf, most, compression):
+    """From 131,072 chunks on, an array that can grow has its entries in pages."""
+    wanted = np.full((280_000, 3), 255, "u1")
+    with h5py.File(sf.folder / "f.h5", "w", libver="latest", userblock_size=512) as file:
+        x = file.create_dataset("x", wanted.shape, "u1", chunks=(2, 2), maxshape=most, fillvalue=255,
+                                compression=compression)
+        for start, rows in (0, 700), (2500, 30), (90_001, 2200), (170_000, 9), (277_000, 1500):
+            x[start:start + rows] = wanted[start:start + rows] = np.resize(GRID, (rows, 3))
+        file.create_dataset("few", data=GRID, chunks=(30, 50), compression=compression)
+    assert scanned(sf, "f.h5", "-c", "/x[2]", "-c", "/few") == {"/x[2]": counted(wanted[:, 2]), "/few": counted(GRID)}
+    assert scanned_one(sf, "f.h5", "-c", "/x[0]", "--where", "/x[2] < 9") == counted(wanted[wanted[:, 2] < 9, 0])
+
+
+@pytest.mark.parametrize("most, letters", [(GRID.size, b"FADB"), (None, b"EAIB"), (None, b"EASB"), (None, b"EADB")])
+def test_a_damaged_index_of_the_latest_format_is_an_error(sf, most, letters):
+    with h5py.File(sf.folder / "f.h5", "w", libver="latest") as file:
+        file.create_dataset("x", data=GRID.ravel(), chunks=(100,), maxshape=(most,))
+    data = bytearray((sf.folder / "f.h5").read_bytes())
+    data[data.index(letters) + 22] ^= 8
+    (sf.folder / "f.h5").write_bytes(data)
+    assert "index of its chunks is damaged" in sf.error("scan", "f.h5", "-c", "/x")
+
+
+@pytest.mark.parametrize("maps", ["0", "1"])
+def test_chunks_and_strings_that_fill_megabytes_or_lie_scattered(sf, maps):
+    sf.env["SKETCHFOLD_MMAP"] = maps
+    numbers = np.resize(GRID.astype("i8"), 900_000)
+    words = np.array([str(n) * (n % 40) for n in numbers[:120_000]], object)
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        for rows in 50, 9_001, 300_000:
+            file.create_dataset(f"by{rows}", data=numbers, chunks=(rows,))
+        file.create_dataset("words", data=words, dtype=h5py.string_dtype())
+        scattered = file.create_dataset("scattered", numbers.shape, "i8", chunks=(9000,))
+        for start in np.random.default_rng(2).permutation(100) * 9000:
+            scattered[start:start + 9000] = numbers[start:start + 9000]
+            file.flush()
+    found = scanned(sf, "f.h5")
+    assert found.pop("/words") == counted(words)
+    assert list(found.values()) == [counted(numbers)] * 4
+    assert scanned_one(sf, "f.h5", "-c", "/by9001", "--where", "/by9001 < 9") == counted(numbers[numbers < 9])
+
+
 @pytest.mark.parametrize("shuffle", [False, True])
 def test_a_huge_gzip_chunk_is_never_held_whole(sf, shuffle):
     values = np.resize(GRID[:100, :3].astype("i8"), (3_000_000, 3))
