@@ -67,6 +67,8 @@ struct sf_algorithm {
     sf_status (*encode)(sf_sketch *sketch, sf_buffer *out, sf_error *error);
     /* Checks every length and invariant, and may leave the report to the cursor. */
     sf_status (*decode)(sf_sketch *sketch, sf_cursor *in, sf_error *error);
+    /* Optional: does once what every encoding and question would do to a copy. Later updates may then end otherwise. */
+    sf_status (*settle)(sf_sketch *sketch, sf_error *error);
     /* Rewrites the stored values as another numeric type that holds them all. NULL if it stores only hashes. */
     sf_status (*retype)(sf_sketch *sketch, sf_type type, sf_error *error);
     /* Bytes allocated beyond `size`. */

@@ -75,6 +75,15 @@ const sf_totals *sf_summary_totals(const sf_summary *summary) {
     return &summary->totals;
 }
 
+sf_status sf_summary_settle(sf_summary *summary, sf_error *error) {
+    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++) {
+        sf_sketch *sketch = summary->sketches[family];
+        if (sketch && sketch->algorithm->settle)
+            SF_TRY(sketch->algorithm->settle(sketch, error));
+    }
+    return SF_OK;
+}
+
 size_t sf_summary_memory(const sf_summary *summary) {
     size_t bytes = sizeof *summary;
     if (!sf_type_is_number(summary->totals.min.type))

@@ -51,6 +51,9 @@ sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, const s
                                    sf_error *error);
 bool sf_recipe_needs_only_hashes(const sf_recipe *recipe);
 
+/* Makes questions cheaper, and changes no answer. For a summary that takes no more values. */
+sf_status sf_summary_settle(sf_summary *summary, sf_error *error);
+
 size_t sf_summary_memory(const sf_summary *summary);
 sf_status sf_summary_sketch_size(sf_summary *summary, sf_family family, size_t *bytes, sf_error *error);
 

@@ -6,8 +6,10 @@
 #include "io/render/notes.h"
 #include "io/render/text.h"
 
-/* Anything shorter goes out whole or not at all. */
-enum { HELD_BYTES = 4 << 20 };
+enum {
+    HELD_BYTES = 4 << 20,  /* anything shorter goes out whole or not at all */
+    LATER_BYTES = 8 << 10, /* what a pipe or mpirun's terminal takes at once, to pass on while more is made */
+};
 
 /* The keys of a line's item and answer, where they are listed under "items". */
 static const struct {
@@ -143,11 +145,13 @@ static void put_csv_entry(void *out, const sf_reply *reply) {
 }
 
 static sf_status put_entries(sf_reply *reply, sf_reply_user *put, void *writer, sf_buffer *out, sf_error *error) {
-    for (size_t column = 0; column < reply->result->column_count; column++) {
+    for (size_t column = 0, held = HELD_BYTES; column < reply->result->column_count; column++) {
         for (const sf_entry *entry = reply->result->columns[column].entries.first; entry; entry = entry->next) {
             SF_TRY(sf_reply_ask(reply, column, entry, put, writer, error));
-            if (out->length >= HELD_BYTES)
+            if (out->length >= held) {
                 SF_TRY(sf_buffer_print(out, stdout, error));
+                held = LATER_BYTES;
+            }
         }
     }
     return SF_OK;

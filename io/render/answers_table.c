@@ -3,6 +3,7 @@
 #include "io/render/sections.h"
 #include "io/render/text.h"
 #include "sketches/base/numbers.h"
+#include "sketches/base/sort.h"
 
 #include <stdlib.h>
 
@@ -156,39 +157,28 @@ static void add_reply(void *context, const sf_reply *reply) {
     }
 }
 
-static int larger_first(const void *a, const void *b) {
-    const sf_entry *ours = *(const sf_entry *const *)a, *theirs = *(const sf_entry *const *)b;
-    int order = SF_COMPARE(theirs->rows, ours->rows);
-    return order ? order : sf_text_compare(sf_entry_key(ours), sf_entry_key(theirs));
-}
-
-/* All the entries in the order of their keys or, if that is too many, the largest first. */
-static sf_status ask_entries(page *sheet, sf_reply *reply, size_t column, size_t shown, sf_error *error) {
+/* All the entries in the order of their keys or, if that is too many, the largest first. Adds up the `rows` of all. */
+static sf_status ask_entries(page *sheet, sf_reply *reply, size_t column, size_t shown, uint64_t *rows,
+                             sf_error *error) {
     const sf_entries *entries = &reply->result->columns[column].entries;
-    const sf_entry **choices = calloc(entries->count + 1, sizeof(const sf_entry *));
+    sf_pair *choices = calloc(2 * entries->count + 1, sizeof *choices);
     if (!choices)
         return sf_out_of_memory(error);
     size_t count = 0;
-    for (const sf_entry *entry = entries->first; entry; entry = entry->next, count++)
-        choices[count] = entry;
+    for (const sf_entry *entry = entries->first; entry; entry = entry->next, count++) {
+        choices[count] = (sf_pair){~entry->rows, (uintptr_t)entry};
+        *rows += entry->rows;
+    }
     if (shown < count)
-        qsort(choices, count, sizeof(const sf_entry *), larger_first);
+        sf_sort_pairs(choices, count, choices + count);
     sf_status status = SF_OK;
     for (size_t i = 0; i < sf_min(shown, count) && status == SF_OK; i++)
-        status = sf_reply_ask(reply, column, choices[i], add_reply, sheet, error);
+        status = sf_reply_ask(reply, column, (const sf_entry *)choices[i].value, add_reply, sheet, error);
     free(choices);
     return status;
 }
 
-static uint64_t rows_in(const sf_entries *entries) {
-    uint64_t rows = 0;
-    for (const sf_entry *entry = entries->first; entry; entry = entry->next)
-        rows += entry->rows;
-    return rows;
-}
-
 static void add_group_count(sf_table *facts, const sf_entries *entries, const char *group_by, size_t shown) {
-    add_fact(facts, "rows", sf_cell_count(rows_in(entries)));
     sf_table_add(facts, sf_cell_text("groups"));
     sf_put_cell(&facts->text, sf_cell_count(entries->count));
     sf_put_words(&facts->text, " by ");
@@ -275,16 +265,19 @@ sf_status sf_put_answers_table(sf_buffer *out, sf_reply *reply, size_t column, s
     const sf_result_column *asked = &reply->result->columns[column];
     const char *group_by = reply->result->group_by;
     size_t shown = questions->groups ? questions->groups : USUAL_GROUPS;
+    uint64_t rows = 0;
     page sheet = {.facts = {.columns = 2, .indent = INDENT}};
     reply->questions = group_by ? &shorter : questions;
     sf_status status = add_files(&sheet.facts, reply->result, asked, error);
     if (status == SF_OK)
-        status = ask_entries(&sheet, reply, column, shown, error);
+        status = ask_entries(&sheet, reply, column, shown, &rows, error);
     reply->questions = questions;
-    if (group_by)
+    if (group_by) {
+        add_fact(&sheet.facts, "rows", sf_cell_count(rows));
         add_group_count(&sheet.facts, &asked->entries, group_by, shown);
+    }
     put_page(out, &sheet, asked->name, asked->entries.count - sf_min(shown, asked->entries.count));
-    if (reply->result->where.count && !rows_in(&asked->entries))
+    if (reply->result->where.count && !rows)
         put_advice_on_conditions(out);
     return status;
 }

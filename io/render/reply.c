@@ -301,6 +301,7 @@ typedef struct {
 static sf_status ask_entry(void *context, sf_text key, sf_summary *summary, sf_error *error) {
     const asking *call = context;
     describe(call->reply, key, summary);
+    SF_TRY(sf_summary_settle(summary, error));
     SF_TRY(ask_all(call->reply, summary, error));
     call->use(call->context, call->reply);
     return SF_OK;

@@ -78,9 +78,13 @@ void sf_entries_free(sf_entries *entries) {
     *entries = (sf_entries){0};
 }
 
-sf_entries sf_entries_take_first(sf_entries *entries, size_t count) {
+static size_t memory_of(const sf_entry *entry) {
+    return sizeof *entry + entry->key_length + (entry->live ? sf_summary_memory(entry->live) : entry->encoded_length);
+}
+
+sf_entries sf_entries_take_first(sf_entries *entries, size_t bytes) {
     sf_entries taken = {0};
-    while (entries->first && taken.count < count)
+    for (size_t memory = 0; entries->first && memory < bytes; memory += memory_of(taken.last))
         push(&taken, pop(entries));
     return taken;
 }
@@ -95,24 +99,26 @@ static void push_all(sf_entries *entries, const sf_entries *rest) {
     entries->types |= rest->types;
 }
 
-size_t sf_entry_memory(const sf_entry *entry) {
-    return sizeof *entry + entry->key_length + (entry->live ? sf_summary_memory(entry->live) : entry->encoded_length);
-}
-
 size_t sf_entries_memory(const sf_entries *entries) {
     size_t bytes = 0;
     for (const sf_entry *entry = entries->first; entry; entry = entry->next)
-        bytes += sf_entry_memory(entry);
+        bytes += memory_of(entry);
     return bytes;
+}
+
+static bool stays_live(const sf_entries *entries, const sf_summary *summary, bool was_live) {
+    return entries->count < FEW_ENTRIES || (was_live && sf_summary_memory(summary) >= LARGE_LIVE);
 }
 
 /* Takes `summary` over. */
 static sf_status push_summary(sf_entries *entries, sf_text key, sf_summary *summary, bool was_live, sf_error *error) {
-    bool live = entries->count < FEW_ENTRIES || (was_live && sf_summary_memory(summary) >= LARGE_LIVE);
+    bool live = stays_live(entries, summary, was_live);
     void *bytes = NULL;
     size_t length = 0;
     sf_status status = live ? SF_OK : sf_summary_to_bytes(summary, &bytes, &length, error);
-    sf_entry *entry = status == SF_OK ? entry_create(key, summary->totals.rows, (sf_text){bytes, length}) : NULL;
+    live = live || sf_summary_memory(summary) <= length + length / 2;
+    sf_entry *entry =
+        status == SF_OK ? entry_create(key, summary->totals.rows, (sf_text){bytes, live ? 0 : length}) : NULL;
     free(bytes);
     if (entry && live)
         entry->live = summary;
@@ -133,6 +139,18 @@ sf_status sf_entries_add(sf_entries *entries, sf_text key, sf_summary *summary, 
         return push_summary(entries, key, summary, true, error);
     sf_summary_destroy(summary);
     return sf_fail(error, "groups must be added in the order of their keys");
+}
+
+sf_status sf_entries_fill(sf_entries *entries, const sf_supply *supply, size_t bytes, size_t *added, sf_error *error) {
+    for (*added = 0; *added < bytes; *added += memory_of(entries->last)) {
+        sf_text key;
+        sf_summary *summary;
+        SF_TRY(supply->next(supply->state, supply->column, &key, &summary, error));
+        if (!summary)
+            break;
+        SF_TRY(push_summary(entries, key, summary, true, error));
+    }
+    return SF_OK;
 }
 
 /* Merges into a summary without sketches just what decides a type. */
@@ -243,25 +261,45 @@ static sf_entries take_rest(sf_entries *entries, sf_text key) {
         *entries =
             (sf_entries){.first = rest.first, .last = rest.merged, .count = rest.merged_count, .types = rest.types};
         rest.first = rest.merged->next;
+        rest.last = rest.first ? rest.last : NULL;
         rest.count -= rest.merged_count;
         entries->last->next = NULL;
     }
     return rest;
 }
 
-sf_status sf_entries_merge(sf_entries *entries, sf_entries *other, sf_error *error) {
+/* An entry fresh from a supply is live, whatever its size. */
+static sf_status push_alone(sf_entries *entries, sf_entry *entry, sf_error *error) {
+    if (!entry->live || stays_live(entries, entry->live, true)) {
+        push(entries, entry);
+        return SF_OK;
+    }
+    const sf_status status = push_summary(entries, sf_entry_key(entry), entry->live, true, error);
+    free(entry);
+    return status;
+}
+
+static sf_status push_least(sf_entries *entries, sf_entries *ours, const sf_supply *supply, sf_entries *other,
+                            sf_error *error) {
+    if (!ours->first && supply)
+        SF_TRY(sf_entries_fill(ours, supply, 1, &(size_t){0}, error));
+    const int order = ours->first ? sf_text_compare(sf_entry_key(ours->first), sf_entry_key(other->first)) : 1;
+    if (order)
+        return push_alone(entries, pop(order < 0 ? ours : other), error);
+    return push_merged(entries, pop(ours), pop(other), error);
+}
+
+sf_status sf_entries_merge(sf_entries *entries, const sf_supply *supply, sf_entries *other, sf_error *error) {
     // The two may share no group, and must still hold the same sketches.
     if (entries->first && other->first)
         SF_TRY(sf_entry_visit(entries->first, check_first, other->first, error));
     SF_TRY(sf_entries_settle(entries, error));
-    sf_entries ours = take_rest(entries, other->first ? sf_entry_key(other->first) : sf_text_of(""));
+    if (!other->first)
+        return SF_OK;
+    sf_entries ours = take_rest(entries, sf_entry_key(other->first));
     sf_status status = SF_OK;
     while (status == SF_OK && other->first) {
-        const int order = ours.first ? sf_text_compare(sf_entry_key(ours.first), sf_entry_key(other->first)) : 1;
-        if (order)
-            push(entries, pop(order < 0 ? &ours : other));
-        else
-            status = push_merged(entries, pop(&ours), pop(other), error);
+        status = push_least(entries, &ours, supply, other, error);
         if (status == SF_OK && !other->first && other->unread_count)
             status = read_entry(other, false, error);
     }

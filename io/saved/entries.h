@@ -1,8 +1,8 @@
 /* A column's summaries, in the order of their groups' keys. A key is a tuple; without groups it is empty.
  *
  * A small summary takes several times less memory encoded, and a large one is costly to encode. So an entry is
- * either: live while there are few or it is large, and otherwise encoded, and decoded only for as long as it is used.
- */
+ * either: live while there are few, or it is large, or encoding saves little; and otherwise encoded, and decoded only
+ * for as long as it is used. */
 #ifndef SF_SAVED_ENTRIES_H
 #define SF_SAVED_ENTRIES_H
 
@@ -39,22 +39,32 @@ sf_status sf_entry_visit(const sf_entry *entry, sf_entry_visitor *visit, void *c
 /* Gives the caller the entry's summary. The entry can then only be freed. */
 sf_status sf_entry_take(sf_entry *entry, sf_summary **summary, sf_error *error);
 
-size_t sf_entry_memory(const sf_entry *entry);
-
 void sf_entries_free(sf_entries *entries);
 size_t sf_entries_memory(const sf_entries *entries);
 
 /* Takes `summary` over, even on failure. */
 sf_status sf_entries_add(sf_entries *entries, sf_text key, sf_summary *summary, sf_error *error);
 
-/* Moves up to `count` entries out. */
-sf_entries sf_entries_take_first(sf_entries *entries, size_t count);
+/* Makes the summaries that follow a list's last, as they are called for. */
+typedef struct {
+    /* The caller takes the summary over; after the last, it is NULL. The key lasts until the next call. */
+    sf_status (*next)(void *state, size_t column, sf_text *key, sf_summary **summary, sf_error *error);
+    void *state;
+    size_t column;
+} sf_supply;
+
+/* Appends from the supply until it ends, or the memory `added` reaches `bytes`. */
+sf_status sf_entries_fill(sf_entries *entries, const sf_supply *supply, size_t bytes, size_t *added, sf_error *error);
+
+/* Moves entries out until their memory reaches `bytes`. */
+sf_entries sf_entries_take_first(sf_entries *entries, size_t bytes);
 
 /* Gives all the summaries the narrowest type that holds every value of the column. */
 sf_status sf_entries_unify(sf_entries *entries, sf_error *error);
 
-/* Empties `other`. After a failure, both can only be freed. */
-sf_status sf_entries_merge(sf_entries *entries, sf_entries *other, sf_error *error);
+/* Empties `other`, and takes from the supply, if there is one, as far as that reaches. After a failure, both lists can
+ * only be freed. */
+sf_status sf_entries_merge(sf_entries *entries, const sf_supply *supply, sf_entries *other, sf_error *error);
 
 /* Takes the bytes so far out of the buffer, so that an encoding need not be in memory all at once. */
 typedef struct {

@@ -67,7 +67,7 @@ static sf_status merge_origins(sf_result *result, const sf_result *other, sf_err
 
 static sf_status merge_column(sf_result_column *column, sf_result_column *other, sf_error *error) {
     SF_TRY(sf_meaning_join(&column->meaning, &other->meaning, error));
-    return sf_entries_merge(&column->entries, &other->entries, error);
+    return sf_entries_merge(&column->entries, NULL, &other->entries, error);
 }
 
 /* Each input's own conditions stay in the catalog. */

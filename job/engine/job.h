@@ -3,17 +3,10 @@
 #define SF_ENGINE_JOB_H
 
 #include "io/render/job.h"
-#include "io/saved/result.h"
 #include "job/parallel/reduce.h"
 
 /* sf_reduce_all, adding its bytes, rounds and time to `job`. */
 sf_status sf_job_reduce_all(sf_team *team, const sf_foldable *foldable, sf_job *job, sf_error *error);
-
-/* Merges every rank's result into rank 0's. Its groups may take `budget` bytes. */
-sf_status sf_result_reduce_all(sf_team *team, sf_result *result, uint64_t budget, sf_job *job, sf_error *error);
-
-/* The failure of a rank whose groups have passed their budget. */
-sf_status sf_groups_overflow(size_t groups, uint64_t budget, sf_error *error);
 
 /* Fills in the ranks, the hosts, the memory and the total time. */
 void sf_job_finish_all(sf_team *team, sf_job *job);

@@ -24,7 +24,12 @@ sf_status sf_sketching_start(sf_sketching *sketching, sf_sink *sink, sf_error *e
 /* Makes sure of the summaries that a result has even without rows. */
 sf_status sf_sketching_add_empties(sf_sketching *sketching, sf_error *error);
 
-/* Adds the entries to a result that has the plan's columns. With `keep`, they are copies and the work can go on. */
-sf_status sf_sketching_export(sf_sketching *sketching, bool keep, sf_result *result, sf_error *error);
+/* Gives the caller a group's whole summary, or NULL if it has no rows in this column. With `keep`, that is a copy and
+ * the work can go on. */
+sf_status sf_sketching_complete(sf_sketching *sketching, size_t column, size_t group, bool keep, sf_summary **summary,
+                                sf_error *error);
+
+/* Fails if the rank's groups take too much, with `more` bytes for the `merged` ones that a result has. */
+sf_status sf_sketching_check_budget(const sf_sketching *sketching, size_t more, size_t merged, sf_error *error);
 
 #endif

@@ -1,8 +1,7 @@
 /* The main job: sketch a share, stopping for checkpoints, and merge in the tree. */
 #include "job/engine/checkpoint.h"
 
-#include "job/engine/job.h"
-#include "job/engine/sketching.h"
+#include "job/engine/result_reduce.h"
 #include "job/parallel/memory.h"
 
 typedef struct {
@@ -22,20 +21,24 @@ static sf_status merge_copy(sf_result *result, sf_result *other, sf_error *error
     return status;
 }
 
-static sf_status collect(summarizing *work, bool final, sf_result *result, sf_error *error) {
-    const bool leads = sf_team_rank(work->pass.team) == 0;
-    SF_TRY(sf_plan_start_result(work->pass.plan, final && leads, result, error));
-    if (final && leads)
+static sf_status collect(summarizing *work, sf_harvest *harvest, sf_result *result, sf_error *error) {
+    const bool completes = !harvest->keeps && sf_team_rank(work->pass.team) == 0;
+    SF_TRY(sf_plan_start_result(work->pass.plan, completes, result, error));
+    if (completes)
         SF_TRY(sf_sketching_add_empties(&work->sketching, error));
-    SF_TRY(sf_sketching_export(&work->sketching, !final, result, error));
-    if (final)
-        sf_sketching_clear(&work->sketching);
+    SF_TRY(sf_harvest_start(harvest, error));
+    if (!result->group_by || work->resumed.column_count)
+        SF_TRY(sf_result_gather_in(result, harvest, error));
     return work->resumed.column_count ? merge_copy(result, &work->resumed, error) : SF_OK;
 }
 
 static sf_status merge_all(summarizing *work, bool final, sf_result *result, sf_job *job, sf_error *error) {
-    SF_TRY(sf_agree_all(work->pass.team, collect(work, final, result, error), error));
-    return sf_result_reduce_all(work->pass.team, result, work->sketching.budget, job, error);
+    sf_harvest harvest = {.sketching = &work->sketching, .keeps = !final};
+    sf_status status = sf_agree_all(work->pass.team, collect(work, &harvest, result, error), error);
+    if (status == SF_OK)
+        status = sf_result_reduce_all(work->pass.team, result, &harvest, job, error);
+    sf_harvest_free(&harvest);
+    return status;
 }
 
 /* The ranks go on from their own state, so a checkpoint changes no answer. */

@@ -27,6 +27,13 @@ uint64_t sf_rows_number(const sf_rows *rows, size_t index) {
     return row_number(rows->numbers->strand, rows->numbers->list[index]);
 }
 
+static sf_upcoming upcoming_of(const sf_strand *strand) {
+    const sf_block *block = &strand->block;
+    if (strand->used == block->count || !sf_type_is_number(block->type))
+        return block->upcoming;
+    return (sf_upcoming){(const sf_bits *)block->values + strand->used, sizeof(sf_bits)};
+}
+
 static sf_status refuse_weight(const sf_strand *strand, const char *selector, size_t place, sf_error *error) {
     const sf_slice *slice = &strand->slice;
     sf_value weight = sf_value_at(slice->type, slice->values, place);
@@ -81,7 +88,7 @@ static sf_status steer(const sf_walker *walker, steering *rows, sf_error *error)
         SF_TRY(sf_index_add_rows(walker->sink.groups, &strand->slice, &rows->kept, rows->isa, rows->group_room,
                                  &numbers, error));
         rows->groups = (sf_slice){SF_UINT64, count, numbers, NULL};
-        rows->upcoming_keys = strand->block.upcoming;
+        rows->upcoming_keys = upcoming_of(strand);
     }
     strand += request->group_by != NULL;
     if (!request->weight)
@@ -110,6 +117,7 @@ static sf_status deliver_feed(sf_walker *walker, const sf_feed *feed, const stee
                    walker->origin},
         .rows = steered->kept_count,
         .dropped = dropped,
+        .upcoming = upcoming_of(own),
         .groups = gather_words(steered, &steered->groups, &present, count, &groups),
         .dropped_groups = gather_words(steered, &steered->groups, &absent, dropped, &dropped_groups),
         .upcoming_keys = steered->upcoming_keys,

@@ -25,7 +25,7 @@ bool sf_buffer_reserve(sf_buffer *buffer, size_t more) {
     return true;
 }
 
-void sf_put_varint(sf_buffer *buffer, uint64_t value) {
+void sf_put_long_varint(sf_buffer *buffer, uint64_t value) {
     uint8_t *at = sf_put_space(buffer, VARINT_MAX_BYTES);
     if (!at)
         return;
@@ -35,7 +35,7 @@ void sf_put_varint(sf_buffer *buffer, uint64_t value) {
     buffer->length = (size_t)(at - buffer->bytes);
 }
 
-uint64_t sf_get_varint(sf_cursor *cursor) {
+uint64_t sf_get_long_varint(sf_cursor *cursor) {
     uint64_t value = 0;
     for (int shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
         uint8_t byte = *cursor->at++;

@@ -99,9 +99,20 @@ SF_FIXED_WIDTH(u64, uint64_t)
 SF_FIXED_WIDTH(f64, double)
 #undef SF_FIXED_WIDTH
 
-/* Unsigned LEB128: seven bits a byte, low bits first. */
-void sf_put_varint(sf_buffer *buffer, uint64_t value);
-uint64_t sf_get_varint(sf_cursor *cursor);
+void sf_put_long_varint(sf_buffer *buffer, uint64_t value);
+uint64_t sf_get_long_varint(sf_cursor *cursor);
+
+/* Unsigned LEB128: seven bits a byte, low bits first. Most take one byte, which is not worth a call. */
+static inline void sf_put_varint(sf_buffer *buffer, uint64_t value) {
+    if (value < 0x80)
+        sf_put_u8(buffer, (uint8_t)value);
+    else
+        sf_put_long_varint(buffer, value);
+}
+
+static inline uint64_t sf_get_varint(sf_cursor *cursor) {
+    return cursor->at < cursor->end && *cursor->at < 0x80 ? *cursor->at++ : sf_get_long_varint(cursor);
+}
 
 /* A varint that counts items of at least `item_bytes` each. It fails if they cannot all follow, so damaged bytes
  * never cause a large allocation. */

@@ -47,9 +47,9 @@ sf_status sf_grid_pour(const sf_grid_sketch *from, sf_grid *grid, sf_error *erro
     if (from->grid.cells)
         return cells->fold(grid, &from->grid) ? SF_OK : sf_out_of_memory(error);
     sf_hash_list list;
-    SF_TRY(sf_hash_set_list(&from->exact, UINT64_MAX, &list, error));
+    SF_TRY(sf_hash_set_view(&from->exact, &list, error));
     bool added = cells->add(grid, list.hashes, list.count, from->base.isa);
-    free(list.hashes);
+    sf_hash_set_end_view(&from->exact, list);
     return added ? SF_OK : sf_out_of_memory(error);
 }
 
@@ -94,9 +94,9 @@ sf_status sf_grid_merge(sf_sketch *sketch, sf_sketch *other, sf_error *error) {
     if (self->grid.cells || theirs->grid.cells)
         return sf_grid_pour(theirs, &self->grid, error);
     sf_hash_list list;
-    SF_TRY(sf_hash_set_list(&theirs->exact, UINT64_MAX, &list, error));
+    SF_TRY(sf_hash_set_view(&theirs->exact, &list, error));
     sf_status status = add(self, list.hashes, list.count, sketch->isa, error);
-    free(list.hashes);
+    sf_hash_set_end_view(&theirs->exact, list);
     return status;
 }
 

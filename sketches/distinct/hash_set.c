@@ -16,7 +16,7 @@ enum {
     LIST_RATIO = 8,
     QUICK_GROWTH_BELOW = 512,
     LEAST_WIDTH = 8,
-    SPARE_BYTES = 16
+    SPARE_BYTES = 8
 };
 
 void sf_hash_set_free(sf_hash_set *set) {
@@ -81,13 +81,27 @@ static sf_status merge_lists(sf_hash_set *set, const uint64_t *hashes, size_t co
     return SF_OK;
 }
 
-static sf_status start_list(sf_hash_set *set, const uint64_t *hashes, size_t count, sf_error *error) {
+/* Leaves VACANT for each repeat. Fails in the rare case that two hashes share a top half. */
+static bool sort_by_rank(const uint64_t *hashes, size_t count, sf_isa isa, uint64_t *sorted) {
+    int32_t ranks[SF_MOST_RANKED];
+    SF_KERNELS(sf_cell_kernels, isa)->rank(hashes, count, ranks);
+    memset(sorted, 0xff, count * sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[ranks[i]] = hashes[i];
+    uint64_t lost = 0;
+    for (size_t i = 0; i < count; i++)
+        lost |= sorted[ranks[i]] ^ hashes[i];
+    return !lost;
+}
+
+static sf_status start_list(sf_hash_set *set, const uint64_t *hashes, size_t count, sf_isa isa, sf_error *error) {
     uint64_t sorted[MOST_SORTED], scratch[MOST_SORTED];
-    sf_sort_keys(memcpy(sorted, hashes, count * sizeof *hashes), count, scratch);
+    if (count > SF_MOST_RANKED || !sort_by_rank(hashes, count, isa, sorted))
+        sf_sort_keys(memcpy(sorted, hashes, count * sizeof *hashes), count, scratch);
     size_t different = 0;
     for (uint64_t i = 0, last = VACANT; i < count; last = sorted[i++]) {
         scratch[different] = sorted[i];
-        different += sorted[i] != last;
+        different += (sorted[i] != last) & (sorted[i] != VACANT);
     }
     return merge_lists(set, scratch, different, error);
 }
@@ -99,7 +113,7 @@ sf_status sf_hash_set_add(sf_hash_set *set, const uint64_t *hashes, size_t count
     if (set->is_list && count >= set->count / LIST_RATIO && ascends(hashes, count))
         return merge_lists(set, hashes, count, error);
     if (!set->capacity && count <= MOST_SORTED)
-        return start_list(set, hashes, count, error);
+        return start_list(set, hashes, count, isa, error);
     if (set->is_list || !set->capacity)
         SF_TRY(reserve(set, set->count + 1, error));
     for (size_t i = 0; i < count && set->count <= most;) {
@@ -130,6 +144,16 @@ sf_status sf_hash_set_list(const sf_hash_set *set, uint64_t ceiling, sf_hash_lis
     if (!set->is_list)
         sf_sort_keys(list->hashes, list->count, list->hashes + list->count);
     return SF_OK;
+}
+
+sf_status sf_hash_set_view(const sf_hash_set *set, sf_hash_list *list, sf_error *error) {
+    *list = (sf_hash_list){set->slots, set->count};
+    return set->is_list ? SF_OK : sf_hash_set_list(set, VACANT, list, error);
+}
+
+void sf_hash_set_end_view(const sf_hash_set *set, sf_hash_list list) {
+    if (!set->is_list)
+        free(list.hashes);
 }
 
 /* Starting at a vacant slot, each member is met after every slot between its home and itself has been settled. */
@@ -181,30 +205,31 @@ uint64_t sf_hash_set_keep_smallest(sf_hash_set *set, size_t most) {
     return ceiling;
 }
 
-/* With spare bytes after them, fields can be written and read a word at a time. */
-static void put_fields(const uint64_t *fields, size_t count, unsigned width, sf_buffer *out) {
-    uint8_t *at = sf_put_space(out, sf_divide_up(count * width, 8) + SPARE_BYTES);
+/* With spare bytes after them, the gaps can be written a word at a time. */
+static void put_gaps(sf_hash_list list, unsigned width, sf_buffer *out) {
+    uint8_t *at = sf_put_space(out, sf_divide_up(list.count * width, 8) + SPARE_BYTES);
     if (!at)
         return;
     uint64_t pending = 0;
-    for (size_t i = 0, filled = 0; i < count; i++, filled %= 8) {
-        const sf_uint128 bits = (sf_uint128)fields[i] << filled | pending;
-        memcpy(at, &bits, sizeof bits);
-        filled += width;
-        at += filled / 8;
-        pending = (uint64_t)(bits >> filled / 8 * 8);
+    for (uint64_t i = 0, filled = 0, before = 0; i < list.count; before = list.hashes[i++]) {
+        const uint64_t gap = list.hashes[i] - before, is_full = -((filled + width) / 64);
+        pending |= gap << filled;
+        memcpy(at, &pending, sizeof pending);
+        at += sizeof pending & is_full;
+        pending = (pending & ~is_full) | gap >> 1 >> (63 - filled);
+        filled = (filled + width) % 64;
     }
+    memcpy(at, &pending, sizeof pending);
     out->length -= SPARE_BYTES;
 }
 
+/* A field lies within nine bytes. The last few are read from the end of all, so that nothing past it is. */
 static inline uint64_t field_at(const uint8_t *bytes, size_t length, size_t bit, unsigned width) {
-    sf_uint128 bits = 0;
-    if (bit / 8 + sizeof bits <= length)
-        memcpy(&bits, bytes + bit / 8, sizeof bits);
-    else
-        for (size_t at = length; at-- > bit / 8;)
-            bits = bits << 8 | bytes[at];
-    return (uint64_t)(bits >> bit % 8) & UINT64_MAX >> (64 - width);
+    const size_t byte = sf_min(bit / 8, length - sizeof(uint64_t)), shift = bit - 8 * byte;
+    uint64_t word;
+    memcpy(&word, bytes + byte, sizeof word);
+    const uint64_t ninth = bytes[sf_min(byte + sizeof word, length - 1)];
+    return (word >> shift | ninth << 1 << (63 - shift)) & UINT64_MAX >> (64 - width);
 }
 
 sf_status sf_hash_set_encode(const sf_hash_set *set, sf_buffer *out, sf_error *error) {
@@ -212,14 +237,14 @@ sf_status sf_hash_set_encode(const sf_hash_set *set, sf_buffer *out, sf_error *e
     if (!set->count)
         return SF_OK;
     sf_hash_list list;
-    SF_TRY(sf_hash_set_list(set, VACANT, &list, error));
-    uint64_t *gaps = list.hashes, widest = 1U << (LEAST_WIDTH - 1);
-    for (uint64_t i = 0, before = 0; i < list.count; before += gaps[i++])
-        widest |= gaps[i] -= before;
+    SF_TRY(sf_hash_set_view(set, &list, error));
+    uint64_t widest = 1U << (LEAST_WIDTH - 1) | *list.hashes;
+    for (size_t i = 1; i < list.count; i++)
+        widest |= list.hashes[i] - list.hashes[i - 1];
     const unsigned width = 64 - (unsigned)__builtin_clzll(widest);
     sf_put_u8(out, (uint8_t)width);
-    put_fields(gaps, list.count, width, out);
-    free(gaps);
+    put_gaps(list, width, out);
+    sf_hash_set_end_view(set, list);
     return SF_OK;
 }
 
@@ -235,13 +260,16 @@ sf_status sf_hash_set_decode(sf_hash_set *set, size_t most, uint64_t ceiling, sf
     uint64_t *members = malloc(count * sizeof *members);
     if (!members)
         return sf_out_of_memory(error);
-    size_t taken = 0;
-    for (uint64_t hash = 0; taken < count; taken++) {
-        const uint64_t gap = field_at(bytes, length, taken * width, width);
-        if (!sf_cursor_require(in, (gap || !taken) && gap < ceiling - hash))
-            break;
-        members[taken] = hash += gap;
+    uint8_t padded[sizeof(uint64_t)] = {0};
+    if (length < sizeof padded)
+        bytes = memcpy(padded, bytes, length);
+    bool ascend = true;
+    for (uint64_t i = 0, hash = 0; i < count; i++) {
+        const uint64_t gap = field_at(bytes, sf_max(length, sizeof padded), i * width, width);
+        ascend &= (gap || !i) & (gap < ceiling - hash);
+        members[i] = hash += gap;
     }
-    *set = (sf_hash_set){members, taken, taken, true};
+    *set = (sf_hash_set){members, count, count, true};
+    sf_cursor_require(in, ascend);
     return SF_OK;
 }

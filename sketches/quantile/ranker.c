@@ -108,17 +108,33 @@ static sf_status settle(sf_ranker *self, sf_error *error) {
     return SF_OK;
 }
 
+/* The caller releases it, also after a failure. */
+static sf_status settled_copy(const sf_ranker *self, sf_ranker *settled, sf_error *error) {
+    *settled = (sf_ranker){.base = self->base};
+    SF_TRY(copy(settled, self, error));
+    return settle(settled, error);
+}
+
 sf_status sf_ranker_read(const sf_sketch *sketch, sf_ranker_reader *read, void *context, sf_error *error) {
     const sf_ranker *self = (const sf_ranker *)sketch;
     if (self->settled)
         return read(self, context, error);
-    sf_ranker settled = {.base = *sketch};
-    sf_status status = copy(&settled, self, error);
-    if (status == SF_OK)
-        status = settle(&settled, error);
+    sf_ranker settled;
+    sf_status status = settled_copy(self, &settled, error);
     if (status == SF_OK)
         status = read(&settled, context, error);
     sf_ranker_release(&settled.base);
+    return status;
+}
+
+sf_status sf_ranker_settle(sf_sketch *sketch, sf_error *error) {
+    sf_ranker *self = (sf_ranker *)sketch, settled;
+    if (self->settled)
+        return SF_OK;
+    const sf_status status = settled_copy(self, &settled, error);
+    sf_ranker_release(status == SF_OK ? sketch : &settled.base);
+    if (status == SF_OK)
+        *self = settled;
     return status;
 }
 

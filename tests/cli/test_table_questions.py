@@ -173,6 +173,21 @@ def test_every_row_reaches_its_group_however_many_there_are(sf, tmp_path, groups
     assert found == {(value // 3, value): total for value, total in enumerate(np.bincount(values, rows["w"])) if total}
 
 
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_groups_that_ranks_share_or_hold_alone_come_once_and_in_order(sf, tmp_path, ranks):
+    """There are enough for several pieces, and each rank's keys start and end elsewhere."""
+    rng, count = np.random.default_rng(ranks), 150_000
+    rows = np.zeros(count, [("g", "i4"), ("x", "i8"), ("y", "f8")])
+    rows["g"] = np.abs(np.arange(count) - 60_000) // 6 + rng.integers(0, 4000, count)
+    rows["x"], rows["y"] = rng.integers(0, 9, count), np.where(rng.random(count) < 0.9, np.nan, 1)
+    np.save(tmp_path / "a.npy", rows)
+    words = "scan", "a.npy", "-c", ":x", "-c", ":y", "--group-by", ":g", "--distinct"
+    columns = sf.json(*words, ranks=ranks)["columns"]
+    assert columns == sf.json(*words)["columns"]
+    keys, distinct = np.unique(np.unique(rows["g"] * 9 + rows["x"]) // 9, return_counts=True)
+    assert [(c["group"], c["distinct"]["estimate"]) for c in columns[:len(keys)]] == list(zip(keys, distinct))
+
+
 def words_of(rng, count, longest, letters=b"ab"):
     """Every length, with many shared beginnings."""
     return [bytes(rng.choice(list(letters), length, p=[0.9] + [0.1 / (len(letters) - 1)] * (len(letters) - 1)).tolist())

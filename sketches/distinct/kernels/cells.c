@@ -58,5 +58,29 @@ static size_t skip_members(const uint64_t *slots, size_t capacity, const uint64_
     return count;
 }
 
-SF_DEFINE_KERNELS(sf_cell_kernels) = {
-    .raise_registers = raise_registers, .locate_bits = locate_bits, .set_bits = set_bits, .skip_members = skip_members};
+static void rank(const uint64_t *hashes, size_t count, int32_t ranks[SF_MOST_RANKED]) {
+    typedef int32_t halves __attribute__((vector_size(sizeof(sf_u64x))));
+    enum { STEP = 4 * SF_LANES };
+    _Static_assert(SF_MOST_RANKED % STEP == 0, "the last step fits");
+    int32_t tops[SF_MOST_RANKED + STEP];
+    for (size_t i = 0; i < count; i++)
+        tops[i] = (int32_t)((uint32_t)(hashes[i] >> 32) ^ 1U << 31);
+    memset(tops + count, 0, STEP * sizeof *tops);
+    for (size_t first = 0; first < count; first += STEP) {
+        const halves own[] = {(halves)sf_lanes_load(tops + first), (halves)sf_lanes_load(tops + first + STEP / 2)};
+        halves lesser[] = {{0}, {0}};
+#pragma GCC unroll 2
+        for (size_t other = 0; other < count; other++) {
+            lesser[0] -= own[0] > tops[other];
+            lesser[1] -= own[1] > tops[other];
+        }
+        sf_lanes_store(ranks + first, (sf_u64x)lesser[0]);
+        sf_lanes_store(ranks + first + STEP / 2, (sf_u64x)lesser[1]);
+    }
+}
+
+SF_DEFINE_KERNELS(sf_cell_kernels) = {.raise_registers = raise_registers,
+                                      .locate_bits = locate_bits,
+                                      .set_bits = set_bits,
+                                      .skip_members = skip_members,
+                                      .rank = rank};
