@@ -230,12 +230,22 @@ bool sf_recipe_needs_only_hashes(const sf_recipe *recipe) {
     return recipe->hashing.hash == SF_HASH_XXH3;
 }
 
+/* Starting from the range so far, few of the texts have to be compared in full. `row` is all zeros. */
+static const char *as_row(const sf_summary *summary, sf_value bound, sf_padded texts, char *row) {
+    if (!summary->totals.weight || !summary->totals.knows_range || bound.text.length > texts.width ||
+        sf_padded_text(bound.text.bytes, bound.text.length).length < bound.text.length)
+        return texts.bytes;
+    return memcpy(row, bound.text.bytes, bound.text.length);
+}
+
 sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, const sf_text *values, size_t count,
                                    sf_error *error) {
     uint64_t hashes[SF_BATCH_ROOM];
     sf_batch batch = {
         .type = summary->type, .isa = summary->isa, .hashing = summary->hashing, .hashed = true, .hashes = hashes};
-    const char *min = texts.bytes, *max = min;
+    char rows[2][SF_MOST_PADDED] = {0};
+    const char *min = as_row(summary, summary->totals.min, texts, rows[0]),
+               *max = as_row(summary, summary->totals.max, texts, rows[1]);
     for (size_t done = 0; done < count; done += batch.count) {
         const sf_padded some = {texts.bytes + done * texts.stride, texts.width, texts.stride};
         batch.weight = batch.count = sf_min(count - done, SF_BATCH_ROWS * sizeof(uint64_t) / texts.width);

@@ -114,8 +114,12 @@ static void sort_any(uint64_t *items, size_t count, uint64_t *scratch, size_t wi
 /* Only a run of equal prefixes can hold a descent. */
 FOR_EACH_WIDTH void sort_ties(uint64_t *items, size_t count, uint64_t *scratch, prefix_rule rule, size_t width) {
     for (size_t i = 1; i < count; i++) {
-        if (items[i * width] >= items[(i - 1) * width])
-            continue;
+#pragma GCC unroll 4
+        for (; i < count; i++)
+            if (items[i * width] < items[(i - 1) * width])
+                break;
+        if (i == count)
+            return;
         const uint64_t prefix = prefix_of(rule, items[i * width]);
         size_t start = i - 1;
         while (start && prefix_of(rule, items[(start - 1) * width]) == prefix)
@@ -137,6 +141,7 @@ FOR_EACH_WIDTH void sort(uint64_t *items, size_t count, uint64_t *scratch, size_
     if (ordered == count)
         return;
     uint64_t least = items[0], greatest = items[(ordered - 1) * width];
+#pragma GCC unroll 4
     for (size_t i = ordered; i < count; i++) {
         least = sf_min(least, items[i * width]);
         greatest = sf_max(greatest, items[i * width]);

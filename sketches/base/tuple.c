@@ -5,11 +5,10 @@
 #include <math.h>
 
 static void put_number(sf_buffer *tuple, sf_value number) {
-    uint64_t rest;
-    const uint64_t key = sf_part_key(number.type, number.uint64, &rest);
+    const uint64_t rest = sf_part_rest(number.type, number.uint64), key = sf_part_key(number.type, number.uint64, rest);
     char *at = sf_put_space(tuple, SF_NUMBER_PART_BYTES);
     if (at)
-        sf_write_number_part(at, key, rest);
+        sf_write_number_part(at, sf_part_front(key), sf_part_back(key, rest));
 }
 
 static void put_text(sf_buffer *tuple, sf_text text) {

@@ -13,33 +13,47 @@ typedef union {
     double real;
 } sf_double_bits;
 
-/* The key of the greatest double not above a number. `rest` gets the low bits of an integer that the double has no
- * room for. There is no branch and no conversion, so that a loop of this becomes vector code. */
-static inline uint64_t sf_part_key(sf_type type, uint64_t bits, uint64_t *rest) {
-    *rest = 0;
-    if (type != SF_FLOAT64) {
-        const uint64_t to_unsigned = type == SF_INT64 ? SF_SIGN_BIT : 0;
-        uint64_t spare = (bits ^ -((bits & to_unsigned) >> 63)) >> 53;
-        spare |= spare >> 1;
-        spare |= spare >> 2;
-        spare |= spare >> 4;
-        spare |= spare >> 8;
-        *rest = bits & spare;
-        // Each half becomes the fraction of a double whose leading one is then taken away.
-        const uint64_t kept = (bits & ~spare) ^ to_unsigned;
-        const sf_double_bits high = {kept >> 32 | UINT64_C(0x453) << 52},
-                             low = {(kept & UINT32_MAX) | UINT64_C(0x433) << 52};
-        bits = (sf_double_bits){.real = high.real - (0x1p84 + 0x1p52 + (double)to_unsigned) + low.real}.bits;
-    }
-    return sf_key_of(SF_FLOAT64, bits);
+/* There is no branch and no conversion in these, so that a loop of them becomes vector code. */
+
+/* The low bits of an integer that a double has no room for. */
+static inline uint64_t sf_part_rest(sf_type type, uint64_t bits) {
+    uint64_t spare = (type == SF_INT64 ? bits ^ -(bits >> 63) : bits) >> 53;
+    spare |= spare >> 1;
+    spare |= spare >> 2;
+    spare |= spare >> 4;
+    spare |= spare >> 8;
+    return type == SF_FLOAT64 ? 0 : bits & spare;
 }
 
-static inline void sf_write_number_part(char *at, uint64_t key, uint64_t rest) {
-    const uint64_t high_first = __builtin_bswap64(key);
-    const uint16_t last = __builtin_bswap16((uint16_t)(2 * rest + 1));
-    *at = SF_TAG_NUMBER;
-    memcpy(at + 1, &high_first, sizeof high_first);
-    memcpy(at + 1 + sizeof high_first, &last, sizeof last);
+/* The key of the double that a number is without its rest. */
+static inline uint64_t sf_part_key(sf_type type, uint64_t bits, uint64_t rest) {
+    if (type == SF_FLOAT64)
+        return sf_key_of(type, bits);
+    // Each half becomes the fraction of a double whose leading one is then taken away.
+    const uint64_t to_unsigned = type == SF_INT64 ? SF_SIGN_BIT : 0, kept = (bits - rest) ^ to_unsigned;
+    const sf_double_bits high = {kept >> 32 | UINT64_C(0x453) << 52},
+                         low = {(kept & UINT32_MAX) | UINT64_C(0x433) << 52};
+    bits = (sf_double_bits){.real = high.real - (0x1p84 + 0x1p52 + (double)to_unsigned) + low.real}.bits;
+    return type == SF_INT64 ? sf_key_of(SF_FLOAT64, bits) : bits | SF_SIGN_BIT;
+}
+
+/* The same for an integer from 0 to 2^52 - 1, which has no rest. */
+static inline uint64_t sf_small_part_key(uint64_t bits) {
+    return (sf_double_bits){.real = (sf_double_bits){bits | UINT64_C(0x433) << 52}.real - 0x1p52}.bits | SF_SIGN_BIT;
+}
+
+/* A number's part is written as its first eight bytes and its last four, which overlap. */
+static inline uint64_t sf_part_front(uint64_t key) {
+    return __builtin_bswap64(key >> 8 | (uint64_t)SF_TAG_NUMBER << 56);
+}
+
+static inline uint64_t sf_part_back(uint64_t key, uint64_t rest) {
+    return __builtin_bswap64((key << 16 | (2 * rest + 1)) << 32);
+}
+
+static inline void sf_write_number_part(char *at, uint64_t front, uint64_t back) {
+    memcpy(at, &front, sizeof front);
+    memcpy(at + SF_NUMBER_PART_BYTES - sizeof(uint32_t), &back, sizeof(uint32_t));
 }
 
 /* Copies four bytes, and sets a top bit of some byte if one of them needs an escape. */

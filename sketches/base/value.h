@@ -61,7 +61,8 @@ static inline bool sf_text_equal(sf_text a, sf_text b) {
 static inline uint64_t sf_key_of(sf_type type, uint64_t bits) {
     if (type != SF_FLOAT64)
         return type == SF_INT64 ? bits ^ SF_SIGN_BIT : bits;
-    return bits & SF_SIGN_BIT ? -bits : bits | SF_SIGN_BIT;
+    const uint64_t negative = -(bits >> 63); // A branch on the sign would be guessed wrong half of the time.
+    return SF_SIGN_BIT + (((bits & ~SF_SIGN_BIT) ^ negative) - negative);
 }
 
 static inline sf_value sf_value_of_key(sf_type type, uint64_t key) {

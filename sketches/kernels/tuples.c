@@ -15,18 +15,37 @@ static size_t width(sf_type type, const void *values, size_t count) {
     return longest + 2;
 }
 
+/* In short loops, since a processor cannot overlap the turns of a long one. */
+SF_INLINE void find_parts(sf_type type, const sf_bits *values, size_t count, uint64_t *fronts, uint64_t *backs) {
+    uint64_t bits = type == SF_FLOAT64 ? 0 : *values;
+    for (size_t i = 0, tried = bits >> 52 ? 0 : count; i < tried; i++) {
+        const uint64_t key = type == SF_FLOAT64 ? sf_part_key(type, values[i], 0) : sf_small_part_key(values[i]);
+        fronts[i] = sf_part_front(key);
+        backs[i] = sf_part_back(key, 0);
+        bits |= values[i];
+    }
+    if (type == SF_FLOAT64 || bits >> 52 == 0)
+        return;
+    for (size_t i = 0; i < count; i++)
+        backs[i] = sf_part_rest(type, values[i]);
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t key = sf_part_key(type, values[i], backs[i]);
+        fronts[i] = sf_part_front(key);
+        backs[i] = sf_part_back(key, backs[i]);
+    }
+}
+
 SF_INLINE void append_numbers(sf_tuple_rows rows, bool ragged, sf_type type, const sf_bits *values) {
     for (size_t first = 0; first < rows.count; first += CHUNK) {
         const size_t count = sf_min(rows.count - first, CHUNK);
-        uint64_t keys[CHUNK], rests[CHUNK];
-        for (size_t i = 0; i < count; i++)
-            keys[i] = sf_part_key(type, values[first + i], &rests[i]);
+        uint64_t fronts[CHUNK], backs[CHUNK];
+        find_parts(type, values + first, count, fronts, backs);
         char *row = rows.bytes + first * rows.stride + rows.shared;
         for (size_t i = 0; i < count; i += 8)
             sf_prefetch_past(values + first + i, SF_BATCH_ROWS * sizeof *values);
 #pragma GCC unroll 4
         for (size_t i = 0; i < count; i++, row += rows.stride)
-            sf_write_number_part(row + (ragged ? rows.lengths[first + i] : 0), keys[i], rests[i]);
+            sf_write_number_part(row + (ragged ? rows.lengths[first + i] : 0), fronts[i], backs[i]);
     }
 }
 

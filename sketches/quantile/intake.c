@@ -78,8 +78,8 @@ sf_status sf_ranker_fold(sf_ranker *self, sf_error *error) {
 }
 
 sf_status sf_ranker_fold_if_full(sf_ranker *self, size_t more, sf_error *error) {
-    // With many rows behind each that waits, a buffer twice as long is no burden and halves the work of folding.
-    const size_t count = (self->waiting_count + more) / (self->sampler.stride >= 4 ? 2 : 1);
+    // After many rows, a buffer twice as long is no burden and halves the work of folding.
+    const size_t count = (self->waiting_count + more) / (self->rows_seen >= 8 * (uint64_t)LEAST_BUFFER ? 2 : 1);
     return count > LEAST_BUFFER && count > 2 * exact_keys(self) ? sf_ranker_fold(self, error) : SF_OK;
 }
 
