@@ -26,6 +26,9 @@
 typedef uint64_t sf_u64x __attribute__((vector_size(8 * SF_LANES)));
 typedef int64_t sf_i64x __attribute__((vector_size(8 * SF_LANES)));
 typedef double sf_f64x __attribute__((vector_size(8 * SF_LANES)));
+/* The same vectors as twice as many halves. */
+typedef uint32_t sf_u32x __attribute__((vector_size(8 * SF_LANES)));
+typedef int32_t sf_i32x __attribute__((vector_size(8 * SF_LANES)));
 
 SF_INLINE sf_u64x sf_lanes_load(const void *from) {
     sf_u64x lanes;

@@ -57,20 +57,18 @@ SF_INLINE sf_u64x stirred(const sf_bits *values, sf_number_form form, flips flip
 /* AVX2 has no 64-bit multiplication, so eight hashes at a time are worked on as their 32-bit halves. They lie in the
  * order 0, 1, 4, 5, 2, 3, 6, 7. */
 enum { STEP = 8 };
-typedef uint32_t halves __attribute__((vector_size(32)));
-typedef int32_t signed_halves __attribute__((vector_size(32)));
 typedef struct {
-    halves low, high;
+    sf_u32x low, high;
 } stage;
 
-#define HALVES_OF(a, b, which) ((halves)_mm256_shuffle_ps((__m256)(a), (__m256)(b), (which) ? 0xdd : 0x88))
+#define HALVES_OF(a, b, which) ((sf_u32x)_mm256_shuffle_ps((__m256)(a), (__m256)(b), (which) ? 0xdd : 0x88))
 #define BY_LOW ((uint32_t)SF_XXH3_MULTIPLIER)
 #define BY_HIGH ((uint32_t)(SF_XXH3_MULTIPLIER >> 32))
 
 SF_INLINE stage multiplied(stage in) {
     const __m256i by = _mm256_set1_epi64x(BY_LOW), low = (__m256i)in.low;
     const __m256i even = _mm256_mul_epu32(low, by), odd = _mm256_mul_epu32(_mm256_srli_epi64(low, 32), by);
-    const halves carried = (halves)_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa);
+    const sf_u32x carried = (sf_u32x)_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa);
     return (stage){in.low * BY_LOW, carried + in.low * BY_HIGH + in.high * BY_LOW};
 }
 
@@ -81,7 +79,7 @@ SF_INLINE stage first_stage(const sf_bits *values, sf_number_form form, flips fl
     }
     // Stirring is linear in the bits, so the flip can be stirred on its own.
     const uint64_t own = sf_xxh3_stir(sf_lanes_all(flip.plain))[0];
-    const halves low = HALVES_OF(sf_lanes_load(values), sf_lanes_load(values + SF_LANES), 0);
+    const sf_u32x low = HALVES_OF(sf_lanes_load(values), sf_lanes_load(values + SF_LANES), 0);
     return (stage){low << 17 ^ low >> 8 ^ (uint32_t)own, low ^ low >> 15 ^ low << 24 ^ (uint32_t)(own >> 32)};
 }
 
@@ -191,11 +189,11 @@ static size_t keep_below(const uint64_t *hashes, size_t count, uint64_t ceiling,
  * small by less than SLACK, perhaps wrapping it below 0; and the final shift leaves the 28 highest bits alone. */
 SF_INLINE unsigned may_be_below(stage in, uint64_t ceiling) {
     enum { SLACK = 1 << 18 };
-    const halves low = in.low, high = in.high;
-    const halves rough = (halves)_mm256_mulhi_epu16((__m256i)low, _mm256_set1_epi32((int)(BY_LOW & 0xffff0000)));
+    const sf_u32x low = in.low, high = in.high;
+    const sf_u32x rough = (sf_u32x)_mm256_mulhi_epu16((__m256i)low, _mm256_set1_epi32((int)(BY_LOW & 0xffff0000)));
     const uint32_t limit = (uint32_t)(ceiling >> 32) + SLACK + 32, to_signed = 1U << 31;
-    const halves top = rough + (SLACK + to_signed) + low * BY_HIGH + high * BY_LOW;
-    const signed_halves passes = (signed_halves)top < (int32_t)(limit + to_signed);
+    const sf_u32x top = rough + (SLACK + to_signed) + low * BY_HIGH + high * BY_LOW;
+    const sf_i32x passes = (sf_i32x)top < (int32_t)(limit + to_signed);
     return (unsigned)_mm256_movemask_ps((__m256)passes);
 }
 

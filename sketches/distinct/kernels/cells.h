@@ -19,7 +19,7 @@ static inline size_t sf_home_slot(uint64_t hash, size_t capacity) {
 
 typedef struct {
     void (*raise_registers)(uint8_t *registers, uint32_t rows, const uint64_t *hashes, size_t count);
-    /* Finds the bit of CPC's matrix for each hash, and returns how many columns that takes. */
+    /* Finds the bit of CPC's matrix for each hash, in any order, and returns how many columns that takes. */
     uint32_t (*locate_bits)(uint32_t rows, const uint64_t *hashes, size_t count, uint32_t *places);
     void (*set_bits)(uint64_t *matrix, const uint32_t *places, size_t count);
     /* How many hashes come before the first that is not near its home in a hash set. */
