@@ -124,7 +124,7 @@ sf_status sf_summary_tally(sf_summary *summary, uint64_t rows, uint64_t missing,
     totals->rows += rows;
     totals->missing += missing;
     totals->weight += weight;
-    memset(summary->sizes, 0, sizeof summary->sizes);
+    sf_summary_forget_sizes(summary);
     return SF_OK;
 }
 

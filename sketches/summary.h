@@ -55,6 +55,9 @@ bool sf_recipe_needs_only_hashes(const sf_recipe *recipe);
 sf_status sf_summary_settle(sf_summary *summary, sf_error *error);
 
 size_t sf_summary_memory(const sf_summary *summary);
+static inline void sf_summary_forget_sizes(sf_summary *summary) {
+    memset(summary->sizes, 0, sizeof summary->sizes);
+}
 sf_status sf_summary_sketch_size(sf_summary *summary, sf_family family, size_t *bytes, sf_error *error);
 
 sf_status sf_summary_encode(sf_summary *summary, sf_buffer *out, sf_error *error);

@@ -33,7 +33,7 @@ static sf_status retype(sf_summary *summary, sf_type type, sf_error *error) {
     sf_value_convert(summary->totals.min, type, &summary->totals.min);
     sf_value_convert(summary->totals.max, type, &summary->totals.max);
     sf_value_convert(summary->unroundable, type, &summary->unroundable);
-    memset(summary->sizes, 0, sizeof summary->sizes);
+    sf_summary_forget_sizes(summary);
     summary->type = type;
     return SF_OK;
 }

@@ -212,11 +212,13 @@ static record get_record(sf_cursor *in) {
 static sf_status read_entry(sf_entries *entries, bool live, sf_error *error) {
     record next = get_record(&entries->unread);
     entries->unread_count--;
-    live |= next.summary.length >= LARGE_ENCODED;
+    live |= next.summary.length >= LARGE_ENCODED || entries->unread_are_hurried;
     sf_entry *entry = entry_create(next.key, next.rows, live ? (sf_text){0} : next.summary);
     if (!entry)
         return sf_out_of_memory(error);
     sf_status status = live ? decode_summary(next.summary, &entry->live, error) : SF_OK;
+    if (status == SF_OK && entries->unread_are_hurried)
+        sf_summary_forget_sizes(entry->live);
     if (status == SF_OK)
         push(entries, entry);
     else

@@ -27,6 +27,7 @@ typedef struct {
     /* After sf_entries_open: the entries that follow those in the list, still in the caller's bytes. */
     sf_cursor unread;
     size_t unread_count;
+    bool unread_are_hurried; /* set it before opening bytes that were written in a hurry; they are not kept */
 } sf_entries;
 
 static inline sf_text sf_entry_key(const sf_entry *entry) {

@@ -1,4 +1,5 @@
-/* A result goes first, without its groups. Each later piece is a column's number and some groups. */
+/* A result goes first, without its groups. Each later piece is a column's number, whether it was encoded in a
+ * hurry, and some groups. */
 #include "job/engine/result_reduce.h"
 
 #include "job/engine/heap.h"
@@ -9,11 +10,14 @@
 enum {
     PIECE_BYTES = 1 << 20, /* in memory: what both ends can keep in their caches */
     WEIGHINGS = 32,
+    LEAST_HURRIED = 64,  /* groups; fewer take no time to speak of */
+    MOST_HURRIED = 1024, /* in a piece; more are so small that their parent had better keep their bytes */
 };
 
 typedef struct {
     sf_result *result;
     sf_harvest *harvest;
+    bool parent_is_near;
     size_t unweighed;   /* bytes added since the groups were last weighed */
     sf_entries *unsent; /* by column */
     size_t column;      /* the first that may have any */
@@ -75,7 +79,10 @@ static sf_status encode_groups(void *state, sf_buffer *out, sf_error *error) {
     if (!some.count)
         status = sf_entries_fill(&some, &work->harvest->supplies[column], PIECE_BYTES, &added, error);
     work->column += added < PIECE_BYTES;
+    out->hurried = work->parent_is_near && some.count <= MOST_HURRIED &&
+                   work->harvest->sketching->grouper.groups.count >= LEAST_HURRIED;
     sf_put_varint(out, column);
+    sf_put_u8(out, out->hurried);
     if (status == SF_OK)
         status = sf_entries_encode(&some, out, NULL, error);
     sf_entries_free(&some);
@@ -90,7 +97,7 @@ static sf_status absorb_groups(void *state, sf_cursor *in, sf_error *error) {
     reducing *work = state;
     const size_t received = sf_cursor_left(in), number = sf_get_varint(in);
     sf_result_column *column = &work->result->columns[number];
-    sf_entries some = {0};
+    sf_entries some = {.unread_are_hurried = sf_get_u8(in)};
     sf_status status = sf_entries_open(in, &some, error);
     if (status == SF_OK)
         status = sf_entries_merge(&column->entries, &work->harvest->supplies[number], &some, error);
@@ -100,7 +107,7 @@ static sf_status absorb_groups(void *state, sf_cursor *in, sf_error *error) {
 }
 
 sf_status sf_result_reduce_all(sf_team *team, sf_result *result, sf_harvest *harvest, sf_job *job, sf_error *error) {
-    reducing work = {.result = result, .harvest = harvest};
+    reducing work = {.result = result, .harvest = harvest, .parent_is_near = sf_team_parent_is_near(team)};
     const sf_foldable foldable = {&work, encode_result, absorb_result, has_groups, encode_groups, absorb_groups};
     sf_status status = sf_job_reduce_all(team, &foldable, job, error);
     for (size_t i = 0; work.unsent && i < result->column_count; i++)

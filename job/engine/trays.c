@@ -8,7 +8,7 @@
 
 enum {
     WAYS = 8,
-    SHARED_ROWS = 1 << 20, /* what the last cache holds */
+    SHARED_ROWS = 3 << 18, /* what a core can count on in the last cache */
     LEAST_DEPTH = 256,
 };
 

@@ -47,7 +47,7 @@ sf_status sf_grid_pour(const sf_grid_sketch *from, sf_grid *grid, sf_error *erro
     if (from->grid.cells)
         return cells->fold(grid, &from->grid) ? SF_OK : sf_out_of_memory(error);
     sf_hash_list list;
-    SF_TRY(sf_hash_set_view(&from->exact, &list, error));
+    SF_TRY(sf_hash_set_view(&from->exact, false, &list, error));
     bool added = cells->add(grid, list.hashes, list.count, from->base.isa);
     sf_hash_set_end_view(&from->exact, list);
     return added ? SF_OK : sf_out_of_memory(error);
@@ -94,7 +94,7 @@ sf_status sf_grid_merge(sf_sketch *sketch, sf_sketch *other, sf_error *error) {
     if (self->grid.cells || theirs->grid.cells)
         return sf_grid_pour(theirs, &self->grid, error);
     sf_hash_list list;
-    SF_TRY(sf_hash_set_view(&theirs->exact, &list, error));
+    SF_TRY(sf_hash_set_view(&theirs->exact, true, &list, error));
     sf_status status = add(self, list.hashes, list.count, sketch->isa, error);
     sf_hash_set_end_view(&theirs->exact, list);
     return status;

@@ -115,7 +115,7 @@ sf_status sf_hash_set_add(sf_hash_set *set, const uint64_t *hashes, size_t count
     if (!set->capacity && count <= MOST_SORTED)
         return start_list(set, hashes, count, isa, error);
     if (set->is_list || !set->capacity)
-        SF_TRY(reserve(set, set->count + 1, error));
+        SF_TRY(reserve(set, set->count + sf_min(sf_min(count, most), MOST_SORTED / 2), error));
     for (size_t i = 0; i < count && set->count <= most;) {
         // A value that was there already is likely followed by more such.
         if (!insert(set, hashes[i++]))
@@ -136,19 +136,25 @@ static size_t copy_below(const sf_hash_set *set, uint64_t ceiling, uint64_t *to)
     return count;
 }
 
-sf_status sf_hash_set_list(const sf_hash_set *set, uint64_t ceiling, sf_hash_list *list, sf_error *error) {
+/* With as much room again after them. */
+static sf_status copy_members(const sf_hash_set *set, uint64_t ceiling, sf_hash_list *list, sf_error *error) {
     *list = (sf_hash_list){.hashes = malloc((2 * set->count + 1) * sizeof *list->hashes)};
     if (!list->hashes)
         return sf_out_of_memory(error);
     list->count = copy_below(set, ceiling, list->hashes);
+    return SF_OK;
+}
+
+sf_status sf_hash_set_list(const sf_hash_set *set, uint64_t ceiling, sf_hash_list *list, sf_error *error) {
+    SF_TRY(copy_members(set, ceiling, list, error));
     if (!set->is_list)
         sf_sort_keys(list->hashes, list->count, list->hashes + list->count);
     return SF_OK;
 }
 
-sf_status sf_hash_set_view(const sf_hash_set *set, sf_hash_list *list, sf_error *error) {
+sf_status sf_hash_set_view(const sf_hash_set *set, bool ascending, sf_hash_list *list, sf_error *error) {
     *list = (sf_hash_list){set->slots, set->count};
-    return set->is_list ? SF_OK : sf_hash_set_list(set, VACANT, list, error);
+    return set->is_list ? SF_OK : (ascending ? sf_hash_set_list : copy_members)(set, VACANT, list, error);
 }
 
 void sf_hash_set_end_view(const sf_hash_set *set, sf_hash_list list) {
@@ -237,7 +243,7 @@ sf_status sf_hash_set_encode(const sf_hash_set *set, sf_buffer *out, sf_error *e
     if (!set->count)
         return SF_OK;
     sf_hash_list list;
-    SF_TRY(sf_hash_set_view(set, &list, error));
+    SF_TRY(sf_hash_set_view(set, true, &list, error));
     uint64_t widest = 1U << (LEAST_WIDTH - 1) | *list.hashes;
     for (size_t i = 1; i < list.count; i++)
         widest |= list.hashes[i] - list.hashes[i - 1];

@@ -34,7 +34,7 @@ sf_status sf_hash_set_add(sf_hash_set *set, const uint64_t *hashes, size_t count
 sf_status sf_hash_set_list(const sf_hash_set *set, uint64_t ceiling, sf_hash_list *list, sf_error *error);
 
 /* All the members, without a copy if there need be none. The set must not change until the view is ended. */
-sf_status sf_hash_set_view(const sf_hash_set *set, sf_hash_list *list, sf_error *error);
+sf_status sf_hash_set_view(const sf_hash_set *set, bool ascending, sf_hash_list *list, sf_error *error);
 void sf_hash_set_end_view(const sf_hash_set *set, sf_hash_list list);
 
 /* Keeps the `most` smallest members, and returns the smallest of the others. There must be others, and every

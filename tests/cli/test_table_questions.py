@@ -188,6 +188,18 @@ def test_groups_that_ranks_share_or_hold_alone_come_once_and_in_order(sf, tmp_pa
     assert [(c["group"], c["distinct"]["estimate"]) for c in columns[:len(keys)]] == list(zip(keys, distinct))
 
 
+def test_large_groups_have_the_same_answers_and_bytes_on_any_ranks(sf, tmp_path):
+    rng, count = np.random.default_rng(3), 400_000
+    rows = np.zeros(count, [("g", "i4"), ("x", "i8")])
+    rows["g"], rows["x"] = np.arange(count) // 1000 + rng.integers(0, 9, count), rng.integers(0, 2**40, count)
+    np.save(tmp_path / "a.npy", rows)
+    words = "scan", "a.npy", "-c", ":x", "--group-by", ":g", "--distinct", "-o"
+    columns = sf.json(*words, "one.sk")["columns"]
+    assert sum(not column["distinct"]["exact"] for column in columns) > 390
+    assert sf.json(*words, "four.sk", ranks=4)["columns"] == columns
+    assert (tmp_path / "four.sk").read_bytes() == (tmp_path / "one.sk").read_bytes()
+
+
 def words_of(rng, count, longest, letters=b"ab"):
     """Every length, with many shared beginnings."""
     return [bytes(rng.choice(list(letters), length, p=[0.9] + [0.1 / (len(letters) - 1)] * (len(letters) - 1)).tolist())
