@@ -12,6 +12,7 @@ typedef struct {
     uint8_t head[512]; /* its first bytes, then zeros */
     const sf_source_options *options;
     uint64_t bytes_read;
+    uint64_t reach; /* see sf_source_reach */
 } sf_input;
 
 /* A name that leads nowhere, but is there, counts as a dataset: opening it says what is wrong. */

@@ -79,6 +79,10 @@ void sf_source_close(sf_source *source) {
     free(source);
 }
 
+uint64_t sf_source_reach(const sf_source *source) {
+    return source->input.reach;
+}
+
 uint64_t sf_source_bytes_read(const sf_source *source) {
     return source->input.bytes_read;
 }

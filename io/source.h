@@ -78,6 +78,10 @@ void sf_source_close(sf_source *source);
 sf_status sf_source_select(sf_source *source, const char *selector, sf_columns *columns, sf_error *error);
 void sf_columns_free(sf_columns *columns);
 
+/* A hash of the sizes and modification times of the files that hold the columns selected so far. A file may keep its
+ * data in others. */
+uint64_t sf_source_reach(const sf_source *source);
+
 /* Bytes of values taken from storage so far. */
 uint64_t sf_source_bytes_read(const sf_source *source);
 

@@ -140,6 +140,7 @@ static sf_status inspect(sf_h5_dataset *dataset, sf_error *error) {
     SF_TRY(sf_h5_fields_of(dataset->type, &dataset->base.fields, error));
     dataset->place = sf_h5_place_of(dataset->id);
     dataset->window = (sf_window){.file = dataset->place.descriptor, .file_size = dataset->place.file_size};
+    sf_h5_note_files(dataset->id, dataset->creation, dataset->place.descriptor, &dataset->input->reach);
     dataset->base.identity = dataset->place.identity;
     dataset->base.element_size = H5Tget_size(dataset->type);
     dataset->varies = sf_h5_type_varies(dataset->type);

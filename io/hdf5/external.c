@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 static char *if_present(const char *folder, const char *more, const char *name) {
     char *path = NULL;
@@ -62,20 +63,47 @@ static sf_status check_file(const sf_h5_dataset *dataset, const char *name, uint
     return SF_OK;
 }
 
+typedef struct {
+    char name[PATH_MAX];
+#if H5_VERSION_GE(2, 0, 0)
+    HDoff_t offset;
+#else
+    off_t offset;
+#endif
+    hsize_t size;
+} external_file;
+
+static herr_t get_external(hid_t creation, int number, external_file *file) {
+    *file = (external_file){0};
+    return H5Pget_external(creation, (unsigned)number, sizeof file->name - 1, file->name, &file->offset, &file->size);
+}
+
+static void note_file(const struct stat *facts, uint64_t *reach) {
+    const uint64_t numbers[] = {(uint64_t)facts->st_size, (uint64_t)facts->st_mtim.tv_sec,
+                                (uint64_t)facts->st_mtim.tv_nsec};
+    *reach = XXH3_64bits_withSeed(numbers, sizeof numbers, *reach);
+}
+
+void sf_h5_note_files(hid_t dataset, hid_t creation, int descriptor, uint64_t *reach) {
+    struct stat facts;
+    if (fstat(descriptor, &facts) == 0)
+        note_file(&facts, reach);
+    external_file file;
+    for (int i = 0; i < H5Pget_external_count(creation) && get_external(creation, i, &file) >= 0; i++) {
+        char *path = sf_h5_locate(dataset, file.name, "HDF5_EXTFILE_PREFIX");
+        if (path && stat(path, &facts) == 0)
+            note_file(&facts, reach);
+        free(path);
+    }
+}
+
 static sf_status check_files(const sf_h5_dataset *dataset, char *folder, sf_error *error) {
     uint64_t left = dataset->base.tiling.elements * dataset->base.element_size;
     for (int i = 0, count = H5Pget_external_count(dataset->creation); left && i < count; i++) {
-        char name[PATH_MAX] = "";
-#if H5_VERSION_GE(2, 0, 0)
-        HDoff_t offset;
-#else
-        off_t offset;
-#endif
-        hsize_t size;
-        SF_TRY(sf_h5_check(H5Pget_external(dataset->creation, (unsigned)i, sizeof name - 1, name, &offset, &size),
-                           "list its external files", error));
-        size = sf_min(size, left);
-        SF_TRY(check_file(dataset, name, (uint64_t)offset + size, folder, error));
+        external_file file;
+        SF_TRY(sf_h5_check(get_external(dataset->creation, i, &file), "list its external files", error));
+        const uint64_t size = sf_min(file.size, left);
+        SF_TRY(check_file(dataset, file.name, (uint64_t)file.offset + size, folder, error));
         left -= size;
     }
     return SF_OK;

@@ -61,6 +61,14 @@ static uint64_t hash_request(uint64_t hash, const sf_plan *plan) {
     return hash;
 }
 
+/* Other columns may reach other files, so this says something only once the options agree. */
+static uint64_t hash_reach(const sf_plan *plan) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < plan->paths.count; i++)
+        hash = XXH3_64bits_withSeed(&plan->files->items[i].reach, sizeof(uint64_t), hash);
+    return hash;
+}
+
 static uint64_t hash_options(const sf_plan *plan, const sf_recipe *recipe) {
     uint64_t hash = hash_request(hash_recipe(recipe), plan);
     for (const sf_task *task = plan->tasks; task < plan->tasks + plan->task_count; task++) {
@@ -96,6 +104,7 @@ static sf_status encode(const sf_plan *plan, const sf_recipe *recipe, const sf_b
     sf_put_bytes(out, magic, sizeof magic);
     sf_put_u64(out, hash_inputs(plan));
     sf_put_u64(out, hash_options(plan, recipe));
+    sf_put_u64(out, hash_reach(plan));
     put_nested(out, &problems);
     put_nested(out, spans);
     sf_buffer_free(&problems);
@@ -133,6 +142,8 @@ static sf_status decode(const sf_buffer *bytes, const sf_plan *plan, const sf_re
         return sf_fail(error, "the inputs have changed since it was saved");
     if (sf_get_u64(&in) != hash_options(plan, recipe))
         return sf_fail(error, "it was saved with other options");
+    if (sf_get_u64(&in) != hash_reach(plan))
+        return sf_fail(error, "the inputs have changed since it was saved, in files that they point to");
     sf_put_text(work, sf_get_text(&in));
     sf_put_text(work, sf_get_text(&in));
     return sf_result_decode(&in, so_far, error);

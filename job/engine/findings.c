@@ -31,6 +31,7 @@ static sf_status get_stamp(reading *work, sf_error *error) {
     stamp->path = (char *)get_name(&work->in);
     stamp->size = sf_get_varint(&work->in);
     stamp->modified = (int64_t)sf_get_u64(&work->in);
+    work->plan->files->items[work->file].reach = sf_get_u64(&work->in);
     uint64_t number;
     bool fresh;
     SF_TRY(number_name(&work->real_paths, stamp->path, &number, &fresh, error));

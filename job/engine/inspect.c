@@ -110,12 +110,13 @@ static void put_task(sf_buffer *out, const sf_request *request, const sf_pick *p
         put_feed(out, &picks[i], steering);
 }
 
-static void put_finding(sf_buffer *out, const sf_request *request, const sf_file_stamp *stamp,
+static void put_finding(sf_buffer *out, const sf_request *request, const sf_file_stamp *stamp, uint64_t reach,
                         const sf_selection *selection) {
     put_name(out, "");
     put_name(out, stamp->path);
     sf_put_varint(out, stamp->size);
     sf_put_u64(out, (uint64_t)stamp->modified);
+    sf_put_u64(out, reach);
     const sf_pick *end = selection->picks + selection->pick_count;
     for (const sf_pick *pick = selection->picks, *next; pick < end; pick = next) {
         next = pick + 1;
@@ -142,7 +143,7 @@ sf_status sf_inspect(const sf_plan *plan, const char *path, sf_buffer *out, sf_e
     if (status == SF_OK)
         status = sf_selection_make(plan, source, &selection, error);
     if (status == SF_OK)
-        put_finding(out, plan->request, &stamp, &selection);
+        put_finding(out, plan->request, &stamp, sf_source_reach(source), &selection);
     sf_selection_free(&selection);
     if (source)
         sf_source_close(source);

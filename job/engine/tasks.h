@@ -36,6 +36,7 @@ typedef struct {
 
 typedef struct {
     sf_file_stamp stamp; /* its path points into the findings */
+    uint64_t reach;      /* see sf_source_reach */
     char *problem;       /* why it is left out, or NULL */
 } sf_plan_file;
 

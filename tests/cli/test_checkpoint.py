@@ -160,3 +160,24 @@ def test_changed_inputs_and_damage_are_refused(sf, data):
     for damaged in b"", whole[:-1], whole[:40] + bytes([whole[40] ^ 1]) + whole[41:]:
         (sf.folder / "saved/checkpoint").write_bytes(damaged)
         assert "damaged" in sf.error(*words, *OFTEN)
+
+
+@pytest.mark.parametrize("column, holder", [("link", "copy.h5"), ("virtual", "copy.h5"), ("external", "x.bin"),
+                                            ("virtual_of_external", "x.bin")])
+def test_a_change_in_a_file_that_the_input_only_points_to_is_refused(sf, data, column, holder):
+    (sf.folder / "copy.h5").write_bytes(data.read_bytes())
+    np.arange(ROWS, dtype="i4").tofile(sf.folder / "x.bin")
+    with h5py.File(sf.folder / "front.h5", "w") as file:
+        file["link"] = h5py.ExternalLink("copy.h5", "x")
+        file.create_dataset("external", (ROWS,), "i4", external=[("x.bin", 0, 4 * ROWS)])
+        for name, source in ("virtual", ("copy.h5", "x")), ("virtual_of_external", (".", "external")):
+            layout = h5py.VirtualLayout((ROWS,), "i4")
+            layout[:] = h5py.VirtualSource(*source, (ROWS,))
+            file.create_virtual_dataset(name, layout)
+    words = "scan", "front.h5", "-c", column, *ORDER_FREE
+    interrupt(sf, words, signal.SIGUSR1)
+    then = (sf.folder / holder).stat().st_mtime_ns
+    os.utime(sf.folder / holder, ns=(then, then + 1000))
+    assert "inputs have changed" in sf.error(*words, *OFTEN)
+    os.utime(sf.folder / holder, ns=(then, then))
+    resumes_to_the_same(sf, words, ranks=2)
