@@ -60,12 +60,15 @@ sf_status sf_spec_check(const sf_spec *spec, sf_error *error) {
 
 static sf_status parse_name(const char *name, sf_spec *spec, sf_error *error) {
     sf_nearest search = {.typed = name};
+    const char *known_as = NULL;
     for (size_t i = 0; (spec->algorithm = sf_algorithm_at(i)); i++) {
         if (strcmp(spec->algorithm->name, name) == 0)
             return SF_OK;
         sf_nearest_offer(&search, spec->algorithm->name);
+        if (!known_as && strlen(name) > 3 && strncasecmp(spec->algorithm->description, name, strlen(name)) == 0)
+            known_as = spec->algorithm->name; // A description starts with the full name, if there is one.
     }
-    return sf_misuse(error, "no sketch is called '%s'; did you mean %s?", name, search.nearest);
+    return sf_misuse(error, "no sketch is called '%s'; did you mean %s?", name, known_as ? known_as : search.nearest);
 }
 
 static sf_status set_option(const sf_algorithm *algorithm, sf_option option, const char *text, double *value,

@@ -4,6 +4,7 @@
 #include "io/render/answers_table.h"
 #include "io/render/csv.h"
 #include "io/render/notes.h"
+#include "io/render/overview.h"
 #include "io/render/text.h"
 
 enum {
@@ -189,7 +190,10 @@ static sf_status put_all(sf_reply *reply, const sf_notes *notes, const sf_job *j
         return put_json(reply, notes, job, out, error);
     if (format == SF_FORMAT_CSV)
         return put_csv(reply, notes, out, error);
-    for (size_t column = 0; column < reply->result->column_count; column++) {
+    const bool at_a_glance = sf_overview_suits(reply);
+    if (at_a_glance)
+        SF_TRY(sf_put_overview(out, reply, error));
+    for (size_t column = 0; !at_a_glance && column < reply->result->column_count; column++) {
         sf_put_words(out, column ? "\n" : "");
         SF_TRY(sf_put_answers_table(out, reply, column, error));
     }

@@ -20,17 +20,6 @@ static void add_fact(sf_table *facts, const char *name, sf_cell fact) {
     sf_table_add(facts, fact);
 }
 
-static void add_meaning(sf_table *facts, const sf_reply *reply) {
-    const sf_strings *applied = &reply->column->meaning.applied;
-    sf_table_add(facts, sf_cell_text("type"));
-    sf_put_cell(&facts->text, sf_cell_text(reply->type));
-    for (size_t i = 0; i < applied->count; i++) {
-        sf_put_words(&facts->text, i ? ", " : ", after ");
-        sf_put_cell(&facts->text, sf_cell_text(applied->items[i]));
-    }
-    sf_table_next(facts);
-}
-
 static void add_sketches(sf_table *facts, const sf_reply *reply) {
     bool any = false;
     for (sf_family family = 0; family < SF_FAMILY_COUNT; family++) {
@@ -115,10 +104,8 @@ static void add_group(sf_table *groups, const sf_reply *reply) {
     sf_table_add(groups, reply->result->weight ? sf_cell_count(reply->summary->totals.weight) : sf_cell_text(""));
     sf_table_add(groups, sf_reply_shown(reply, reply->min));
     sf_table_add(groups, sf_reply_shown(reply, reply->max));
-    if (reply->sections[SF_ASK_DISTINCT].sketch) {
-        sf_table_add(groups, reply->sections[SF_ASK_DISTINCT].lines->answer);
-        sf_table_add_bounds(groups, reply->sections[SF_ASK_DISTINCT].lines);
-    }
+    if (reply->sections[SF_ASK_DISTINCT].sketch)
+        sf_table_add_answer(groups, reply->sections[SF_ASK_DISTINCT].lines);
     sf_table_end_row(groups);
 }
 
@@ -141,7 +128,8 @@ static void add_reply(void *context, const sf_reply *reply) {
     page *sheet = context;
     bool grouped = reply->result->group_by;
     if (!sheet->groups.columns) {
-        add_meaning(&sheet->facts, reply);
+        sf_table_add(&sheet->facts, sf_cell_text("type"));
+        sf_table_add_type(&sheet->facts, reply);
         if (!grouped)
             add_totals(&sheet->facts, reply);
         add_sketches(&sheet->facts, reply);

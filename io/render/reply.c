@@ -95,8 +95,9 @@ static sf_value as_stored(const sf_reply *reply, sf_value typed) {
 static sf_value read_plain(char *typed, bool may_be_number) {
     sf_value value;
     sf_unescape(typed);
-    return may_be_number && sf_number_parse(typed, &value) ? value
-                                                           : (sf_value){.type = SF_TEXT, .text = sf_text_of(typed)};
+    return may_be_number && sf_number_or_truth_parse(typed, &value)
+               ? value
+               : (sf_value){.type = SF_TEXT, .text = sf_text_of(typed)};
 }
 
 /* Colons separate the parts. The column's least value tells which of them are text. */

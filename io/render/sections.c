@@ -52,7 +52,17 @@ void sf_table_add_group(sf_table *table, const sf_reply *reply) {
         sf_table_add(table, reply->group.kind == SF_CELL_NULL ? sf_cell_text("(missing)") : reply->group);
 }
 
-void sf_table_add_bounds(sf_table *table, const sf_line *line) {
+void sf_table_add_type(sf_table *table, const sf_reply *reply) {
+    const sf_strings *applied = &reply->column->meaning.applied;
+    sf_put_cell(&table->text, sf_cell_text(reply->type));
+    for (size_t i = 0; i < applied->count; i++) {
+        sf_put_words(&table->text, i ? ", " : ", after ");
+        sf_put_cell(&table->text, sf_cell_text(applied->items[i]));
+    }
+    sf_table_next(table);
+}
+
+static void add_bounds(sf_table *table, const sf_line *line) {
     if (line->answer.kind == SF_CELL_NULL) {
         sf_put_words(&table->text, "no values");
     } else if (line->exact) {
@@ -104,9 +114,9 @@ static void start_row(sf_table *table, const sf_reply *reply, bool first) {
         sf_table_next(table);
 }
 
-static void add_answer(sf_table *table, const sf_line *line) {
+void sf_table_add_answer(sf_table *table, const sf_line *line) {
     sf_table_add(table, line->answer);
-    sf_table_add_bounds(table, line);
+    add_bounds(table, line);
 }
 
 static void add_counts(sf_table *table, const sf_reply *reply, const sf_section *section) {
@@ -114,7 +124,7 @@ static void add_counts(sf_table *table, const sf_reply *reply, const sf_section 
         const sf_line *line = &section->lines[i];
         start_row(table, reply, i == 0);
         sf_table_add(table, sf_reply_shown(reply, line->item));
-        add_answer(table, line);
+        sf_table_add_answer(table, line);
         sf_table_add(table, sf_cell_share((double)line->answer.value.uint64 / (double)reply->summary->totals.weight));
     }
 }
@@ -139,20 +149,20 @@ static void add_rank_name(sf_table *table, const sf_line *line) {
 }
 
 /* An estimate gets no more digits than its bounds give meaning to. */
-static void add_quantile(sf_table *table, const sf_reply *reply, sf_line line) {
+void sf_table_add_quantile(sf_table *table, const sf_reply *reply, sf_line line) {
     bool has_bounds = line.lower.kind != SF_CELL_NULL;
     int digits = has_bounds ? digits_between(line.lower, line.upper) : digits_between(reply->min, reply->max);
     sf_cell *cells[] = {&line.answer, &line.lower, &line.upper};
     for (size_t i = 0; i < SF_COUNT_OF(cells); i++)
         *cells[i] = rounded(sf_reply_shown(reply, *cells[i]), digits);
-    add_answer(table, &line);
+    sf_table_add_answer(table, &line);
 }
 
 static void add_quantiles(sf_table *table, const sf_reply *reply, const sf_section *section) {
     for (size_t i = 0; i < section->count; i++) {
         start_row(table, reply, i == 0);
         add_rank_name(table, &section->lines[i]);
-        add_quantile(table, reply, section->lines[i]);
+        sf_table_add_quantile(table, reply, section->lines[i]);
     }
 }
 
@@ -168,14 +178,14 @@ static void add_quantiles_abreast(sf_table *table, const sf_reply *reply, const 
     }
     start_row(table, reply, true);
     for (size_t i = 0; i < section->count; i++)
-        add_quantile(table, reply, section->lines[i]);
+        sf_table_add_quantile(table, reply, section->lines[i]);
 }
 
 static void add_ranks(sf_table *table, const sf_reply *reply, const sf_section *section) {
     for (size_t i = 0; i < section->count; i++) {
         start_row(table, reply, i == 0);
         sf_table_add(table, section->lines[i].item);
-        add_answer(table, &section->lines[i]);
+        sf_table_add_answer(table, &section->lines[i]);
     }
 }
 
@@ -214,7 +224,7 @@ static void add_histogram(sf_table *table, const sf_reply *reply, const sf_secti
         start_row(table, reply, first);
         first = false;
         add_bin_name(table, &lines[i], i == 1, digits);
-        add_answer(table, &lines[i]);
+        sf_table_add_answer(table, &lines[i]);
         add_bar(table, sf_value_to_double(lines[i].answer.value) / tallest);
     }
 }

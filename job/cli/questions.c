@@ -259,7 +259,7 @@ sf_status sf_questions_check_column(const sf_questions *questions, const char *n
                        sf_type_name(type));
     sf_value number;
     for (size_t i = 0; sf_type_is_number(type) && i < questions->counts.count; i++)
-        if (!sf_number_parse(questions->counts.items[i], &number))
+        if (!sf_number_or_truth_parse(questions->counts.items[i], &number))
             return sf_fail(error, "column '%s' holds numbers, so --count cannot look for '%s'", name,
                            questions->counts.items[i]);
     return SF_OK;

@@ -140,20 +140,13 @@ void sf_condition_free(sf_condition *condition) {
     sf_summary_destroy(condition->filter);
 }
 
-/* Booleans are the numbers 0 and 1. */
-static bool operand_as_number(const sf_condition *condition, sf_value *number) {
-    const bool is_true = strcasecmp(condition->operand, "true") == 0;
-    *number = sf_number(SF_INT64, is_true);
-    return is_true || strcasecmp(condition->operand, "false") == 0 || sf_number_parse(condition->operand, number);
-}
-
 sf_status sf_condition_spell(const sf_condition *condition, const char *selector, sf_type type, sf_strings *list,
                              sf_error *error) {
     if (condition->filter)
         return sf_strings_addf(list, error, "%s in filter %016" PRIx64, selector, condition->filter_hash);
     const char *symbol = symbols[condition->relation];
     sf_value number, whole;
-    if (!sf_type_is_number(type) || !operand_as_number(condition, &number))
+    if (!sf_type_is_number(type) || !sf_number_or_truth_parse(condition->operand, &number))
         return sf_strings_addf(list, error, "%s %s %s", selector, symbol, condition->operand);
     if (sf_value_convert(number, SF_INT64, &whole) || sf_value_convert(number, SF_UINT64, &whole))
         number = whole;
@@ -201,7 +194,7 @@ sf_status sf_test_prepare(const sf_condition *condition, sf_type type, bool is_f
     if (!sf_type_is_number(type))
         return SF_OK;
     sf_value number;
-    if (!operand_as_number(condition, &number))
+    if (!sf_number_or_truth_parse(condition->operand, &number))
         return sf_fail(error, "%s holds numbers, and --where compares it with '%s', which is not one",
                        condition->column, condition->operand);
     test->keys = keys_that_pass(type, condition->relation, is_float32 ? sf_typed_as_float32(number) : number);

@@ -98,6 +98,12 @@ bool sf_number_parse(const char *string, sf_value *number) {
     return ends_cleanly(string, end) && !isnan(number->float64);
 }
 
+bool sf_number_or_truth_parse(const char *string, sf_value *number) {
+    const bool is_true = strcasecmp(string, "true") == 0;
+    *number = sf_number(SF_INT64, is_true);
+    return is_true || strcasecmp(string, "false") == 0 || sf_number_parse(string, number);
+}
+
 void sf_put_value(sf_buffer *buffer, sf_value value) {
     if (value.type == SF_INT64)
         sf_put_varint(buffer, value.uint64 << 1 ^ -(value.uint64 >> 63));

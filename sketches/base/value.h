@@ -91,6 +91,9 @@ double sf_value_to_double(sf_value number);
  * NaN. */
 bool sf_number_parse(const char *string, sf_value *number);
 
+/* The same for a value of a column, where booleans are the numbers 0 and 1. */
+bool sf_number_or_truth_parse(const char *string, sf_value *number);
+
 /* Integers whole, doubles in the fewest digits that read back the same, infinities as inf and -inf. */
 typedef struct {
     char text[32];

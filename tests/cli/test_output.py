@@ -58,7 +58,7 @@ def test_questions_and_sketches_imply_each_other(sf, options, sketches):
     ("--quantiles 99", "0 to 1"), ("--top 0", "--top"), ("--rank x", "numbers"), ("--histogram 5:1:3", "LO below HI"),
     ("--histogram 1:3", "LO:HI:BINS"), ("--log-bins", "--histogram"), ("--histogram 0:9:3 --log-bins", "above 0"),
     ("--distinct --exact", "--top"), ("--sketch hll --sketch cpc", "choose one"), ("--confidence 95", "--confidence"),
-    ("--distinct --error 1e-8", "error of cpc")])
+    ("--sketch HyperLogLog", "mean hll?"), ("--distinct --error 1e-8", "error of cpc")])
 def test_wrong_questions_are_refused_before_any_file_is_read(sf, options, words):
     assert words in sf.error("scan", "absent.h5", *options.split(), status=2)
 
@@ -108,6 +108,21 @@ def test_the_table_shows_the_largest_groups_and_the_others_hold_all(sf):
     assert sf.text(*call, "--format", "csv").count('"distinct"') == 31
     table = sf.text(*call, "--groups", 2).split("\n\n")[1].splitlines()
     assert [line.split()[:2] for line in table[1:]] == [["(missing)", "31"], ["129", "30"], ["and", "29"]]
+
+
+def test_many_columns_get_a_row_each_unless_a_question_is_asked(sf):
+    write(sf, **{f"c{i:02}": np.repeat([i, 50, 90.5], [1, 3, 2]) for i in range(12)}, word=[b"a", b"b", b"b"])
+    sf.env["COLUMNS"] = "200"
+    rows = [line.split() for line in sf.text("scan", "a.h5").splitlines()]
+    assert rows[8] == "/c07 float64 6 0 3 exact 7 90.5 50 exact 50 3 exact".split()
+    assert rows[13] == "/word string 3 0 2 exact a b b 2 exact".split()
+    assert sf.text("scan", "a.h5", "--top", 2).count("top value") == 13
+    assert len(sf.json("scan", "a.h5")["columns"][0]["top"]["items"]) == 3
+
+
+def test_booleans_are_counted_by_name(sf):
+    write(sf, flag=[True, False, True])
+    assert answers(sf.column("scan", "a.h5", "--count", "true,False,1")["counts"]) == [2, 1, 2]
 
 
 def test_the_table_fits_80_columns(sf):
