@@ -81,7 +81,10 @@ SHAPES = {
     "one of N x 3": Shape(lambda random, rows: random.normal(size=(rows, 3)).astype("f4"), selector="-c '/x[1]'"),
     ".npy": Shape(random_ids, file="shape.npy", selector=""),
     "raw": Shape(random_ids, file="shape.bin", selector="--dtype uint64"),
-    "chunks of 100": Shape(random_ids, 0.25, layout={"chunks": (100,)}),
+    "chunks of 16": Shape(random_ids, layout={"chunks": (16,)}),
+    "chunks of 100": Shape(random_ids, layout={"chunks": (100,)}),
+    "chunks of 100, latest format": Shape(
+        random_ids, layout={"chunks": (100,), "maxshape": (None,), "libver": "latest"}),
     "chunks of 100,000": Shape(random_ids, layout={"chunks": (100_000,)}),
     "one chunk": Shape(random_ids, layout={"chunks": "all"}),
     "strings of 2 to 8 bytes": Shape(lambda random, rows: strings(random, rows, 2, 8), 0.25),

@@ -41,8 +41,9 @@ class Harness:
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
 
-    def write(self, name: str, columns: Columns, attributes: dict[str, Any] | None = None, **layout: Any) -> None:
-        with h5py.File(self.folder / name, "w") as file:
+    def write(self, name: str, columns: Columns, attributes: dict[str, Any] | None = None, libver: str | None = None,
+              **layout: Any) -> None:
+        with h5py.File(self.folder / name, "w", libver=libver) as file:
             for column, values in columns.items():
                 kind = h5py.string_dtype() if values.dtype == object else None
                 file.create_dataset(column, data=values, dtype=kind, **layout).attrs.update(attributes or {})
@@ -91,7 +92,7 @@ class Harness:
         reported: list[float] = []
 
         def run() -> None:
-            tail = self.run(f"{words} --format json", ranks, isa)[-2000:]
+            tail = self.run(words if "--format" in words else f"{words} --format json", ranks, isa)[-2000:]
             reported.extend(map(float, re.findall(rb'"total": *([-+.e0-9]+)', tail)[-1:]))
 
         whole = self.best(run)

@@ -40,6 +40,10 @@ TABLE = {
     "histogram": ask("-c /x --histogram 20", ["histogram(20)(x)"], []),
     **{f"distinct, {groups:,} groups": distinct(f"-c /x --group-by g{groups}", f"GROUP BY g{groups}")
        for groups in (10, 1000, 100_000, 1_000_000)},
+    "distinct, the 20 largest of 1,000,000 groups": ask(
+        "-c /x --distinct --group-by g1000000 --format table",
+        [f"g1000000, min(x), max(x), {way}(x)" for way in ("uniq", "uniqCombined64", "uniqHLL12")],
+        ["g1000000, min(x), max(x), approx_count_distinct(x)"], "GROUP BY g1000000 ORDER BY count() DESC LIMIT 20"),
     "distinct, 1,000 text groups": distinct("-c /x --group-by name", "GROUP BY name"),
     "quantiles, 10 groups": quantiles("-c /x --group-by g10", "GROUP BY g10"),
     "quantiles, 1,000 groups": quantiles("-c /x --group-by g1000", "GROUP BY g1000"),
