@@ -127,7 +127,7 @@ static sf_status unify(sf_summary *summary, sf_batch *batch, scratch *room, sf_e
 }
 
 static bool has_long_runs(const sf_batch *batch) {
-    if (batch->count < 4 * (size_t)SAMPLES)
+    if (batch->weights || batch->count < 4 * (size_t)SAMPLES)
         return false;
     const sf_bits *values = batch->values;
     const size_t stride = (batch->count / SAMPLES - 1) | 1;
@@ -143,11 +143,8 @@ static void join_runs(sf_batch *batch, scratch *room) {
     const size_t runs =
         SF_KERNELS(sf_repeat_kernels, batch->isa)->find_ends(batch->values, batch->count, sf_batch_ahead(batch), ends);
     for (size_t run = 0, start = 0; run < runs; start = ends[run++]) {
-        uint64_t weight = batch->weights ? 0 : ends[run] - start;
-        for (size_t i = start; batch->weights && i < ends[run]; i++)
-            weight += batch->weights[i];
         room->numbers[run] = ((const sf_bits *)batch->values)[start];
-        room->weights[run] = weight;
+        room->weights[run] = ends[run] - start;
     }
     batch->values = room->numbers;
     batch->weights = room->weights;
@@ -168,6 +165,8 @@ static void measure_before(const sf_summary *summary, sf_batch *batch, sf_upcomi
     const bool hashes = summary->sketches[SF_DISTINCT], is_wide = next.stride > sizeof(sf_bits);
     const size_t half = batch->count * sizeof(sf_bits) / 2;
     batch->upcoming = next.bytes;
+    if (has_long_runs(batch))
+        join_runs(batch, room);
     measure(batch, hashes && !is_wide ? 0 : sf_batch_ahead(batch), room);
     if (hashes && is_wide)
         batch->upcoming = (const void *)((uintptr_t)next.bytes + half);
@@ -175,10 +174,12 @@ static void measure_before(const sf_summary *summary, sf_batch *batch, sf_upcomi
 
 static sf_status update_batch(sf_summary *summary, sf_batch *batch, sf_upcoming next, scratch *room, sf_error *error) {
     const size_t rows = batch->count;
+    const bool came_weighted = batch->weights;
     if (sf_type_is_number(batch->type))
         measure_before(summary, batch, next, room);
-    const size_t missing = rows - batch->count;
+    const size_t present = batch->count;
     SF_TRY(weigh(batch, room, error));
+    const size_t missing = rows - (came_weighted ? present : batch->weight);
     if (!batch->count)
         return sf_summary_tally(summary, rows, missing, 0, error);
     if (batch->type != summary->type)
@@ -190,8 +191,6 @@ static sf_status update_batch(sf_summary *summary, sf_batch *batch, sf_upcoming 
     if (sf_type_is_number(batch->type) && batch->min_key == batch->max_key) {
         batch->count = 1;
         batch->weights = &batch->weight;
-    } else if (sf_type_is_number(batch->type) && has_long_runs(batch)) {
-        join_runs(batch, room);
     }
     return feed(summary, batch, error);
 }

@@ -127,6 +127,20 @@ static sf_status find(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk
     return chunk->size && sf_h5_lies_in_file(base, address, chunk->size) ? SF_OK : sf_h5_damaged_index(error);
 }
 
+static size_t count_adjoining(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk found, size_t most) {
+    btree *tree = (btree *)base;
+    node *leaf = &tree->path[tree->depth];
+    size_t count = 0;
+    for (most = sf_min(most, leaf->count - leaf->entry - 1); count < most; count++) {
+        const sf_bits *entry = entry_at(tree, leaf, leaf->entry + count + 1);
+        if (entry[0] != found.size || entry[1] != *origin + (count + 1) * *base->shape ||
+            base->user_block + child_of(tree, entry) != found.offset + (count + 1) * found.size)
+            break;
+    }
+    leaf->entry += count;
+    return count;
+}
+
 static uint64_t next(sf_h5_directory *base, const uint64_t *origin) {
     const btree *tree = (btree *)base;
     for (int depth = tree->depth; depth >= 0; depth--) {
@@ -168,7 +182,7 @@ static void close_tree(sf_h5_directory *base) {
 
 /* The layout goes on with u8 rank + 1, and the address of the root node. */
 sf_h5_directory *sf_h5_btree_open(const sf_h5_directory *common, sf_cursor layout) {
-    static const sf_h5_directory_methods methods = {find, next, sum, close_tree};
+    static const sf_h5_directory_methods methods = {find, count_adjoining, next, sum, close_tree};
     const uint64_t root = sf_get_u8(&layout) == common->rank + 1 ? sf_get_u64(&layout) : 0;
     btree *tree = root && root != HADDR_UNDEF ? malloc(sizeof *tree) : NULL;
     if (!tree)

@@ -202,6 +202,18 @@ static sf_status find(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk
     return find_number((chunk_array *)base, number_of((chunk_array *)base, origin), chunk, error);
 }
 
+static size_t count_adjoining(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk found, size_t most) {
+    const chunk_array *array = (chunk_array *)base;
+    const uint64_t number = number_of(array, origin);
+    const uint8_t *entry = array->entries + (number - array->first) * array->entry_size;
+    most = *array->steps == 1 && !array->is_filtered ? sf_min(most, array->end - number - 1) : 0;
+    size_t count = 0;
+    while (count < most &&
+           base->user_block + number_at(entry += array->entry_size) == found.offset + (count + 1) * found.size)
+        count++;
+    return count;
+}
+
 /* Moves to the first written chunk from `*number` on, or past the last entry. */
 static sf_status find_written(chunk_array *array, uint64_t *number, sf_h5_chunk *chunk, sf_error *error) {
     for (*chunk = (sf_h5_chunk){0}; *number < array->entry_count; *number = array->entries ? *number + 1 : array->end) {
@@ -303,7 +315,7 @@ static bool find_steps(chunk_array *array, hid_t dataset) {
 /* The layout goes on with: u8 flags, u8 rank + 1, u8 width, that many sizes of that width (the chunk's shape, then an
  * element's bytes), u8 kind of index, 1 or 5 bytes that its header repeats, and the address of that header. */
 sf_h5_directory *sf_h5_chunk_array_open(const sf_h5_directory *common, sf_cursor layout, hid_t dataset) {
-    static const sf_h5_directory_methods methods = {find, next, sum, close_array};
+    static const sf_h5_directory_methods methods = {find, count_adjoining, next, sum, close_array};
     sf_get_u8(&layout);
     const size_t sizes = sf_get_u8(&layout), width = sf_get_u8(&layout);
     uint64_t chunk_bytes = 1;

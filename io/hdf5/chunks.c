@@ -12,6 +12,7 @@ enum {
     LARGEST_PLAIN_TILE = 4 << 20,
     DECODING_BYTES = 48 << 20, /* a gzip chunk that needs more is decoded in parts, which is slower */
     PART_BYTES = 512 << 10,
+    RUN_BYTES = 8 << 10, /* of tiny chunks that are copied as one */
 };
 #define LARGEST_CHUNK (UINT64_C(4) << 30)
 
@@ -179,6 +180,24 @@ static sf_status put_chunk(sf_h5_dataset *dataset, const sf_box *box, sf_h5_chun
     return SF_OK;
 }
 
+/* Copies a found plain chunk to its place together with the next ones of the tile that adjoin it, and sets their
+ * number. If there are none, it does nothing. */
+static sf_status put_adjoining(sf_h5_dataset *dataset, const sf_box *box, sf_h5_chunk chunk, const sf_box *tile,
+                               uint8_t *place, size_t *more, sf_error *error) {
+    sf_h5_directory *directory = dataset->chunks->index.directory;
+    if (!directory || dataset->filters.count || chunk.size != dataset->chunks->bytes || chunk.size > RUN_BYTES / 2)
+        return SF_OK;
+    const uint64_t in_tile = (*tile->origin + *tile->extent - 1 - *box->origin) / *box->extent;
+    const uint64_t in_reach = sf_min(RUN_BYTES, dataset->window.file_size - chunk.offset) / chunk.size - 1;
+    *more = directory->methods->count_adjoining(directory, box->origin, chunk, sf_min(in_tile, in_reach));
+    if (!*more)
+        return SF_OK;
+    const uint8_t *stored;
+    SF_TRY(sf_window_show(&dataset->window, chunk.offset, (1 + *more) * chunk.size, &stored, error));
+    memcpy(place, stored, (1 + *more) * chunk.size);
+    return SF_OK;
+}
+
 /* Looks up each chunk that meets the tile, puts it in `space` unless that is NULL, and sums their stored sizes. */
 static sf_status visit_chunks(sf_h5_dataset *dataset, const sf_box *tile, uint8_t *space, uint64_t *stored,
                               sf_error *error) {
@@ -194,10 +213,14 @@ static sf_status visit_chunks(sf_h5_dataset *dataset, const sf_box *tile, uint8_
     do {
         sf_h5_chunk chunk;
         SF_TRY(sf_h5_index_find(index, box.origin, &chunk, error));
-        if (space)
+        size_t more = 0;
+        if (place && is_as_wide(dataset, dataset->base.tiling.dims))
+            SF_TRY(put_adjoining(dataset, &box, chunk, tile, place, &more, error));
+        if (space && !more)
             SF_TRY(put_chunk(dataset, &box, chunk, tile, space, place, error));
-        place = place ? place + dataset->chunks->bytes : NULL;
-        *stored += chunk.size;
+        place = place ? place + (1 + more) * dataset->chunks->bytes : NULL;
+        *stored += (1 + more) * chunk.size;
+        *box.origin += more * *box.extent;
     } while (sf_box_step(rank, &covered, index->shape, box.origin));
     return SF_OK;
 }

@@ -19,6 +19,9 @@ typedef struct sf_h5_directory sf_h5_directory;
 /* A chunk is named by its origin. */
 typedef struct {
     sf_status (*find)(sf_h5_directory *directory, const uint64_t *origin, sf_h5_chunk *chunk, sf_error *error);
+    /* After a chunk was found, where a chunk is as wide as the dataset: how many of the next, up to `most`, follow it
+     * in the file without a gap, at the same size. */
+    size_t (*count_adjoining)(sf_h5_directory *directory, const uint64_t *origin, sf_h5_chunk found, size_t most);
     /* After a chunk was not found: a place on the first axis, at or before that of the next one that is written. */
     uint64_t (*next)(sf_h5_directory *directory, const uint64_t *origin);
     /* Adds about how many chunks are written, and their sizes. The count is 0 only if there is none. */

@@ -26,10 +26,32 @@ SF_INLINE sf_u64x flip_signed(sf_u64x integers, flips flip) {
 }
 
 /* Adding 1.5 x 2^52 rounds a small float to a whole number, and leaves that in the low bits. */
+#define ROUNDER ((sf_f64x){0} + 0x1.8p52)
+
+SF_INLINE sf_i64x are_whole(sf_u64x small_floats) {
+    return (sf_i64x)((sf_f64x)small_floats + ROUNDER - ROUNDER == (sf_f64x)small_floats);
+}
+
 SF_INLINE sf_u64x flip_small_floats(sf_u64x bits, flips flip) {
-    const sf_f64x rounder = (sf_f64x){0} + 0x1.8p52, rounded = (sf_f64x)bits + rounder;
-    return sf_lanes_select((sf_i64x)(rounded - rounder == (sf_f64x)bits),
-                           flip_signed((sf_u64x)rounded - (sf_u64x)rounder, flip), bits ^ flip.fraction);
+    const sf_u64x integers = (sf_u64x)((sf_f64x)bits + ROUNDER) - (sf_u64x)ROUNDER;
+    return sf_lanes_select(are_whole(bits), flip_signed(integers, flip), bits ^ flip.fraction);
+}
+
+/* Small floats of which none is whole are just their bytes under another seed, which is the quickest form. */
+static void find_fractions(uint64_t *seed, sf_numbers *from) {
+    enum { SOME = 64 };
+    if (from->form != SF_FORM_SMALL_FLOAT || from->count < SOME)
+        return;
+    for (size_t done = 0; done < from->count; done += SOME) {
+        const sf_bits *some = from->values + sf_min(done, from->count - SOME);
+        sf_i64x any = {0};
+        for (size_t i = 0; i < SOME; i += SF_LANES)
+            any |= are_whole(sf_lanes_load(some + i));
+        if (sf_lanes_mask(any))
+            return;
+    }
+    from->form = SF_FORM_UNSIGNED;
+    *seed ^= SF_SEED_OF_FRACTIONS;
 }
 
 SF_INLINE sf_u64x flip_floats(sf_u64x bits, flips flip) {
@@ -150,6 +172,7 @@ SF_INLINE void hash_as(sf_number_form form, flips flip, sf_numbers from, uint64_
                                                : function(SF_FORM_FLOAT, __VA_ARGS__))
 
 static void numbers(uint64_t seed, sf_numbers from, uint64_t *hashes) {
+    find_fractions(&seed, &from);
     BY_FORM(hash_as, from.form, flips_for(seed), from, hashes);
 }
 
@@ -237,8 +260,10 @@ static size_t screen(uint64_t seed, sf_numbers from, uint64_t ceiling, uint64_t 
 static size_t numbers_below(uint64_t seed, sf_numbers from, uint64_t ceiling, uint64_t *kept) {
 #if SF_LANES == 4
     // Screening pays only when it lets few through.
-    if (ceiling < UINT64_MAX / 24 && from.count >= 64)
+    if (ceiling < UINT64_MAX / 24 && from.count >= 64) {
+        find_fractions(&seed, &from);
         from = (sf_numbers){from.form, kept, screen(seed, from, ceiling, kept), 0};
+    }
 #endif
     numbers(seed, from, kept);
     return keep_below(kept, from.count, ceiling, kept);

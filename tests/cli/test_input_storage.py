@@ -81,7 +81,9 @@ def test_each_index_of_the_latest_format_finds_every_chunk(sf, most, compression
         for start, rows in (0, 700), (2500, 30), (90_001, 2200), (170_000, 9), (277_000, 1500):
             x[start:start + rows] = wanted[start:start + rows] = np.resize(GRID, (rows, 3))
         file.create_dataset("few", data=GRID, chunks=(30, 50), compression=compression)
-    assert scanned(sf, "f.h5", "-c", "/x[2]", "-c", "/few") == {"/x[2]": counted(wanted[:, 2]), "/few": counted(GRID)}
+        file.create_dataset("whole_rows", data=GRID.reshape(-1, 3), chunks=(7, 3), maxshape=most)
+    assert list(scanned(sf, "f.h5", "-c", "/x[2]", "-c", "/few", "-c", "/whole_rows").values()) == [
+        counted(wanted[:, 2]), counted(GRID), counted(GRID)]
     assert scanned_one(sf, "f.h5", "-c", "/x[0]", "--where", "/x[2] < 9") == counted(wanted[wanted[:, 2] < 9, 0])
 
 

@@ -83,6 +83,24 @@ SF_TEST(every_path_for_numbers_equals_the_library) {
     }
 }
 
+SF_TEST(one_whole_float_among_fractions_hashes_as_its_integer) {
+    enum { COUNT = 150 };
+    uint64_t values[COUNT], expected[COUNT];
+    for (size_t place = 0; place <= COUNT; place++) { // The last round has none.
+        for (size_t i = 0; i < COUNT; i++) {
+            values[i] = bits_of((double)i - 70 + (i == place ? 0 : 0.25));
+            expected[i] = expected_hash(7, sf_number(SF_FLOAT64, values[i]));
+        }
+        sf_batch batch = {.type = SF_FLOAT64, .count = COUNT, .values = values, .hashing.seed = 7};
+        batch.min_key = sf_key_of(SF_FLOAT64, values[0]);
+        batch.max_key = sf_key_of(SF_FLOAT64, values[COUNT - 1]);
+        for (batch.isa = 0; batch.isa <= sf_isa_best(); batch.isa++) {
+            check_batch(batch, expected, UINT64_MAX);
+            check_batch(batch, expected, UINT64_MAX / 25);
+        }
+    }
+}
+
 /* Screening knows the top of a hash only roughly, and must not take a tiny one for a huge one. */
 SF_TEST(the_tiniest_hashes_are_kept) {
     enum { COUNT = 64 };

@@ -2,6 +2,9 @@
 #include "tests/support/data.h"
 #include "tests/support/test.h"
 
+#include "sketches/base/random.h"
+#include "sketchfold/frequency.h"
+
 #include <math.h>
 
 #define ARRAY(kind, element, ...)                                                                 \
@@ -160,4 +163,30 @@ SF_TEST(a_summary_cut_short_is_refused) {
     }
     sf_buffer_free(&bytes);
     sf_summary_destroy(summary);
+}
+
+SF_TEST(runs_count_as_their_rows_do) {
+    enum { COUNT = 9001, VALUES = 7 };
+    static double values[COUNT];
+    sf_random random = {5};
+    for (sf_isa isa = 0; isa <= sf_isa_best(); isa++) {
+        uint64_t wanted[VALUES + 1] = {0}; // The last stands for NaN.
+        for (size_t i = 0, value = 0; i < COUNT; i++) {
+            value = sf_random_below(&random, 90) && i + 1 < COUNT ? value : sf_random_below(&random, VALUES + 1);
+            values[i] = value < VALUES ? (double)value : NAN;
+            wanted[value]++;
+        }
+        sf_summary *summary = sf_summary_create(SF_FLOAT64, NULL);
+        summary->isa = isa;
+        SF_CHECK_OK(sf_summary_add_sketch(summary, "misra-gries", &error));
+        SF_CHECK_OK(
+            sf_summary_update(summary, &(sf_array){.type = SF_FLOAT64, .count = COUNT, .values = values}, &error));
+        SF_CHECK(summary->totals.rows == COUNT && summary->totals.missing == wanted[VALUES]);
+        for (size_t value = 0; value < VALUES; value++) {
+            sf_count count;
+            SF_CHECK_OK(sf_summary_count(summary, sf_real((double)value), 0.95, &count, &error));
+            SF_CHECK(count.lower == wanted[value] && count.upper == wanted[value]);
+        }
+        sf_summary_destroy(summary);
+    }
 }
