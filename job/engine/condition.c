@@ -202,7 +202,7 @@ sf_status sf_test_prepare(const sf_condition *condition, sf_type type, bool is_f
 }
 
 /* Keys decide for all texts but those that begin as a long operand does. */
-static void keep_texts(const sf_test *test, const sf_text *texts, size_t count, sf_row_set *kept) {
+static void keep_texts(const sf_test *test, const sf_text *texts, size_t count, const void *next, sf_row_set *kept) {
     // For each relation, bits 0, 1 and 2 say whether below, equal and above pass.
     static const unsigned passing[] = {2, 5, 1, 3, 4, 6};
     const sf_slice_kernels *kernels = SF_KERNELS(sf_slice_kernels, test->isa);
@@ -215,8 +215,8 @@ static void keep_texts(const sf_test *test, const sf_text *texts, size_t count, 
     kernels->text_keys(texts, count, keys);
     sf_row_set ties = operand.length >= sizeof key ? *kept : (sf_row_set){0};
     if (operand.length >= sizeof key)
-        kernels->keep_in_range(SF_UINT64, keys, count, (sf_key_range){key, key, false}, &ties);
-    kernels->keep_in_range(SF_UINT64, keys, count,
+        kernels->keep_in_range(SF_UINT64, keys, count, keys, (sf_key_range){key, key, false}, &ties);
+    kernels->keep_in_range(SF_UINT64, keys, count, next,
                            (sf_key_range){inside & 1 ? 0 : key, inside & 4 ? UINT64_MAX : key, outside}, kept);
     uint16_t list[SF_BATCH_ROWS];
     for (size_t i = 0, tied = sf_row_set_list(&ties, list); i < tied; i++) {
@@ -231,13 +231,13 @@ sf_status sf_test_apply(const sf_test *test, const sf_slice *slice, sf_row_set *
     const sf_slice_kernels *kernels = SF_KERNELS(sf_slice_kernels, test->isa);
     sf_slice_drop_missing(slice, test->isa, kept);
     if (sf_type_is_number(slice->type) && !test->condition->filter) {
-        kernels->keep_in_range(slice->type, slice->values, slice->count, test->keys, kept);
+        kernels->keep_in_range(slice->type, slice->values, slice->count, slice->upcoming.bytes, test->keys, kept);
         return SF_OK;
     }
     sf_slice_room room;
     sf_array all = {.type = slice->type, .count = slice->count, .values = sf_slice_readable(slice, &room)};
     if (!test->condition->filter) {
-        keep_texts(test, all.values, all.count, kept);
+        keep_texts(test, all.values, all.count, slice->upcoming.bytes, kept);
         return SF_OK;
     }
     uint8_t passed[SF_BATCH_ROWS];

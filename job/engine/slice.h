@@ -9,6 +9,7 @@ typedef struct {
     size_t count; /* at most SF_BATCH_ROWS */
     const void *values;
     const uint8_t *missing; /* as in an sf_block */
+    sf_upcoming upcoming;
 } sf_slice;
 
 typedef union {

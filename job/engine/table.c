@@ -27,13 +27,6 @@ uint64_t sf_rows_number(const sf_rows *rows, size_t index) {
     return row_number(rows->numbers->strand, rows->numbers->list[index]);
 }
 
-static sf_upcoming upcoming_of(const sf_strand *strand) {
-    const sf_block *block = &strand->block;
-    if (strand->used == block->count || !sf_type_is_number(block->type))
-        return block->upcoming;
-    return (sf_upcoming){(const sf_bits *)block->values + strand->used, sizeof(sf_bits)};
-}
-
 static sf_status refuse_weight(const sf_strand *strand, const char *selector, size_t place, sf_error *error) {
     const sf_slice *slice = &strand->slice;
     sf_value weight = sf_value_at(slice->type, slice->values, place);
@@ -55,11 +48,11 @@ static void convert_weights(const double *values, size_t count, uint64_t *weight
 static sf_status read_weights(const sf_strand *strand, const char *selector, steering *rows, sf_error *error) {
     const sf_slice *slice = &strand->slice;
     sf_row_set good = rows->kept;
-    rows->weights = (sf_slice){SF_UINT64, slice->count, slice->values, NULL};
+    rows->weights = (sf_slice){.type = SF_UINT64, .count = slice->count, .values = slice->values};
     sf_slice_drop_missing(slice, rows->isa, &good);
     if (slice->type == SF_INT64) {
-        rows->kernels->keep_in_range(SF_UINT64, slice->values, slice->count, (sf_key_range){0, INT64_MAX, false},
-                                     &good);
+        rows->kernels->keep_in_range(SF_UINT64, slice->values, slice->count, slice->upcoming.bytes,
+                                     (sf_key_range){0, INT64_MAX, false}, &good);
     } else if (slice->type == SF_FLOAT64) {
         uint8_t whole[SF_BATCH_ROWS];
         convert_weights(slice->values, slice->count, rows->weight_room, whole);
@@ -87,8 +80,8 @@ static sf_status steer(const sf_walker *walker, steering *rows, sf_error *error)
         const uint64_t *numbers;
         SF_TRY(sf_index_add_rows(walker->sink.groups, &strand->slice, &rows->kept, rows->isa, rows->group_room,
                                  &numbers, error));
-        rows->groups = (sf_slice){SF_UINT64, count, numbers, NULL};
-        rows->upcoming_keys = upcoming_of(strand);
+        rows->groups = (sf_slice){.type = SF_UINT64, .count = count, .values = numbers};
+        rows->upcoming_keys = strand->slice.upcoming;
     }
     strand += request->group_by != NULL;
     if (!request->weight)
@@ -117,7 +110,7 @@ static sf_status deliver_feed(sf_walker *walker, const sf_feed *feed, const stee
                    walker->origin},
         .rows = steered->kept_count,
         .dropped = dropped,
-        .upcoming = upcoming_of(own),
+        .upcoming = own->slice.upcoming,
         .groups = gather_words(steered, &steered->groups, &present, count, &groups),
         .dropped_groups = gather_words(steered, &steered->groups, &absent, dropped, &dropped_groups),
         .upcoming_keys = steered->upcoming_keys,

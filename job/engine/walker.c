@@ -91,6 +91,16 @@ static sf_status read_tally(sf_walker *walker, const sf_feed *feed, sf_error *er
     }
 }
 
+static void cut_slice(sf_strand *strand, size_t count) {
+    const sf_block *block = &strand->block;
+    const char *values = (const char *)block->values + strand->used * sf_type_size(block->type);
+    strand->slice =
+        (sf_slice){block->type, count, values, block->missing ? block->missing + strand->used : NULL, block->upcoming};
+    strand->used += count;
+    if (strand->used < block->count && sf_type_is_number(block->type))
+        strand->slice.upcoming = (sf_upcoming){values + count * sizeof(sf_bits), sizeof(sf_bits)};
+}
+
 /* Cuts the next `*count` rows from every strand: as many as all have at hand, and 0 at the end. */
 static sf_status cut_slices(sf_walker *walker, size_t *count, sf_error *error) {
     sf_strand *end = walker->strands + walker->task->field_count;
@@ -104,13 +114,8 @@ static sf_status cut_slices(sf_walker *walker, size_t *count, sf_error *error) {
     }
     if (!*count && most)
         return blame_file(walker, sf_fail(error, "its columns do not have the lengths that they state"));
-    for (sf_strand *strand = walker->strands; strand < end && *count; strand++) {
-        const sf_block *block = &strand->block;
-        strand->slice =
-            (sf_slice){block->type, *count, (const char *)block->values + strand->used * sf_type_size(block->type),
-                       block->missing ? block->missing + strand->used : NULL};
-        strand->used += *count;
-    }
+    for (sf_strand *strand = walker->strands; strand < end && *count; strand++)
+        cut_slice(strand, *count);
     return SF_OK;
 }
 

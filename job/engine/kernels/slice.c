@@ -3,6 +3,8 @@
 #include "sketches/base/text_key.h"
 #include "sketches/kernels/lanes.h"
 
+enum { AHEAD = 4096 };
+
 /* The 64 elements that one word of a row set stands for; at the end of the array, a padded copy of those left. */
 SF_INLINE const void *whole_word(const void *elements, size_t size, size_t count, size_t first, void *padded) {
     const char *start = (const char *)elements + first * size;
@@ -28,25 +30,29 @@ SF_INLINE sf_u64x keys_of(sf_type type, sf_u64x bits) {
     return sf_lanes_select((sf_i64x)bits < 0, -bits, bits | SF_SIGN_BIT);
 }
 
-SF_INLINE void keep_in_range_of(sf_type type, const void *values, size_t count, sf_key_range range, sf_row_set *rows) {
+SF_INLINE void keep_in_range_of(sf_type type, const void *values, size_t count, const void *next, sf_key_range range,
+                                sf_row_set *rows) {
     const sf_i64x width = (sf_i64x)sf_lanes_all((range.high - range.low) ^ SF_SIGN_BIT);
     const uint64_t shift = range.low ^ SF_SIGN_BIT;
     for (size_t first = 0; first < count; first += 64) {
         uint64_t padded[64], beyond = 0;
         const sf_bits *at = whole_word(values, 8, count, first, padded);
+        for (size_t i = 0; i < 64; i += 16) // There is time for four bytes a row.
+            sf_prefetch_past(next, 4 * (first + i));
         for (int i = 0; i < 64; i += SF_LANES)
             beyond |= (uint64_t)sf_lanes_mask((sf_i64x)(keys_of(type, sf_lanes_load(at + i)) - shift) > width) << i;
         rows->words[first / 64] &= range.outside ? beyond : ~beyond;
     }
 }
 
-static void keep_in_range(sf_type type, const void *values, size_t count, sf_key_range range, sf_row_set *rows) {
+static void keep_in_range(sf_type type, const void *values, size_t count, const void *next, sf_key_range range,
+                          sf_row_set *rows) {
     if (type == SF_FLOAT64)
-        keep_in_range_of(SF_FLOAT64, values, count, range, rows);
+        keep_in_range_of(SF_FLOAT64, values, count, next, range, rows);
     else if (type == SF_INT64)
-        keep_in_range_of(SF_INT64, values, count, range, rows);
+        keep_in_range_of(SF_INT64, values, count, next, range, rows);
     else
-        keep_in_range_of(SF_UINT64, values, count, range, rows);
+        keep_in_range_of(SF_UINT64, values, count, next, range, rows);
 }
 
 static void keep_ordered(const void *doubles, size_t count, sf_row_set *rows) {
@@ -91,6 +97,8 @@ static size_t gather(const void *words, size_t count, const sf_row_set *rows, ui
         if (!word)
             continue;
         const sf_bits *at = whole_word(words, 8, count, first, padded);
+        for (int i = 0; i < 64; i += 8)
+            sf_prefetch_past(at + i, AHEAD);
         for (int i = 0; i < 64; i += SF_LANES)
             kept += sf_lanes_compress(to + kept, sf_lanes_load(at + i), word >> i & ((1U << SF_LANES) - 1));
     }

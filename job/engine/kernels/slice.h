@@ -16,9 +16,10 @@ typedef struct {
 } sf_key_range;
 
 typedef struct {
-    /* Each of these clears from `rows` the ones that fail. Flags are 0 or 1. */
+    /* Each of these clears from `rows` the ones that fail. Flags are 0 or 1, and `next` is only prefetched. */
     void (*keep_flagged)(const uint8_t *flags, size_t count, bool wanted, sf_row_set *rows);
-    void (*keep_in_range)(sf_type type, const void *values, size_t count, sf_key_range range, sf_row_set *rows);
+    void (*keep_in_range)(sf_type type, const void *values, size_t count, const void *next, sf_key_range range,
+                          sf_row_set *rows);
     void (*keep_ordered)(const void *doubles, size_t count, sf_row_set *rows);
 
     /* Each text's sf_text_key. */

@@ -33,7 +33,7 @@ static const char *const landmarks[] = {"-inf",
 
 /* Landmarks that the type holds, with NaN and flagged rows between them. */
 static void fill(column *made, sf_type type, sf_random *random) {
-    made->slice = (sf_slice){type, 1 + sf_random_below(random, SF_BATCH_ROWS), made->words, made->missing};
+    made->slice = (sf_slice){type, 1 + sf_random_below(random, SF_BATCH_ROWS), made->words, made->missing, {0}};
     for (size_t i = 0; i < made->slice.count; i++) {
         sf_value value;
         sf_number_parse(landmarks[sf_random_below(random, SF_COUNT_OF(landmarks))], &value);
