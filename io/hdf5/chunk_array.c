@@ -72,7 +72,7 @@ static sf_status read_block(const chunk_array *array, const char *letters, uint6
     if (length > LARGEST_BLOCK)
         return sf_h5_damaged_index(error);
     SF_TRY(sf_h5_read_bytes(&array->base, address, length + CHECKSUM, &into->bytes, error));
-    const uint8_t *bytes = into->bytes.bytes;
+    const uint8_t *bytes = (const uint8_t *)sf_buffer_text(&into->bytes).bytes;
     const uint32_t checksum = sf_h5_checksum(bytes, length);
     if (memcmp(bytes + length, &checksum, CHECKSUM) != 0 || (letters && memcmp(bytes, letters, LEAD - 1) != 0))
         return sf_h5_damaged_index(error);
@@ -291,7 +291,8 @@ static bool read_header(chunk_array *array, uint64_t address) {
     array->entry_count = sf_get_u64(&in);
     sf_get_bytes(&in, array->is_fixed ? 0 : 8);
     array->root = sf_get_u64(&in);
-    return page_bits <= MOST_PAGE_BITS && array->root != HADDR_UNDEF && array->entry_count >> MOST_NUMBER_BITS == 0 &&
+    return page_bits <= MOST_PAGE_BITS && array->root != HADDR_UNDEF &&
+           array->entry_count / array->page_entries <= LARGEST_BLOCK &&
            (array->is_filtered ? array->entry_size > 12 && array->entry_size <= 20 : array->entry_size == 8);
 }
 

@@ -185,7 +185,8 @@ static sf_status put_chunk(sf_h5_dataset *dataset, const sf_box *box, sf_h5_chun
 static sf_status put_adjoining(sf_h5_dataset *dataset, const sf_box *box, sf_h5_chunk chunk, const sf_box *tile,
                                uint8_t *place, size_t *more, sf_error *error) {
     sf_h5_directory *directory = dataset->chunks->index.directory;
-    if (!directory || dataset->filters.count || chunk.size != dataset->chunks->bytes || chunk.size > RUN_BYTES / 2)
+    if (!directory || dataset->filters.count || !chunk.size || chunk.size != dataset->chunks->bytes ||
+        chunk.size > RUN_BYTES / 2)
         return SF_OK;
     const uint64_t in_tile = (*tile->origin + *tile->extent - 1 - *box->origin) / *box->extent;
     const uint64_t in_reach = sf_min(RUN_BYTES, dataset->window.file_size - chunk.offset) / chunk.size - 1;

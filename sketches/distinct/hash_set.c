@@ -99,11 +99,12 @@ static sf_status start_list(sf_hash_set *set, const uint64_t *hashes, size_t cou
     if (count > SF_MOST_RANKED || !sort_by_rank(hashes, count, isa, sorted))
         sf_sort_keys(memcpy(sorted, hashes, count * sizeof *hashes), count, scratch);
     size_t different = 0;
-    for (uint64_t i = 0, last = VACANT; i < count; last = sorted[i++]) {
-        scratch[different] = sorted[i];
-        different += (sorted[i] != last) & (sorted[i] != VACANT);
+    for (uint64_t i = 0, last = VACANT; i < count; i++) {
+        const uint64_t hash = sorted[different] = sorted[i];
+        different += (hash != last) & (hash != VACANT);
+        last = hash;
     }
-    return merge_lists(set, scratch, different, error);
+    return merge_lists(set, sorted, different, error);
 }
 
 sf_status sf_hash_set_add(sf_hash_set *set, const uint64_t *hashes, size_t count, size_t most, sf_isa isa,
