@@ -188,7 +188,7 @@ static sf_status put_adjoining(sf_h5_dataset *dataset, const sf_box *box, sf_h5_
     if (!directory || dataset->filters.count || !chunk.size || chunk.size != dataset->chunks->bytes ||
         chunk.size > RUN_BYTES / 2)
         return SF_OK;
-    const uint64_t in_tile = (*tile->origin + *tile->extent - 1 - *box->origin) / *box->extent;
+    const uint64_t in_tile = (*tile->origin + *tile->extent - 1 - *box->origin) / *dataset->chunks->index.shape;
     const uint64_t in_reach = sf_min(RUN_BYTES, dataset->window.file_size - chunk.offset) / chunk.size - 1;
     *more = directory->methods->count_adjoining(directory, box->origin, chunk, sf_min(in_tile, in_reach));
     if (!*more)
