@@ -24,6 +24,7 @@ enum { SF_LEAST_EXACT_KEYS = 256 };
 
 typedef struct {
     uint64_t stride; /* one row in the zone stands for this much weight; below 2, every row is kept */
+    bool in_blocks;  /* that stride holds only for sorted blocks; single draws need a shorter one */
     sf_zone zone;
     uint64_t *outliers; /* keys from outside the zone, each of weight 1, that may yet come to lie inside it */
     size_t outlier_count, outlier_room, outliers_kept;
@@ -48,7 +49,8 @@ typedef struct {
 typedef struct sf_quantile_queries {
     size_t core_size;
     bool has_no_bounds;
-    bool plans_merges; /* it saves some of its error for `planned_rounds` */
+    bool samples_blocks; /* while the total is too small for long strides; it needs a `tail_guard` */
+    bool plans_merges;   /* it saves some of its error for `planned_rounds` */
 
     /* How many different keys are kept before the first fold. */
     double (*exact_keys)(double error);
@@ -119,6 +121,13 @@ sf_pair *sf_ranker_room(sf_ranker *self, size_t count);
 sf_status sf_ranker_fold(sf_ranker *self, sf_error *error);
 /* The same, if `more` rows would overfill the buffer. */
 sf_status sf_ranker_fold_if_full(sf_ranker *self, size_t more, sf_error *error);
+
+/* How much weight a single draw may stand for, at this total. */
+uint64_t sf_ranker_stride_for(const sf_ranker *self, uint64_t weight);
+/* Sets the stride and the zone by what has been folded. */
+void sf_ranker_aim_sampler(sf_ranker *self);
+/* Adds the batch's rows, or a sample that stands for them, to those that wait. */
+sf_status sf_ranker_sample(sf_ranker *self, const sf_batch *batch, sf_error *error);
 
 /* Reads an f64 that measures an error. */
 double sf_get_spread(sf_cursor *in);

@@ -2,7 +2,7 @@
  *
  * Guarantee: with probability 99%, every q from 0.00001 to 0.99999 is within min(error, r x min(q, 1 - q)) + 1/n,
  * where r is 40 x error but at most 0.2, for any order, weights and merges. Two unbiased steps share that allowance:
- * the sampler (intake.c) and the joining of points (points.h). The variance of each is kept below a fixed share of
+ * the sampler (sampler.c) and the joining of points (points.h). The variance of each is kept below a fixed share of
  * the allowance squared, so that together they leave it four standard deviations wide.
  *
  * Merge: pool the points, add their variances, and join.
@@ -243,6 +243,7 @@ const sf_algorithm sf_tails = {
     .quantile =
         &(const sf_ranker_kind){
             .core_size = sizeof(sf_points),
+            .samples_blocks = true,
             .exact_keys = exact_keys,
             .sample_size = sample_size,
             .tail_guard = tail_guard,

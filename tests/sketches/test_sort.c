@@ -1,5 +1,6 @@
 #include "sketches/base/random.h"
 #include "sketches/base/sort.h"
+#include "sketches/quantile/kernels/blocks.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>
@@ -36,4 +37,22 @@ SF_TEST(sorting_is_stable_and_agrees_with_qsort) {
                 right++;
             SF_CHECK_THAT(right == count, "shape %d, %zu items: wrong at %zu", shape, count, right);
         }
+}
+
+/* A network that sorts every pattern of two keys sorts anything. These two differ in their top bit. */
+SF_TEST(blocks_are_sorted_whatever_they_hold) {
+    for (sf_isa isa = 0; isa <= sf_isa_best(); isa++) {
+        size_t wrong = 0;
+        for (unsigned first = 0; first < 1U << SF_BLOCK_KEYS; first += SF_BUNDLE_BLOCKS) {
+            uint64_t keys[SF_BUNDLE_KEYS];
+            for (unsigned i = 0; i < SF_BUNDLE_KEYS; i++)
+                keys[i] = (first + i % SF_BUNDLE_BLOCKS) >> i / SF_BUNDLE_BLOCKS & 1 ? UINT64_C(1) << 63 : 5;
+            SF_KERNELS(sf_block_kernels, isa)->sort(keys, 1);
+            for (unsigned i = 0; i < SF_BUNDLE_KEYS; i++) {
+                const unsigned low_keys = SF_BLOCK_KEYS - (unsigned)__builtin_popcount(first + i % SF_BUNDLE_BLOCKS);
+                wrong += (keys[i] == 5) != (i / SF_BUNDLE_BLOCKS < low_keys);
+            }
+        }
+        SF_CHECK(wrong == 0);
+    }
 }

@@ -206,6 +206,16 @@ SF_TEST(tails_are_right_in_one_long_scan) {
     }
 }
 
+SF_TEST(tails_are_right_while_they_sample_in_blocks) {
+    const sf_spec spec = {.algorithm = sf_quantile_algorithms[0]};
+    for (size_t rows = 70000; rows <= 210000; rows *= 3)
+        for (order kind = 0; kind < ORDER_COUNT; kind++) {
+            column data = column_of(kind, rows, 0);
+            check(&spec, &data, part_of(&spec, &data, 0, 1));
+            column_free(&data);
+        }
+}
+
 SF_TEST(tails_are_right_and_small_after_a_year_of_scans_or_4096_ranks) {
     const sf_spec spec = {.algorithm = sf_quantile_algorithms[0]};
     for (order kind = 0; kind <= ONTO_THE_TAIL; kind++) {
