@@ -160,23 +160,25 @@ static sf_status feed(sf_summary *summary, sf_batch *batch, sf_error *error) {
     return SF_OK;
 }
 
-/* Measuring can fetch half as many bytes as a batch has, and hashing all of them. */
-static void measure_before(const sf_summary *summary, sf_batch *batch, sf_upcoming next, scratch *room) {
-    const bool hashes = summary->sketches[SF_DISTINCT], is_wide = next.stride > sizeof(sf_bits);
+/* Measuring has time to fetch half as many bytes as a batch has, and hashing all of them. So where values are hashed,
+ * measuring fetches only what wide rows have beyond that. */
+static void measure_before(const sf_summary *summary, sf_batch *batch, size_t next_stride, scratch *room) {
+    const bool hashes = summary->sketches[SF_DISTINCT], is_wide = next_stride > sizeof(sf_bits);
     const size_t half = batch->count * sizeof(sf_bits) / 2;
-    batch->upcoming = next.bytes;
-    if (has_long_runs(batch))
-        join_runs(batch, room);
     measure(batch, hashes && !is_wide ? 0 : sf_batch_ahead(batch), room);
     if (hashes && is_wide)
-        batch->upcoming = (const void *)((uintptr_t)next.bytes + half);
+        batch->upcoming = (const void *)((uintptr_t)batch->upcoming + half);
 }
 
 static sf_status update_batch(sf_summary *summary, sf_batch *batch, sf_upcoming next, scratch *room, sf_error *error) {
     const size_t rows = batch->count;
     const bool came_weighted = batch->weights;
-    if (sf_type_is_number(batch->type))
-        measure_before(summary, batch, next, room);
+    if (sf_type_is_number(batch->type)) {
+        batch->upcoming = next.bytes;
+        if (has_long_runs(batch))
+            join_runs(batch, room);
+        measure_before(summary, batch, next.stride, room);
+    }
     const size_t present = batch->count;
     SF_TRY(weigh(batch, room, error));
     const size_t missing = rows - (came_weighted ? present : batch->weight);

@@ -20,7 +20,10 @@
 #include "sketches/sketch.h"
 #include "sketchfold/quantile.h"
 
-enum { SF_LEAST_EXACT_KEYS = 256 };
+enum {
+    SF_LEAST_EXACT_KEYS = 256,
+    SF_ROWS_PER_GUARDED = 64, /* guarded tails must stay a small part of the whole */
+};
 
 typedef struct {
     uint64_t stride; /* one row in the zone stands for this much weight; below 2, every row is kept */

@@ -16,8 +16,7 @@ enum {
     FLOOD_STRIDE = 32,
     PIVOTS = 256,
     BLOCKS_BELOW_STRIDE = 7,
-    ROWS_PER_GUARDED = 64, /* the guarded tails must stay a small part of the whole */
-    LEAP = 16,             /* rows passed at a time in the search for a drawn weight */
+    LEAP = 16, /* rows passed at a time in the search for a drawn weight */
 };
 
 static const sf_zone EVERY_KEY = {0, UINT64_MAX};
@@ -40,7 +39,7 @@ static uint64_t stride_in_blocks(const sf_ranker *self) {
     const double allowed = SF_BLOCK_KEYS * (double)self->folded / kind->sample_size(self->error);
     uint64_t stride = 1;
     while ((double)(4 * stride * stride) <= allowed &&
-           ROWS_PER_GUARDED * guarded_depth(self, 2 * stride) <= self->folded)
+           SF_ROWS_PER_GUARDED * guarded_depth(self, 2 * stride) <= self->folded)
         stride *= 2;
     return stride;
 }

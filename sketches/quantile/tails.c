@@ -48,10 +48,10 @@ static double tail_guard(double error) {
     return 1 / (2 * deviation * deviation);
 }
 
-/* Any rank gathers at most n^2 / (8 x size). The guarded tails must stay a small part of the whole. */
+/* Any rank gathers at most n^2 / (8 x size). */
 static double sample_size(double error) {
     const double deviation = SAMPLE_SHARE * error;
-    return fmax(1 / (8 * deviation * deviation), 64 * tail_guard(error));
+    return fmax(1 / (8 * deviation * deviation), SF_ROWS_PER_GUARDED * tail_guard(error));
 }
 
 static sf_budget budget_for(const sf_ranker *self, uint64_t total) {
