@@ -18,10 +18,13 @@ class Library:
         self.calls.sf_summary_create.restype = ctypes.c_void_p
 
     def sketch(self, name: str, values: Array) -> None:
-        error = ctypes.create_string_buffer(2048)
+        """Ends with the encoded bytes, so that rows still waiting in a buffer are paid for too."""
+        error, encoded, length = ctypes.create_string_buffer(2048), ctypes.c_void_p(), ctypes.c_size_t()
         summary = ctypes.c_void_p(self.calls.sf_summary_create(UINT64, None))
         array = SfArray(UINT64, len(values), values.ctypes.data)
         if (self.calls.sf_summary_add_sketch(summary, name.encode(), error)
-                or self.calls.sf_summary_update(summary, ctypes.byref(array), error)):
+                or self.calls.sf_summary_update(summary, ctypes.byref(array), error)
+                or self.calls.sf_summary_to_bytes(summary, ctypes.byref(encoded), ctypes.byref(length), error)):
             raise RuntimeError(error.value.decode())
+        self.calls.free(encoded)
         self.calls.sf_summary_destroy(summary)
