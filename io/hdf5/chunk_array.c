@@ -1,8 +1,6 @@
 /* The indexes that files of `libver=latest` have, unless several axes can grow: VII.C "The Fixed Array Index" and VII.D
  * "The Extensible Array Index". Both list an entry for each chunk, in C order of the greatest shape.
  *
- *   entry            u64 address, and with filters the chunk's size and u32 skipped filters
- *   block            4 letters, u8 version 0, u8 1 with filters, its own fields, u32 checksum
  *   page             entries, u32 checksum. A data block of more entries than a page has them in pages after it
  *
  *   "FAHD"           u8 entry size, u8 log2 of a page's entries, u64 entries, address of the data block
@@ -17,67 +15,34 @@
  *
  * After the first entries come tiers that double in size, by turns in their data blocks' length and number. The index
  * block names the data blocks of the first tiers, and each later tier has a secondary block. */
-#include "io/hdf5/checksum.h"
-#include "io/hdf5/directory.h"
+#include "io/hdf5/latest.h"
 #include "sketches/base/numbers.h"
 
 #include <stdlib.h>
 
 enum {
-    FIXED = 3,
-    EXTENSIBLE = 4,
-    LEAD = 6,        /* bytes before a block's own fields */
-    BODY = LEAD + 8, /* and before those that follow the header's address */
-    CHECKSUM = 4,
+    BODY = SF_H5_LEAD + 8, /* bytes before the fields that follow the header's address */
     MOST_PAGE_BITS = 16,
     MOST_NUMBER_BITS = 40,
-    LARGEST_BLOCK = 16 << 20,
 };
-
-typedef struct {
-    uint64_t address; /* 0 for none */
-    sf_buffer bytes;
-} block;
 
 typedef struct {
     sf_h5_directory base;
     uint64_t steps[SF_MOST_AXES]; /* by how much one chunk along each axis raises an entry's number */
-    uint64_t chunk_bytes, entry_count, root;
-    size_t entry_size, page_entries;
-    bool is_filtered, is_fixed;
+    sf_h5_entry_form form;
+    uint64_t entry_count, root;
+    size_t page_entries;
+    bool is_fixed;
     size_t first_entries, least_entries, direct_blocks, direct_tiers, tiers, number_bytes;
-    block top, secondary, data;
+    sf_h5_block top, secondary, data;
 
     /* The entries last found, from `first` up to `end`; NULL if their chunks are all unwritten. */
     const uint8_t *entries;
     uint64_t first, end;
 } chunk_array;
 
-static uint64_t number_at(const uint8_t *bytes) {
-    uint64_t number;
-    memcpy(&number, bytes, sizeof number);
-    return number;
-}
-
 static bool is_written(const uint8_t *page_bits, uint64_t page) {
     return page_bits[page / 8] >> (7 - page % 8) & 1;
-}
-
-/* `length` leaves out the checksum, and a page has no `letters`. */
-static sf_status read_block(const chunk_array *array, const char *letters, uint64_t address, uint64_t length,
-                            block *into, sf_error *error) {
-    if (address && address == into->address && length + CHECKSUM == into->bytes.length)
-        return SF_OK;
-    into->address = 0;
-    if (length > LARGEST_BLOCK)
-        return sf_h5_damaged_index(error);
-    SF_TRY(sf_h5_read_bytes(&array->base, address, length + CHECKSUM, &into->bytes, error));
-    const uint8_t *bytes = (const uint8_t *)sf_buffer_text(&into->bytes).bytes;
-    const uint32_t checksum = sf_h5_checksum(bytes, length);
-    if (memcmp(bytes + length, &checksum, CHECKSUM) != 0 || (letters && memcmp(bytes, letters, LEAD - 1) != 0))
-        return sf_h5_damaged_index(error);
-    into->address = address;
-    return SF_OK;
 }
 
 /* Narrows the range, which is a data block's, to the page that holds `number`. */
@@ -88,20 +53,22 @@ static sf_status turn_to_page(chunk_array *array, uint64_t number, uint64_t page
     array->end = sf_min(array->end, array->first + array->page_entries);
     if (!is_written(page_bits, first_bit + page))
         return SF_OK;
-    SF_TRY(read_block(array, NULL, pages_address + page * (array->page_entries * array->entry_size + CHECKSUM),
-                      (array->end - array->first) * array->entry_size, &array->data, error));
+    SF_TRY(sf_h5_read_block(&array->base, NULL,
+                            pages_address + page * (array->page_entries * array->form.size + SF_H5_CHECKSUM),
+                            (array->end - array->first) * array->form.size, &array->data, error));
     array->entries = array->data.bytes.bytes;
     return SF_OK;
 }
 
 static sf_status turn_in_fixed(chunk_array *array, uint64_t number, sf_error *error) {
     const uint64_t pages = sf_divide_up(array->entry_count, array->page_entries);
-    const uint64_t length = BODY + (pages > 1 ? sf_divide_up(pages, 8) : array->entry_count * array->entry_size);
-    SF_TRY(read_block(array, "FADB", array->root, length, &array->top, error));
+    const uint64_t length = BODY + (pages > 1 ? sf_divide_up(pages, 8) : array->entry_count * array->form.size);
+    SF_TRY(sf_h5_read_block(&array->base, "FADB", array->root, length, &array->top, error));
     array->first = 0;
     array->end = array->entry_count;
     if (pages > 1)
-        return turn_to_page(array, number, array->root + length + CHECKSUM, array->top.bytes.bytes + BODY, 0, error);
+        return turn_to_page(array, number, array->root + length + SF_H5_CHECKSUM, array->top.bytes.bytes + BODY, 0,
+                            error);
     array->entries = array->top.bytes.bytes + BODY;
     return SF_OK;
 }
@@ -114,16 +81,16 @@ static uint64_t blocks_in(size_t tier) {
 static sf_status turn_in_tier(chunk_array *array, uint64_t number, size_t tier, const uint8_t *addresses,
                               const uint8_t *page_bits, sf_error *error) {
     const uint64_t entries = (array->end - array->first) / blocks_in(tier), which = (number - array->first) / entries;
-    const uint64_t address = number_at(addresses + 8 * which), lead = BODY + array->number_bytes;
+    const uint64_t address = sf_h5_number_at(addresses + 8 * which), lead = BODY + array->number_bytes;
     array->first += which * entries;
     array->end = array->first + entries;
     if (address == HADDR_UNDEF)
         return SF_OK;
     if (entries > array->page_entries)
-        return page_bits ? turn_to_page(array, number, address + lead + CHECKSUM, page_bits,
+        return page_bits ? turn_to_page(array, number, address + lead + SF_H5_CHECKSUM, page_bits,
                                         which * (entries / array->page_entries), error)
                          : sf_h5_damaged_index(error);
-    SF_TRY(read_block(array, "EADB", address, lead + entries * array->entry_size, &array->data, error));
+    SF_TRY(sf_h5_read_block(&array->base, "EADB", address, lead + entries * array->form.size, &array->data, error));
     array->entries = array->data.bytes.bytes + lead;
     return SF_OK;
 }
@@ -134,15 +101,16 @@ static sf_status turn_in_secondary(chunk_array *array, uint64_t number, size_t t
         return SF_OK;
     const uint64_t blocks = blocks_in(tier), pages = (array->end - array->first) / blocks / array->page_entries;
     const uint64_t lead = BODY + array->number_bytes, bit_bytes = pages > 1 ? blocks * sf_divide_up(pages, 8) : 0;
-    SF_TRY(read_block(array, "EASB", address, lead + bit_bytes + 8 * blocks, &array->secondary, error));
+    SF_TRY(sf_h5_read_block(&array->base, "EASB", address, lead + bit_bytes + 8 * blocks, &array->secondary, error));
     const uint8_t *page_bits = array->secondary.bytes.bytes + lead;
     return turn_in_tier(array, number, tier, page_bits + bit_bytes, page_bits, error);
 }
 
 static sf_status turn_in_extensible(chunk_array *array, uint64_t number, sf_error *error) {
-    const size_t lead = BODY + array->first_entries * array->entry_size;
-    SF_TRY(read_block(array, "EAIB", array->root,
-                      lead + 8 * (array->direct_blocks + array->tiers - array->direct_tiers), &array->top, error));
+    const size_t lead = BODY + array->first_entries * array->form.size;
+    SF_TRY(sf_h5_read_block(&array->base, "EAIB", array->root,
+                            lead + 8 * (array->direct_blocks + array->tiers - array->direct_tiers), &array->top,
+                            error));
     const uint8_t *addresses = array->top.bytes.bytes + lead;
     array->first = 0;
     array->end = array->first_entries;
@@ -154,8 +122,9 @@ static sf_status turn_in_extensible(chunk_array *array, uint64_t number, sf_erro
         array->first = array->end;
         array->end += (uint64_t)array->least_entries << tier;
         if (number < array->end)
-            return tier < array->direct_tiers ? turn_in_tier(array, number, tier, addresses, NULL, error)
-                                              : turn_in_secondary(array, number, tier, number_at(addresses), error);
+            return tier < array->direct_tiers
+                       ? turn_in_tier(array, number, tier, addresses, NULL, error)
+                       : turn_in_secondary(array, number, tier, sf_h5_number_at(addresses), error);
         addresses += 8 * (tier < array->direct_tiers ? blocks_in(tier) : 1);
     }
     return sf_h5_damaged_index(error);
@@ -178,17 +147,8 @@ static sf_status find_number(chunk_array *array, uint64_t number, sf_h5_chunk *c
         SF_TRY(turn_to(array, number, error));
     if (!array->entries)
         return SF_OK;
-    const uint8_t *entry = array->entries + (number - array->first) * array->entry_size;
-    const uint64_t address = number_at(entry);
-    if (address == HADDR_UNDEF)
-        return SF_OK;
-    *chunk = (sf_h5_chunk){array->chunk_bytes, array->base.user_block + address, 0};
-    if (array->is_filtered) {
-        const uint8_t *skipped = entry + array->entry_size - sizeof chunk->skipped;
-        chunk->size = number_at(skipped - 8) >> 8 * (20 - array->entry_size);
-        memcpy(&chunk->skipped, skipped, sizeof chunk->skipped);
-    }
-    return chunk->size && sf_h5_lies_in_file(&array->base, address, chunk->size) ? SF_OK : sf_h5_damaged_index(error);
+    const uint8_t *entry = array->entries + (number - array->first) * array->form.size;
+    return sf_h5_read_entry(&array->base, array->form, entry, chunk, error);
 }
 
 static uint64_t number_of(const chunk_array *array, const uint64_t *origin) {
@@ -205,11 +165,11 @@ static sf_status find(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk
 static size_t count_adjoining(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk found, size_t most) {
     const chunk_array *array = (chunk_array *)base;
     const uint64_t number = number_of(array, origin);
-    const uint8_t *entry = array->entries + (number - array->first) * array->entry_size;
-    most = *array->steps == 1 && !array->is_filtered ? sf_min(most, array->end - number - 1) : 0;
+    const uint8_t *entry = array->entries + (number - array->first) * array->form.size;
+    most = *array->steps == 1 && !array->form.is_filtered ? sf_min(most, array->end - number - 1) : 0;
     size_t count = 0;
     while (count < most &&
-           base->user_block + number_at(entry += array->entry_size) == found.offset + (count + 1) * found.size)
+           base->user_block + sf_h5_number_at(entry += array->form.size) == found.offset + (count + 1) * found.size)
         count++;
     return count;
 }
@@ -253,8 +213,6 @@ static void close_array(sf_h5_directory *base) {
     free(array);
 }
 
-/* Opening. Whatever is unusual is left to the library. */
-
 static bool is_power_of_two(size_t number) {
     return number && !(number & (number - 1));
 }
@@ -276,12 +234,12 @@ static bool get_tiers(chunk_array *array, sf_cursor *in) {
 
 static bool read_header(chunk_array *array, uint64_t address) {
     sf_error ignored;
-    if (read_block(array, array->is_fixed ? "FAHD" : "EAHD", address, LEAD + (array->is_fixed ? 18 : 62), &array->data,
-                   &ignored) != SF_OK)
+    if (sf_h5_read_block(&array->base, array->is_fixed ? "FAHD" : "EAHD", address,
+                         SF_H5_LEAD + (array->is_fixed ? 18 : 62), &array->data, &ignored) != SF_OK)
         return false;
-    sf_cursor in = sf_cursor_over(array->data.bytes.bytes + LEAD - 1, array->data.bytes.length - LEAD);
-    array->is_filtered = sf_get_u8(&in);
-    array->entry_size = sf_get_u8(&in);
+    sf_cursor in = sf_cursor_over(array->data.bytes.bytes + SF_H5_LEAD - 1, array->data.bytes.length - SF_H5_LEAD);
+    array->form.is_filtered = sf_get_u8(&in);
+    array->form.size = sf_get_u8(&in);
     if (!array->is_fixed && !get_tiers(array, &in))
         return false;
     const unsigned page_bits = sf_get_u8(&in);
@@ -292,8 +250,7 @@ static bool read_header(chunk_array *array, uint64_t address) {
     sf_get_bytes(&in, array->is_fixed ? 0 : 8);
     array->root = sf_get_u64(&in);
     return page_bits <= MOST_PAGE_BITS && array->root != HADDR_UNDEF &&
-           array->entry_count / array->page_entries <= LARGEST_BLOCK &&
-           (array->is_filtered ? array->entry_size > 12 && array->entry_size <= 20 : array->entry_size == 8);
+           array->entry_count / array->page_entries <= SF_H5_LARGEST_BLOCK && sf_h5_is_usual_entry(array->form);
 }
 
 /* If another axis than the first can grow, the entries have another order. */
@@ -313,28 +270,13 @@ static bool find_steps(chunk_array *array, hid_t dataset) {
     return true;
 }
 
-/* The layout goes on with: u8 flags, u8 rank + 1, u8 width, that many sizes of that width (the chunk's shape, then an
- * element's bytes), u8 kind of index, 1 or 5 bytes that its header repeats, and the address of that header. */
-sf_h5_directory *sf_h5_chunk_array_open(const sf_h5_directory *common, sf_cursor layout, hid_t dataset) {
+sf_h5_directory *sf_h5_chunk_array_open(const sf_h5_directory *common, uint64_t address, uint64_t chunk_bytes,
+                                        bool is_fixed, hid_t dataset) {
     static const sf_h5_directory_methods methods = {find, count_adjoining, next, sum, close_array};
-    sf_get_u8(&layout);
-    const size_t sizes = sf_get_u8(&layout), width = sf_get_u8(&layout);
-    uint64_t chunk_bytes = 1;
-    for (size_t i = 0; i < sizes && sf_cursor_require(&layout, width <= 8); i++) {
-        uint64_t size = 0;
-        for (size_t byte = 0; byte < width; byte++)
-            size |= (uint64_t)sf_get_u8(&layout) << 8 * byte;
-        sf_cursor_require(&layout, !__builtin_mul_overflow(chunk_bytes, size, &chunk_bytes));
-    }
-    const unsigned kind = sf_get_u8(&layout);
-    sf_get_bytes(&layout, kind == FIXED ? 1 : 5);
-    const uint64_t address = sf_get_u64(&layout);
-    if (!sf_cursor_require(&layout, sizes == (size_t)common->rank + 1 && (kind == FIXED || kind == EXTENSIBLE)))
-        return NULL;
     chunk_array *array = malloc(sizeof *array);
     if (!array)
         return NULL;
-    *array = (chunk_array){.base = *common, .chunk_bytes = chunk_bytes, .is_fixed = kind == FIXED};
+    *array = (chunk_array){.base = *common, .form.chunk_bytes = chunk_bytes, .is_fixed = is_fixed};
     array->base.methods = &methods;
     if (find_steps(array, dataset) && read_header(array, address))
         return &array->base;

@@ -103,7 +103,7 @@ sf_h5_directory *sf_h5_directory_open(hid_t dataset, uint64_t address, const uin
     if (is_chunked && version == 3)
         opened = sf_h5_btree_open(&common, layout);
     else if (is_chunked && version == 4)
-        opened = sf_h5_chunk_array_open(&common, layout, dataset);
+        opened = sf_h5_latest_open(&common, layout, dataset);
     sf_buffer_free(&bytes);
     return opened;
 }

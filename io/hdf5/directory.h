@@ -44,7 +44,7 @@ sf_h5_directory *sf_h5_directory_open(hid_t dataset, uint64_t address, const uin
 
 /* The kinds, from a directory without methods and the rest of the layout message. They too may give NULL. */
 sf_h5_directory *sf_h5_btree_open(const sf_h5_directory *common, sf_cursor layout);
-sf_h5_directory *sf_h5_chunk_array_open(const sf_h5_directory *common, sf_cursor layout, hid_t dataset);
+sf_h5_directory *sf_h5_latest_open(const sf_h5_directory *common, sf_cursor layout, hid_t dataset);
 
 static inline sf_status sf_h5_damaged_index(sf_error *error) {
     return sf_fail(error, "the index of its chunks is damaged");

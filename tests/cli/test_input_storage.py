@@ -87,14 +87,33 @@ def test_each_index_of_the_latest_format_finds_every_chunk(sf, most, compression
     assert scanned_one(sf, "f.h5", "-c", "/x[0]", "--where", "/x[2] < 9") == counted(wanted[wanted[:, 2] < 9, 0])
 
 
-@pytest.mark.parametrize("most, letters", [(GRID.size, b"FADB"), (None, b"EAIB"), (None, b"EASB"), (None, b"EADB")])
+@pytest.mark.parametrize("compression", [None, "gzip"])
+@pytest.mark.parametrize("width", [1, 5])
+def test_a_deep_tree_of_the_latest_format_is_searched_from_any_row(sf, width, compression):
+    """Several axes can grow, and 150,000 chunks or more, written out of order, fill three or four levels."""
+    wanted = np.random.default_rng(3).integers(0, 200, (400_000 // width, width), "u1")
+    with h5py.File(sf.folder / "f.h5", "w", libver="latest") as file:
+        x = file.create_dataset("x", wanted.shape, "u1", chunks=(2, 1), maxshape=(None, None), fillvalue=255,
+                                compression=compression)
+        starts = np.random.default_rng(4).permutation(len(wanted) // 200) * 200
+        for start in starts[:len(starts) // 8]:
+            wanted[start:start + 200] = 255
+        for start in starts[len(starts) // 8:]:
+            x[start:start + 200] = wanted[start:start + 200]
+    for ranks in 1, 3:
+        assert scanned_one(sf, "f.h5", "-c", f"/x[{width // 2}]", ranks=ranks) == counted(wanted[:, width // 2])
+
+
+@pytest.mark.parametrize("most, letters", [
+    ((GRID.size, 1), b"FADB"), ((None, 1), b"EAIB"), ((None, 1), b"EASB"), ((None, 1), b"EADB"),
+    ((None, None), b"BTIN"), ((None, None), b"BTLF")])
 def test_a_damaged_index_of_the_latest_format_is_an_error(sf, most, letters):
     with h5py.File(sf.folder / "f.h5", "w", libver="latest") as file:
-        file.create_dataset("x", data=GRID.ravel(), chunks=(100,), maxshape=(most,))
+        file.create_dataset("x", data=GRID.reshape(-1, 1), chunks=(100, 1), maxshape=most)
     data = bytearray((sf.folder / "f.h5").read_bytes())
     data[data.index(letters) + 22] ^= 8
     (sf.folder / "f.h5").write_bytes(data)
-    assert "index of its chunks is damaged" in sf.error("scan", "f.h5", "-c", "/x")
+    assert "index of its chunks is damaged" in sf.error("scan", "f.h5", "-c", "/x[0]")
 
 
 @pytest.mark.parametrize("maps", ["0", "1"])
