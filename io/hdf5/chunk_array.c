@@ -1,5 +1,6 @@
 /* The indexes that files of `libver=latest` have, unless several axes can grow: VII.C "The Fixed Array Index" and VII.D
- * "The Extensible Array Index". Both list an entry for each chunk, in C order of the greatest shape.
+ * "The Extensible Array Index". Both list an entry for each chunk, in C order of the greatest shape, with an axis
+ * that can grow moved to the front.
  *
  *   page             entries, u32 checksum. A data block of more entries than a page has them in pages after it
  *
@@ -24,6 +25,7 @@ enum {
     BODY = SF_H5_LEAD + 8, /* bytes before the fields that follow the header's address */
     MOST_PAGE_BITS = 16,
     MOST_NUMBER_BITS = 40,
+    LONGEST_LEAP = 256, /* entries between two chunks that are read in turn; past it, the library's cache is faster */
 };
 
 typedef struct {
@@ -33,6 +35,7 @@ typedef struct {
     uint64_t entry_count, root;
     size_t page_entries;
     bool is_fixed;
+    int front; /* the axis with the greatest step */
     size_t first_entries, least_entries, direct_blocks, direct_tiers, tiers, number_bytes;
     sf_h5_block top, secondary, data;
 
@@ -186,6 +189,8 @@ static sf_status find_written(chunk_array *array, uint64_t *number, sf_h5_chunk 
 
 static uint64_t next(sf_h5_directory *base, const uint64_t *origin) {
     chunk_array *array = (chunk_array *)base;
+    if (array->front)
+        return *origin;
     uint64_t number = number_of(array, origin);
     sf_h5_chunk chunk;
     sf_error ignored; // Reading the chunk will meet it again.
@@ -253,21 +258,23 @@ static bool read_header(chunk_array *array, uint64_t address) {
            array->entry_count / array->page_entries <= SF_H5_LARGEST_BLOCK && sf_h5_is_usual_entry(array->form);
 }
 
-/* If another axis than the first can grow, the entries have another order. */
 static bool find_steps(chunk_array *array, hid_t dataset) {
     SF_H5_SCOPED space = H5Dget_space(dataset);
     hsize_t most[H5S_MAX_RANK];
     if (H5Sget_simple_extent_dims(space, NULL, most) != array->base.rank)
         return false;
+    for (int axis = 0; axis < array->base.rank; axis++)
+        array->front = most[axis] == H5S_UNLIMITED ? axis : array->front;
     uint64_t step = 1;
-    for (int axis = array->base.rank - 1; axis; axis--) {
+    for (int axis = array->base.rank - 1; axis >= 0; axis--) {
         array->steps[axis] = step;
-        if (!most[axis] || most[axis] == H5S_UNLIMITED ||
-            __builtin_mul_overflow(step, sf_divide_up(most[axis], array->base.shape[axis]), &step))
+        if (axis != array->front &&
+            (!most[axis] || most[axis] == H5S_UNLIMITED ||
+             __builtin_mul_overflow(step, sf_divide_up(most[axis], array->base.shape[axis]), &step)))
             return false;
     }
-    *array->steps = step;
-    return true;
+    array->steps[array->front] = step;
+    return !array->front || step <= LONGEST_LEAP;
 }
 
 sf_h5_directory *sf_h5_chunk_array_open(const sf_h5_directory *common, uint64_t address, uint64_t chunk_bytes,

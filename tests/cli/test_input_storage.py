@@ -88,9 +88,24 @@ def test_each_index_of_the_latest_format_finds_every_chunk(sf, most, compression
 
 
 @pytest.mark.parametrize("compression", [None, "gzip"])
+@pytest.mark.parametrize("shape, most, chunks", [
+    ((3, 9000), (3, None), (1, 7)), ((5, 9000), (9, None), (2, 50)), ((500, 4), (600, None), (3, 4)),
+    ((4, 900, 5), (7, None, 9), (3, 4, 2)), ((4, 5, 900), (7, 9, None), (1, 2, 4))], ids=str)
+def test_a_later_axis_that_grows_comes_first_in_the_latest_format(sf, shape, most, chunks, compression):
+    wanted = np.random.default_rng(5).integers(0, 200, shape, "u1")
+    wanted[:2] = wanted[:, 2:4] = 255
+    with h5py.File(sf.folder / "f.h5", "w", libver="latest") as file:
+        x = file.create_dataset("x", shape, "u1", chunks=chunks, maxshape=most, fillvalue=255, compression=compression)
+        x[2:, :2], x[2:, 4:] = wanted[2:, :2], wanted[2:, 4:]
+        file["y"] = wanted
+    assert scanned_one(sf, "f.h5", "-c", "/x", "--where", "/y < 100") == counted(wanted[wanted < 100])
+    assert scanned_one(sf, "f.h5", "-c", "/x", ranks=3) == counted(wanted)
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
 @pytest.mark.parametrize("width", [1, 5])
 def test_a_deep_tree_of_the_latest_format_is_searched_from_any_row(sf, width, compression):
-    """Several axes can grow, and 150,000 chunks or more, written out of order, fill three or four levels."""
+    """Several axes can grow, and 175,000 chunks, written out of order, fill three or four levels."""
     wanted = np.random.default_rng(3).integers(0, 200, (400_000 // width, width), "u1")
     with h5py.File(sf.folder / "f.h5", "w", libver="latest") as file:
         x = file.create_dataset("x", wanted.shape, "u1", chunks=(2, 1), maxshape=(None, None), fillvalue=255,
