@@ -84,7 +84,7 @@ static uint64_t blocks_in(size_t tier) {
 static sf_status turn_in_tier(chunk_array *array, uint64_t number, size_t tier, const uint8_t *addresses,
                               const uint8_t *page_bits, sf_error *error) {
     const uint64_t entries = (array->end - array->first) / blocks_in(tier), which = (number - array->first) / entries;
-    const uint64_t address = sf_h5_number_at(addresses + 8 * which), lead = BODY + array->number_bytes;
+    const uint64_t address = sf_word_at(addresses + 8 * which), lead = BODY + array->number_bytes;
     array->first += which * entries;
     array->end = array->first + entries;
     if (address == HADDR_UNDEF)
@@ -125,9 +125,8 @@ static sf_status turn_in_extensible(chunk_array *array, uint64_t number, sf_erro
         array->first = array->end;
         array->end += (uint64_t)array->least_entries << tier;
         if (number < array->end)
-            return tier < array->direct_tiers
-                       ? turn_in_tier(array, number, tier, addresses, NULL, error)
-                       : turn_in_secondary(array, number, tier, sf_h5_number_at(addresses), error);
+            return tier < array->direct_tiers ? turn_in_tier(array, number, tier, addresses, NULL, error)
+                                              : turn_in_secondary(array, number, tier, sf_word_at(addresses), error);
         addresses += 8 * (tier < array->direct_tiers ? blocks_in(tier) : 1);
     }
     return sf_h5_damaged_index(error);
@@ -172,7 +171,7 @@ static size_t count_adjoining(sf_h5_directory *base, const uint64_t *origin, sf_
     most = *array->steps == 1 && !array->form.is_filtered ? sf_min(most, array->end - number - 1) : 0;
     size_t count = 0;
     while (count < most &&
-           base->user_block + sf_h5_number_at(entry += array->form.size) == found.offset + (count + 1) * found.size)
+           base->user_block + sf_word_at(entry += array->form.size) == found.offset + (count + 1) * found.size)
         count++;
     return count;
 }
@@ -218,16 +217,12 @@ static void close_array(sf_h5_directory *base) {
     free(array);
 }
 
-static bool is_power_of_two(size_t number) {
-    return number && !(number & (number - 1));
-}
-
 static bool get_tiers(chunk_array *array, sf_cursor *in) {
     const size_t number_bits = sf_get_u8(in);
     array->first_entries = sf_get_u8(in);
     array->least_entries = sf_get_u8(in);
     const size_t least_blocks = sf_get_u8(in);
-    if (!is_power_of_two(array->least_entries) || !is_power_of_two(least_blocks) || number_bits < 8 ||
+    if (!sf_is_power_of_two(array->least_entries) || !sf_is_power_of_two(least_blocks) || number_bits < 8 ||
         number_bits > MOST_NUMBER_BITS)
         return false;
     array->number_bytes = sf_divide_up(number_bits, 8);

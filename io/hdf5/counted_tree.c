@@ -38,7 +38,7 @@ static size_t pointer_size(const counted_tree *tree, size_t level) {
 
 static subtree child_at(const counted_tree *tree, size_t level, const uint8_t *pointer) {
     const uint64_t own = sf_h5_number_before(pointer + 8 + tree->own_width, tree->own_width);
-    return (subtree){sf_h5_number_at(pointer), own,
+    return (subtree){sf_word_at(pointer), own,
                      level > 1 ? sf_h5_number_before(pointer + pointer_size(tree, level), tree->all_width[level - 1])
                                : own};
 }
@@ -76,7 +76,7 @@ static inline sf_status find_record(counted_tree *tree, uint64_t number, const u
 }
 
 static uint64_t start_of(const counted_tree *tree, const uint8_t *record, int axis) {
-    return sf_h5_number_at(record + tree->form.size + 8 * (size_t)axis) * tree->base.shape[axis];
+    return sf_word_at(record + tree->form.size + 8 * (size_t)axis) * tree->base.shape[axis];
 }
 
 static int compare_origins(const counted_tree *tree, const uint8_t *record, const uint64_t *origin) {
@@ -120,7 +120,7 @@ static size_t count_adjoining(sf_h5_directory *base, const uint64_t *origin, sf_
         record += tree->record_size;
         *following += *base->shape;
         if (compare_origins(tree, record, following) != 0 ||
-            base->user_block + sf_h5_number_at(record) != found.offset + (count + 1) * found.size)
+            base->user_block + sf_word_at(record) != found.offset + (count + 1) * found.size)
             break;
     }
     tree->place += count;

@@ -6,6 +6,7 @@
 #define SF_HDF5_LATEST_H
 
 #include "io/hdf5/directory.h"
+#include "sketches/base/numbers.h"
 
 enum { SF_H5_LEAD = 6, SF_H5_CHECKSUM = 4, SF_H5_LARGEST_BLOCK = 16 << 20 };
 
@@ -28,21 +29,15 @@ static inline bool sf_h5_is_usual_entry(sf_h5_entry_form form) {
     return form.is_filtered ? form.size > 12 && form.size <= 20 : form.size == 8;
 }
 
-static inline uint64_t sf_h5_number_at(const uint8_t *bytes) {
-    uint64_t number;
-    memcpy(&number, bytes, sizeof number);
-    return number;
-}
-
 /* The number in the `width` bytes, 1 to 8, before `end`. Such fields follow an address, so eight can be read. */
 static inline uint64_t sf_h5_number_before(const uint8_t *end, size_t width) {
-    return sf_h5_number_at(end - 8) >> 8 * (8 - width);
+    return sf_word_at(end - 8) >> 8 * (8 - width);
 }
 
 /* Leaves `chunk` as it is if the entry's was never written. */
 static inline sf_status sf_h5_read_entry(const sf_h5_directory *directory, sf_h5_entry_form form, const uint8_t *entry,
                                          sf_h5_chunk *chunk, sf_error *error) {
-    const uint64_t address = sf_h5_number_at(entry);
+    const uint64_t address = sf_word_at(entry);
     if (address == HADDR_UNDEF)
         return SF_OK;
     *chunk = (sf_h5_chunk){form.chunk_bytes, directory->user_block + address, 0};

@@ -2,7 +2,9 @@
 #ifndef SF_BASE_NUMBERS_H
 #define SF_BASE_NUMBERS_H
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 __extension__ typedef unsigned __int128 sf_uint128;
 
@@ -20,6 +22,17 @@ static inline uint64_t sf_divide_up(uint64_t a, uint64_t b) {
 
 static inline uint64_t sf_add_saturating(uint64_t a, uint64_t b) {
     return a + sf_min(b, UINT64_MAX - a);
+}
+
+static inline bool sf_is_power_of_two(uint64_t number) {
+    return number && !(number & (number - 1));
+}
+
+/* The eight bytes there, at any alignment. */
+static inline uint64_t sf_word_at(const void *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
 }
 
 /* For fewer than 64 bits. */

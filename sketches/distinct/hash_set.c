@@ -233,9 +233,7 @@ static void put_gaps(sf_hash_list list, unsigned width, sf_buffer *out) {
 /* A field lies within nine bytes. The last few are read from the end of all, so that nothing past it is. */
 static inline uint64_t field_at(const uint8_t *bytes, size_t length, size_t bit, unsigned width) {
     const size_t byte = sf_min(bit / 8, length - sizeof(uint64_t)), shift = bit - 8 * byte;
-    uint64_t word;
-    memcpy(&word, bytes + byte, sizeof word);
-    const uint64_t ninth = bytes[sf_min(byte + sizeof word, length - 1)];
+    const uint64_t word = sf_word_at(bytes + byte), ninth = bytes[sf_min(byte + sizeof word, length - 1)];
     return (word >> shift | ninth << 1 << (63 - shift)) & UINT64_MAX >> (64 - width);
 }
 

@@ -41,10 +41,6 @@ typedef struct {
     uint64_t bucket, other, fingerprint;
 } entry;
 
-static bool is_power_of_two(uint64_t number) {
-    return !(number & (number - 1));
-}
-
 typedef struct {
     struct sf_filter_queries queries;
     bool ranged;
@@ -300,7 +296,7 @@ static size_t size_of_vacuum(sf_filter_shape shape) {
 }
 
 static size_t size_of_cuckoo(sf_filter_shape shape) {
-    return is_power_of_two(shape.cells) ? size_of_vacuum(shape) : 0;
+    return sf_is_power_of_two(shape.cells) ? size_of_vacuum(shape) : 0;
 }
 
 #define BUCKET_QUERIES \

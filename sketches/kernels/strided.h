@@ -2,13 +2,8 @@
 #ifndef SF_KERNELS_STRIDED_H
 #define SF_KERNELS_STRIDED_H
 
+#include "sketches/base/numbers.h"
 #include "sketches/kernels/lanes.h"
-
-SF_INLINE uint64_t sf_word_at(const char *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
 
 #if SF_LANES > 2
 #if SF_LANES == 8
