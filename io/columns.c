@@ -1,5 +1,5 @@
 /* Describes the columns that a selector picks. */
-#include "io/read/bands.h"
+#include "io/array/bands.h"
 #include "io/select/match.h"
 #include "sketches/base/array.h"
 #include "sketches/base/random.h"

@@ -1,5 +1,5 @@
-#include "io/binary/dtype.h"
-#include "io/read/extent.h"
+#include "io/array/extent.h"
+#include "io/formats/binary/dtype.h"
 #include "io/select/match.h"
 #include "sketches/base/numbers.h"
 

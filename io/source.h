@@ -3,9 +3,8 @@
 #ifndef SF_SOURCE_H
 #define SF_SOURCE_H
 
-#include "io/saved/meaning.h"
-#include "sketches/batch.h"
-#include "sketches/kernels/padded.h"
+#include "sketches/result/meaning.h"
+#include "sketches/vector.h"
 
 typedef struct {
     const char *dtype;  /* of raw binary, in NumPy's spelling, or NULL */
@@ -50,19 +49,6 @@ typedef struct {
     char *pool; /* the NAME of a NAME=PATTERN selector, or NULL */
 } sf_columns;
 
-/* Valid until the reader's next call. */
-typedef struct {
-    sf_type type;
-    uint64_t rows;           /* how many rows it stands for; 0 at the end of the range */
-    size_t count;            /* of values: the same as `rows`, except in a tally */
-    const void *values;      /* as in an sf_array, and aligned. A missing float may be just NaN, unless repeated */
-    const uint8_t *missing;  /* not in a tally: 1 where the value is missing and means nothing; NULL for none */
-    const uint64_t *repeats; /* in a tally: how many rows hold each value; NULL for one */
-    uint64_t dropped;        /* in a tally: the missing rows left out */
-    sf_padded padded;        /* in a tally: the same texts as they are stored, if that is how they lie */
-    sf_upcoming upcoming;
-} sf_block;
-
 typedef struct sf_source sf_source;
 typedef struct sf_reader sf_reader;
 
@@ -95,8 +81,8 @@ void sf_reader_skip_texts(sf_reader *reader);
 /* Makes the positions from `first` up to `end` the next to be read. It is cheap. */
 void sf_reader_seek(sf_reader *reader, uint64_t first, uint64_t end);
 
-/* A block may be of any length; readers in step need not cut theirs alike. */
-sf_status sf_reader_next(sf_reader *reader, sf_block *block, sf_error *error);
+/* The vector is valid until the next call. It may be of any length; readers in step need not cut theirs alike. */
+sf_status sf_reader_next(sf_reader *reader, sf_vector *block, sf_error *error);
 
 /* The row, in C order, of a value of the last block. Not in a tally. */
 uint64_t sf_reader_row(const sf_reader *reader, size_t index);

@@ -1,7 +1,7 @@
 #include "io/writer.h"
 
-#include "io/binary/npy_header.h"
-#include "io/hdf5/output.h"
+#include "io/formats/binary/npy_header.h"
+#include "io/formats/hdf5/output.h"
 #include "io/saved/files.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "io/render/text.h"
+#include "io/write/text.h"
 #include "job/cli/commands.h"
 
 #include <stdlib.h>

@@ -116,7 +116,7 @@ static sf_status stand_in_label(sf_decoder *decoder, uint64_t code, sf_value *la
     return SF_OK;
 }
 
-static sf_status apply_labels(sf_decoder *decoder, sf_block *block, sf_error *error) {
+static sf_status apply_labels(sf_decoder *decoder, sf_vector *block, sf_error *error) {
     sf_loaded *labelled = &decoder->room->labelled;
     const sf_labels labels = *decoder->labels;
     const sf_bits *codes = block->values;
@@ -142,9 +142,9 @@ static uint64_t rows_of(const sf_stored_values *stored) {
     return rows;
 }
 
-sf_status sf_decoder_finish(sf_decoder *decoder, sf_stored_values stored, sf_block *block, sf_error *error) {
+sf_status sf_decoder_finish(sf_decoder *decoder, sf_stored_values stored, sf_vector *block, sf_error *error) {
     const sf_rules *rules = &decoder->rules;
-    *block = (sf_block){.type = rules->type, .rows = rows_of(&stored), .repeats = stored.repeats};
+    *block = (sf_vector){.type = rules->type, .rows = rows_of(&stored), .repeats = stored.repeats};
     if (decoder->drops) {
         drop_missing(decoder, &stored);
         block->dropped = block->rows - rows_of(&stored);

@@ -2,7 +2,7 @@
 #ifndef SF_DECODE_DECODER_H
 #define SF_DECODE_DECODER_H
 
-#include "io/decode/conventions.h"
+#include "io/conventions/conventions.h"
 
 typedef struct {
     sf_rules rules;
@@ -27,6 +27,6 @@ void sf_decoder_free(sf_decoder *decoder);
 /* Loads the first of the elements: at least one, and more than SF_BATCH_ROWS only if they need no work at all. */
 sf_status sf_decoder_load(sf_decoder *decoder, sf_elements elements, sf_stored_values *stored, sf_error *error);
 
-sf_status sf_decoder_finish(sf_decoder *decoder, sf_stored_values stored, sf_block *block, sf_error *error);
+sf_status sf_decoder_finish(sf_decoder *decoder, sf_stored_values stored, sf_vector *block, sf_error *error);
 
 #endif

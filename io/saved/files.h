@@ -2,16 +2,9 @@
 #ifndef SF_SAVED_FILES_H
 #define SF_SAVED_FILES_H
 
-#include "sketches/base/strings.h"
+#include "sketches/result/origins.h"
 
 #include <stdio.h>
-
-/* One version of one file. */
-typedef struct {
-    char *path; /* real */
-    uint64_t size;
-    int64_t modified; /* nanoseconds since 1970 */
-} sf_file_stamp;
 
 /* The caller frees `stamp->path`. Errors here and below name the path. */
 sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *error);

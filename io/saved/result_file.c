@@ -5,7 +5,7 @@
  *   ...      the encoded result
  *   u64      XXH3 over all of the above
  */
-#include "io/saved/result.h"
+#include "io/saved/result_file.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

@@ -1,7 +1,8 @@
 /* The library's view of a .sk file: one summary. */
 #include "sketchfold/file.h"
 
-#include "io/saved/pick.h"
+#include "io/saved/result_file.h"
+#include "sketches/result/pick.h"
 
 sf_status sf_summary_save(sf_summary *summary, const char *column, const char *path, sf_error *error) {
     // The result borrows all that it holds, so it is never freed.

@@ -2,7 +2,7 @@
 #ifndef SF_SELECT_CONTENTS_H
 #define SF_SELECT_CONTENTS_H
 
-#include "io/format.h"
+#include "io/formats/format.h"
 
 struct sf_source {
     sf_input input;

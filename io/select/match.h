@@ -2,7 +2,7 @@
 #ifndef SF_SELECT_MATCH_H
 #define SF_SELECT_MATCH_H
 
-#include "io/read/reader.h"
+#include "io/array/reader.h"
 #include "io/select/contents.h"
 
 /* With a problem, the pick's dataset may be NULL. All is borrowed for the call. */

@@ -2,7 +2,7 @@
 #ifndef SF_CLI_CALL_H
 #define SF_CLI_CALL_H
 
-#include "io/render/format.h"
+#include "io/write/format.h"
 #include "job/parallel/team.h"
 #include "sketches/base/isa.h"
 #include "sketches/base/strings.h"

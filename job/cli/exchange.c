@@ -1,6 +1,6 @@
 #include "job/cli/exchange.h"
 
-#include "io/render/report.h"
+#include "io/write/report.h"
 
 sf_status sf_exchange_take(void *exchange, int key, const char *argument, sf_error *error) {
     static const char *const sides[] = {"datasketches", NULL};

@@ -1,6 +1,7 @@
-#include "io/saved/pick.h"
+#include "io/saved/result_file.h"
 #include "job/cli/commands.h"
 #include "job/cli/exchange.h"
+#include "sketches/result/pick.h"
 
 static const char about[] =
     "Write a theta, hll, kll, misra-gries or t-digest sketch as Apache DataSketches serializes it.\v"

@@ -1,8 +1,8 @@
 #include "job/cli/filter.h"
 
-#include "io/render/text.h"
+#include "io/write/text.h"
 #include "job/cli/commands.h"
-#include "job/engine/job.h"
+#include "job/scan/job.h"
 #include "sketches/registry.h"
 
 enum { FPR = SF_LONG_OPTION, SKETCH, SEED, SPILL_DIR };

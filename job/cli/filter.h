@@ -2,9 +2,9 @@
 #ifndef SF_CLI_FILTER_H
 #define SF_CLI_FILTER_H
 
-#include "io/render/report.h"
+#include "io/write/report.h"
 #include "job/cli/request_options.h"
-#include "job/engine/filter_build.h"
+#include "job/filter/build.h"
 
 /* How the user wants the filter made. */
 typedef struct {

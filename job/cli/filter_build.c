@@ -1,6 +1,7 @@
 #include "job/cli/filter.h"
 
-#include "job/engine/filter_file.h"
+#include "io/saved/result_file.h"
+#include "job/filter/file.h"
 
 static const char about[] =
     "Make a filter of one column's keys, sized by a first pass that counts them, and save it for 'filter probe' and "

@@ -1,8 +1,9 @@
 #include "job/cli/filter.h"
 
 #include "io/saved/files.h"
-#include "job/engine/filter_file.h"
-#include "job/engine/filter_probe.h"
+#include "io/saved/result_file.h"
+#include "job/filter/file.h"
+#include "job/filter/probe.h"
 
 static const char about[] =
     "Count the rows whose key is in a set. SET is a saved filter, or data from which one is built in the same run. "

@@ -1,4 +1,4 @@
-#include "io/render/report.h"
+#include "io/write/report.h"
 #include "io/writer.h"
 #include "job/cli/commands.h"
 #include "job/parallel/progress.h"

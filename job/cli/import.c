@@ -1,4 +1,4 @@
-#include "io/saved/result.h"
+#include "io/saved/result_file.h"
 #include "job/cli/commands.h"
 #include "job/cli/exchange.h"
 #include "job/cli/request_options.h"

@@ -1,6 +1,6 @@
 /* sketchfold ls: the columns of a file, as selectors that can be pasted. */
 #include "io/paths.h"
-#include "io/render/report.h"
+#include "io/write/report.h"
 #include "job/cli/commands.h"
 #include "job/cli/request_options.h"
 

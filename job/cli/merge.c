@@ -1,10 +1,11 @@
 #include "io/paths.h"
-#include "io/render/report.h"
+#include "io/saved/result_file.h"
+#include "io/write/report.h"
 #include "job/cli/commands.h"
 #include "job/cli/saved_columns.h"
-#include "job/engine/job.h"
 #include "job/parallel/gather.h"
 #include "job/parallel/progress.h"
+#include "job/scan/job.h"
 #include "sketchfold/filter.h"
 
 #include <math.h>

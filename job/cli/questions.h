@@ -2,7 +2,7 @@
 #ifndef SF_CLI_QUESTIONS_H
 #define SF_CLI_QUESTIONS_H
 
-#include "io/render/answers.h"
+#include "io/write/answers.h"
 #include "job/cli/call.h"
 
 void sf_questions_free(sf_questions *questions);

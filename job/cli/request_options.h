@@ -3,7 +3,7 @@
 #define SF_CLI_REQUEST_OPTIONS_H
 
 #include "job/cli/call.h"
-#include "job/engine/plan.h"
+#include "job/plan/plan.h"
 
 /* --dtype, --offset, --raw and --missing. */
 sf_option_group sf_source_option_group(sf_source_options *options);

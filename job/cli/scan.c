@@ -1,12 +1,13 @@
 #include "job/cli/commands.h"
 
+#include "io/saved/result_file.h"
 #include "io/select/selector.h"
 #include "job/cli/questions.h"
 #include "job/cli/request_options.h"
-#include "job/engine/checkpoint.h"
-#include "job/engine/filter_build.h"
-#include "job/engine/job.h"
-#include "job/engine/recount.h"
+#include "job/filter/build.h"
+#include "job/scan/checkpoint.h"
+#include "job/scan/job.h"
+#include "job/scan/recount.h"
 
 static const char about[] =
     "Sketch columns of HDF5, .npy or raw files. Several inputs are one table. With no question, it gives the distinct "

@@ -1,5 +1,5 @@
-#include "io/render/report.h"
-#include "io/render/text.h"
+#include "io/write/report.h"
+#include "io/write/text.h"
 #include "job/cli/commands.h"
 #include "job/cli/set_operands.h"
 #include "sketches/distinct/sets.h"

@@ -1,6 +1,7 @@
 #include "job/cli/set_operands.h"
 
-#include "io/saved/pick.h"
+#include "io/saved/result_file.h"
+#include "sketches/result/pick.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -3,8 +3,8 @@
 #ifndef SF_CLI_SET_OPERANDS_H
 #define SF_CLI_SET_OPERANDS_H
 
-#include "io/saved/meaning.h"
-#include "sketches/summary.h"
+#include "sketches/result/meaning.h"
+#include "sketches/summary/summary.h"
 
 typedef struct {
     sf_summary **summaries; /* one for each name, with only its distinct sketch */

@@ -1,8 +1,8 @@
 #include "job/experiment/column.h"
 
 #include "io/saved/files.h"
-#include "job/engine/scan.h"
 #include "job/parallel/subteam.h"
+#include "job/scan/scan.h"
 
 #include <math.h>
 #include <stdlib.h>

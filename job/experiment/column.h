@@ -2,8 +2,8 @@
 #ifndef SF_EXPERIMENT_COLUMN_H
 #define SF_EXPERIMENT_COLUMN_H
 
-#include "job/engine/plan.h"
 #include "job/experiment/data.h"
+#include "job/plan/plan.h"
 
 typedef struct {
     sf_data data; /* the values that are not missing, in the order of a scan on one rank */

@@ -7,7 +7,7 @@
  *    gets. No rank ever holds more than one round of other ranks' keys. */
 #include "job/experiment/exact_count.h"
 
-#include "job/parallel/exchange.h"
+#include "job/parallel/alltoall.h"
 #include "sketches/base/pages.h"
 #include "sketches/base/random.h"
 

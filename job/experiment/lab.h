@@ -6,7 +6,7 @@
 #ifndef SF_EXPERIMENT_LAB_H
 #define SF_EXPERIMENT_LAB_H
 
-#include "io/render/cell.h"
+#include "io/write/cell.h"
 #include "job/cli/call.h"
 #include "job/experiment/column.h"
 #include "job/experiment/statistics.h"

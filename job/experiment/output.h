@@ -2,7 +2,7 @@
 #ifndef SF_EXPERIMENT_OUTPUT_H
 #define SF_EXPERIMENT_OUTPUT_H
 
-#include "io/render/report.h"
+#include "io/write/report.h"
 #include "job/cli/call.h"
 
 /* -o. It goes right after sf_format_options, whose title it shares. */

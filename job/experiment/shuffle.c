@@ -10,7 +10,7 @@
 #include "sketches/base/array.h"
 #include "sketches/base/numbers.h"
 #include "sketches/registry.h"
-#include "sketches/summary.h"
+#include "sketches/summary/summary.h"
 #include "sketchfold/distinct.h"
 
 enum { SKETCH, EXACT, BOTH };

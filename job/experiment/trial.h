@@ -4,7 +4,7 @@
 
 #include "job/experiment/lab.h"
 #include "job/parallel/progress.h"
-#include "sketches/summary.h"
+#include "sketches/summary/summary.h"
 
 /* Of the bounds whose coverage is measured. */
 #define SF_TRIAL_CONFIDENCE 0.95

@@ -2,7 +2,7 @@
 #ifndef SF_SYNTHETIC_COLUMN_H
 #define SF_SYNTHETIC_COLUMN_H
 
-#include "io/binary/dtype.h"
+#include "io/formats/binary/dtype.h"
 #include "job/synthetic/distribution.h"
 #include "sketches/base/value.h"
 

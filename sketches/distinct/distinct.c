@@ -2,9 +2,9 @@
 
 #include "sketches/base/bounds.h"
 #include "sketches/base/numbers.h"
-#include "sketches/distinct/exchange.h"
+#include "sketches/distinct/contents.h"
 #include "sketches/hash.h"
-#include "sketches/summary.h"
+#include "sketches/summary/summary.h"
 
 #include <math.h>
 

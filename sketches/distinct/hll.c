@@ -3,7 +3,7 @@
  *
  * The relative standard error of m registers is at most 1.04 / sqrt(m). grid.h and registers.h have the merge rule
  * and the layout. */
-#include "sketches/distinct/exchange.h"
+#include "sketches/distinct/contents.h"
 #include "sketches/distinct/registers.h"
 
 #include <math.h>

@@ -6,7 +6,7 @@
 #define SF_DISTINCT_SETS_H
 
 #include "sketches/distinct/expression.h"
-#include "sketches/summary.h"
+#include "sketches/summary/summary.h"
 
 /* Larger Theta sketches, for a result that is not resolved. */
 typedef struct {

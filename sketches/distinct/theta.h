@@ -2,7 +2,7 @@
 #ifndef SF_DISTINCT_THETA_H
 #define SF_DISTINCT_THETA_H
 
-#include "sketches/distinct/exchange.h"
+#include "sketches/distinct/contents.h"
 
 /* How many entries a sketch of this error keeps. */
 size_t sf_theta_size_for(double error);

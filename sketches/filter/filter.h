@@ -14,7 +14,7 @@
 #define SF_FILTER_FILTER_H
 
 #include "sketches/filter/word_map.h"
-#include "sketches/summary.h"
+#include "sketches/summary/summary.h"
 #include "sketchfold/filter.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "sketches/frequency/queries.h"
 
 #include "sketches/base/bounds.h"
-#include "sketches/summary.h"
+#include "sketches/summary/summary.h"
 
 #include <math.h>
 

@@ -6,7 +6,7 @@
 #ifndef SF_FREQUENCY_RECOUNT_H
 #define SF_FREQUENCY_RECOUNT_H
 
-#include "sketches/summary.h"
+#include "sketches/summary/summary.h"
 
 typedef struct sf_recount sf_recount;
 

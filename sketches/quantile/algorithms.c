@@ -1,4 +1,4 @@
-#include "sketches/quantile/exchange.h"
+#include "sketches/quantile/contents.h"
 #include "sketches/registry.h"
 
 extern const sf_algorithm sf_tails, sf_kll_top, sf_kll_gk, sf_mrl, sf_low_discrepancy, sf_greenwald_khanna,

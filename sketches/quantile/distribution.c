@@ -2,7 +2,7 @@
 #include "sketches/quantile/distribution.h"
 
 #include "sketches/base/bounds.h"
-#include "sketches/summary.h"
+#include "sketches/summary/summary.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -9,7 +9,7 @@
  * The two KLL forms compact lazily, as DataSketches does, and centre their compactions, which halves the variance.
  * The last three hold their error at all ranks at once with probability 99%, after any merges. */
 #include "sketches/quantile/compactor.h"
-#include "sketches/quantile/exchange.h"
+#include "sketches/quantile/contents.h"
 
 #include <stdlib.h>
 

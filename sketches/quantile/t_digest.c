@@ -12,7 +12,7 @@
  *   u8      for each eight clusters, a bit for each that is pure */
 #include "sketches/quantile/t_digest.h"
 
-#include "sketches/quantile/exchange.h"
+#include "sketches/quantile/contents.h"
 
 #include <math.h>
 #include <stdlib.h>

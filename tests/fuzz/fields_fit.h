@@ -1,7 +1,7 @@
 #ifndef SF_TESTS_FUZZ_FIELDS_FIT_H
 #define SF_TESTS_FUZZ_FIELDS_FIT_H
 
-#include "io/binary/dtype.h"
+#include "io/formats/binary/dtype.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "io/binary/npy_header.h"
+#include "io/formats/binary/npy_header.h"
 #include "tests/fuzz/fields_fit.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {

@@ -1,6 +1,6 @@
 /* The body of a .sk file: whatever decodes must print in every format, merge, and encode again. The header and the
  * checksum are skipped, so that whole files serve as seeds. */
-#include "io/render/answers.h"
+#include "io/write/answers.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Decodes a summary, with the checksums of its sketches made right, and then uses it. */
 #include "tests/support/exercise.h"
 
-/* Follows the layout in sketches/summary.h as far as the sketches. */
+/* Follows the layout in sketches/summary/summary.h as far as the sketches. */
 static void reseal_sketches(uint8_t *bytes, size_t length) {
     enum { KNOWS_RANGE = 2, HAS_UNROUNDABLE = 4 };
     sf_cursor in = sf_cursor_over(bytes, length);

@@ -1,5 +1,5 @@
 /* Every walk over every way of storing an array, against the rule that each value is its own index in C order. */
-#include "io/hdf5/library.h"
+#include "io/formats/hdf5/library.h"
 #include "io/source.h"
 #include "sketches/base/random.h"
 #include "sketches/base/value.h"
@@ -41,7 +41,7 @@ static void open_sample(sample *own) {
     unlink(own->path);
 }
 
-static void check_block(const sf_reader *reader, sf_walk walk, const sf_block *block, expectation wanted,
+static void check_block(const sf_reader *reader, sf_walk walk, const sf_vector *block, expectation wanted,
                         uint64_t *next_row, uint8_t *seen) {
     bool right = block->dropped == 0 && !block->missing;
     for (size_t i = 0; right && i < block->count; i++) {
@@ -62,7 +62,7 @@ static void check_walk(sample *own, const sf_column *column, sf_walk walk, expec
     for (uint64_t first = 0, next; first < end; first = next) {
         next = sf_min(end, first + 1 + sf_random_below(&own->random, end / 3 + 1));
         sf_reader_seek(reader, first, next);
-        for (sf_block block = {.rows = 1}; block.rows;) {
+        for (sf_vector block = {.rows = 1}; block.rows;) {
             SF_CHECK_OK(sf_reader_next(reader, &block, &error));
             check_block(reader, walk, &block, wanted, &rows, seen);
         }
@@ -175,7 +175,7 @@ SF_TEST(npy_walks_give_each_row_once_in_either_order) {
 
 static void read_range(sf_reader *reader, uint64_t first, uint64_t end) {
     sf_reader_seek(reader, first, end);
-    for (sf_block block = {.rows = 1}; block.rows;)
+    for (sf_vector block = {.rows = 1}; block.rows;)
         SF_CHECK_OK(sf_reader_next(reader, &block, &error));
 }
 
@@ -200,7 +200,7 @@ SF_TEST(readers_that_take_turns_decode_each_chunk_once) {
 }
 
 static sf_status touch_all(sf_reader *reader, sf_error *error) {
-    for (sf_block block = {.rows = 1}; block.rows;) {
+    for (sf_vector block = {.rows = 1}; block.rows;) {
         SF_TRY(sf_reader_next(reader, &block, error));
         for (size_t i = 0; i < block.count; i++)
             (void)((const volatile uint64_t *)block.values)[i];

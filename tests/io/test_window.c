@@ -1,6 +1,6 @@
 #include "tests/support/test.h"
 
-#include "io/read/window.h"
+#include "io/array/window.h"
 #include "sketches/base/random.h"
 
 #include <stdio.h>

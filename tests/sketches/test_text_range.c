@@ -1,4 +1,4 @@
-#include "sketches/text_range.h"
+#include "sketches/summary/text_range.h"
 
 #include "sketches/base/random.h"
 #include "tests/support/test.h"

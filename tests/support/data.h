@@ -4,7 +4,7 @@
 #ifndef SF_TESTS_DATA_H
 #define SF_TESTS_DATA_H
 
-#include "sketches/summary.h"
+#include "sketches/summary/summary.h"
 #include "sketchfold/frequency.h"
 
 /* The last of the hashes that this build has. */

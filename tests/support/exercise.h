@@ -3,7 +3,7 @@
 #ifndef SF_TESTS_EXERCISE_H
 #define SF_TESTS_EXERCISE_H
 
-#include "sketches/summary.h"
+#include "sketches/summary/summary.h"
 #include "sketchfold/distinct.h"
 #include "sketchfold/filter.h"
 #include "sketchfold/frequency.h"

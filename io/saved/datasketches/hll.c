@@ -10,7 +10,7 @@
  * An image that is not compact has whole hash tables of coupons, with 0 for a vacant place. */
 #include "io/saved/datasketches/format.h"
 #include "sketches/base/numbers.h"
-#include "sketches/distinct/exchange.h"
+#include "sketches/distinct/contents.h"
 
 #include <math.h>
 #include <stdlib.h>

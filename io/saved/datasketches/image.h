@@ -2,7 +2,7 @@
 #ifndef SF_DATASKETCHES_IMAGE_H
 #define SF_DATASKETCHES_IMAGE_H
 
-#include "sketches/summary.h"
+#include "sketches/summary/summary.h"
 
 /* How the values in an image are stored. No image records it. */
 typedef enum {

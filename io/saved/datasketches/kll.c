@@ -8,7 +8,7 @@
  * The starts index an array that is filled from its end and whose length follows from k and the number of levels. */
 #include "io/saved/datasketches/format.h"
 #include "sketches/base/numbers.h"
-#include "sketches/quantile/exchange.h"
+#include "sketches/quantile/contents.h"
 
 #include <math.h>
 #include <stdlib.h>

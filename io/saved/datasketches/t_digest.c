@@ -11,7 +11,7 @@
  *   2        u32 2; f64 minimum and maximum; f32 compression; 4 unused bytes; u16 count; f32 (weight, mean) pairs
  */
 #include "io/saved/datasketches/format.h"
-#include "sketches/quantile/exchange.h"
+#include "sketches/quantile/contents.h"
 
 #include <math.h>
 #include <stdlib.h>

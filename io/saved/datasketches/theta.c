@@ -6,7 +6,7 @@
  *   4        preamble 2: u64 theta; then the count; then the gaps, most significant bit first
  */
 #include "io/saved/datasketches/format.h"
-#include "sketches/distinct/exchange.h"
+#include "sketches/distinct/contents.h"
 #include "sketches/hash.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* Files that earlier releases wrote must still give their answers. scripts/make-guards made them from 40,000 rows:
  * each of 0 to 1,999 ten times, and 7 another 20,000 times, beside the text "odd" or "even". */
-#include "io/saved/result.h"
+#include "io/saved/result_file.h"
 #include "sketches/base/tuple.h"
 #include "sketches/registry.h"
 #include "sketchfold.h"

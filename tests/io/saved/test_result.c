@@ -1,5 +1,6 @@
-#include "io/saved/result.h"
+#include "io/saved/files.h"
 #include "sketches/base/tuple.h"
+#include "sketches/result/result.h"
 #include "sketchfold.h"
 #include "tests/support/data.h"
 #include "tests/support/test.h"

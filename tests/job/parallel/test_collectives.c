@@ -1,5 +1,5 @@
 /* These hold on any number of ranks. tests/cli/test_ranks.py also runs them under mpirun. */
-#include "job/parallel/exchange.h"
+#include "job/parallel/alltoall.h"
 #include "job/parallel/funnel.h"
 #include "job/parallel/progress.h"
 #include "job/parallel/reduce.h"

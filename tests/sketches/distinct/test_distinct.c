@@ -1,5 +1,5 @@
 /* What the conformance suite cannot know about the distinct sketches. Every test walks the family's list. */
-#include "sketches/distinct/exchange.h"
+#include "sketches/distinct/contents.h"
 
 #include "sketches/base/random.h"
 #include "sketches/distinct/grid.h"

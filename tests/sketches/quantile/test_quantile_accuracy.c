@@ -1,5 +1,5 @@
 /* Every quantile sketch against the true ranks, on hard orders of input and through hard patterns of merging. */
-#include "sketches/quantile/exchange.h"
+#include "sketches/quantile/contents.h"
 #include "sketches/quantile/ranker.h"
 #include "sketches/registry.h"
 #include "tests/support/data.h"

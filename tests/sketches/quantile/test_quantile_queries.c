@@ -1,5 +1,5 @@
 /* The meaning of quantiles, ranks and histograms, on inputs small enough to be exact in every sketch. */
-#include "sketches/quantile/exchange.h"
+#include "sketches/quantile/contents.h"
 #include "sketches/registry.h"
 #include "sketchfold/quantile.h"
 #include "tests/support/data.h"

@@ -1,0 +1,294 @@
+/* A stepper gives runs of elements; their field gives rows of stored values; a decoder makes blocks of those. */
+#include "io/array/reader.h"
+
+#include "io/array/bands.h"
+#include "io/decode/precounter.h"
+#include "sketches/base/numbers.h"
+
+#include <stdlib.h>
+
+struct sf_reader {
+    char *selector;
+    sf_walk walk;
+    sf_record_field field;
+    uint64_t item_rows; /* the field's values in one element */
+    sf_stepper stepper;
+    bool counts_bytes;
+    bool gives_padded, skips_texts;
+
+    uint64_t rows_to_skip, rows_left; /* a range of rows may start and end inside an element */
+    sf_elements run;                  /* elements not yet opened */
+    sf_elements rows;                 /* values not yet decoded */
+    uint64_t times;                   /* that each of those occurs */
+    uint64_t next_row, block_row;     /* counted from the start of the stepper's last run */
+    sf_buffer gathered;
+
+    sf_decoder decoder;
+    sf_labels categories;
+    sf_reader *mask;
+    sf_precounter *counter;
+    bool counting;
+    uint64_t *repeats;
+    uint8_t masked[SF_BATCH_ROWS];
+};
+
+static sf_status open_companion(sf_dataset *dataset, sf_isa isa, sf_reader **reader, sf_error *error) {
+    sf_dataset_pick pick = {"", dataset, *dataset->fields.items, SF_NO_COMPONENT};
+    return sf_reader_create(&pick, &(sf_source_options){.raw = true, .isa = isa}, SF_WALK_ROWS, reader, error);
+}
+
+static sf_status next_block(sf_reader *reader, sf_vector *block, sf_error *error);
+
+static sf_status read_labels(sf_reader *reader, sf_labels *labels, sf_error *error) {
+    sf_vector block;
+    sf_reader_seek(reader, 0, reader->stepper.dataset->tiling.elements);
+    do {
+        SF_TRY(next_block(reader, &block, error));
+        for (size_t i = 0; i < block.count; i++)
+            SF_TRY(sf_labels_add(labels, labels->count, sf_value_at(block.type, block.values, i), error));
+    } while (block.rows);
+    return SF_OK;
+}
+
+static sf_status load_categories(sf_reader *reader, sf_dataset *categories, sf_error *error) {
+    sf_reader *inner = NULL;
+    SF_TRY(open_companion(categories, reader->decoder.isa, &inner, error));
+    sf_status status = read_labels(inner, &reader->categories, error);
+    sf_reader_close(inner);
+    return sf_within(status, error, "its categories");
+}
+
+static bool lies_padded(const sf_rules *rules) {
+    const sf_layout *layout = &rules->layout;
+    return layout->kind == SF_STORED_BYTES && layout->padding == SF_PADDED_WITH_ZEROS &&
+           layout->size >= SF_LEAST_PADDED && layout->size <= SF_MOST_PADDED && !rules->all_missing &&
+           !rules->missing_texts.count;
+}
+
+static sf_status start_decoder(sf_reader *reader, const sf_dataset *dataset, const sf_source_options *options,
+                               sf_error *error) {
+    sf_decoder *decoder = &reader->decoder;
+    *decoder = (sf_decoder){.isa = options->isa, .drops = reader->walk == SF_WALK_TALLY};
+    sf_meaning meaning = {0};
+    sf_status status = sf_rules_make(&reader->field, &dataset->conventions, options, &decoder->rules, &meaning, error);
+    sf_meaning_free(&meaning);
+    SF_TRY(status);
+    if (decoder->rules.is_categorical)
+        SF_TRY(load_categories(reader, dataset->categories, error));
+    if (decoder->rules.is_categorical || decoder->rules.is_enum) {
+        decoder->labels = decoder->rules.is_enum ? &reader->field.labels : &reader->categories;
+        SF_TRY(sf_rules_drop_labels(&decoder->rules, decoder->labels, &options->missing, error));
+    }
+    if (dataset->mask)
+        SF_TRY(open_companion(dataset->mask, options->isa, &reader->mask, error));
+    reader->gives_padded = decoder->drops && !dataset->mask && lies_padded(&decoder->rules);
+    return sf_decoder_start(decoder, error);
+}
+
+static sf_status start_stepper(sf_reader *reader, const sf_dataset_pick *pick, sf_error *error) {
+    sf_dataset *bands = NULL;
+    uint64_t component = pick->component;
+    if (reader->walk == SF_WALK_ROWS && !pick->dataset->tiling.in_order)
+        SF_TRY(sf_bands_open(pick->dataset, &component, &bands, error));
+    sf_stepper_start(&reader->stepper, bands ? bands : pick->dataset, component);
+    sf_dataset_release(bands);
+    return SF_OK;
+}
+
+sf_status sf_reader_create(const sf_dataset_pick *pick, const sf_source_options *options, sf_walk walk,
+                           sf_reader **created, sf_error *error) {
+    sf_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return sf_out_of_memory(error);
+    reader->selector = strdup(pick->selector);
+    reader->walk = walk;
+    reader->field = pick->field;
+    reader->item_rows = sf_field_values(&pick->field);
+    reader->counts_bytes = pick->dataset->flat;
+    reader->repeats = malloc(SF_BATCH_ROWS * sizeof *reader->repeats);
+    sf_status status =
+        reader->selector && reader->repeats ? start_stepper(reader, pick, error) : sf_out_of_memory(error);
+    if (status == SF_OK)
+        status = start_decoder(reader, pick->dataset, options, error);
+    if (status == SF_OK)
+        *created = reader;
+    else
+        sf_reader_close(reader);
+    return status;
+}
+
+void sf_reader_close(sf_reader *reader) {
+    if (!reader)
+        return;
+    sf_reader_close(reader->mask);
+    sf_stepper_end(&reader->stepper);
+    sf_decoder_free(&reader->decoder);
+    sf_labels_free(&reader->categories);
+    sf_buffer_free(&reader->gathered);
+    free(reader->counter);
+    free(reader->repeats);
+    free(reader->selector);
+    free(reader);
+}
+
+void sf_reader_skip_texts(sf_reader *reader) {
+    reader->skips_texts = true;
+}
+
+void sf_reader_seek(sf_reader *reader, uint64_t first, uint64_t end) {
+    sf_stepper *stepper = &reader->stepper;
+    uint64_t width = sf_item_width(&stepper->dataset->tiling, stepper->component), rows = reader->item_rows;
+    if (!rows || first > end)
+        first = end = 0;
+    bool by_rows = reader->walk == SF_WALK_ROWS && rows;
+    stepper->at = by_rows ? first / rows * width : first;
+    stepper->end = by_rows ? sf_divide_up(end, rows) * width : end;
+    reader->rows_to_skip = by_rows ? first % rows : 0;
+    reader->rows_left = by_rows ? end - first : UINT64_MAX;
+    reader->run.count = reader->rows.count = 0;
+
+    if (reader->counter && sf_precounter_rows(reader->counter)) { // The last range was left unfinished.
+        free(reader->counter);
+        reader->counter = NULL;
+    }
+    reader->counting = reader->walk == SF_WALK_TALLY && !reader->mask &&
+                       sf_precounter_pays(&reader->decoder, (end - first) / width * rows);
+}
+
+static void pass_rows(sf_reader *reader, uint64_t count) {
+    reader->rows = sf_elements_after(reader->rows, count);
+    reader->next_row += count;
+}
+
+/* The values of some elements as one strided array, which for an array field may take a copy. */
+static sf_status open_elements(sf_reader *reader, sf_elements *elements, sf_error *error) {
+    const sf_record_field *field = &reader->field;
+    size_t size = field->layout.size, item_bytes = reader->item_rows * size;
+    const uint8_t *bytes = elements->bytes + field->offset;
+    if (reader->item_rows == 1 || item_bytes == elements->stride) {
+        reader->rows =
+            (sf_elements){bytes, reader->item_rows == 1 ? elements->stride : size, elements->count * reader->item_rows};
+        return SF_OK;
+    }
+    elements->count =
+        sf_min(elements->count, sf_max(1, sf_min(SF_BATCH_ROWS / reader->item_rows, (1 << 20) / item_bytes)));
+    uint64_t extent[1 + SF_MOST_FIELD_AXES] = {elements->count}, from[1 + SF_MOST_FIELD_AXES] = {elements->stride};
+    uint64_t to[1 + SF_MOST_FIELD_AXES];
+    memcpy(extent + 1, field->counts, sizeof field->counts);
+    memcpy(from + 1, field->strides, sizeof field->strides);
+    sf_strides_of(1 + field->rank, extent, size, to);
+    reader->gathered.length = 0;
+    uint8_t *space = sf_put_space(&reader->gathered, elements->count * item_bytes);
+    if (!space)
+        return sf_out_of_memory(error);
+    sf_copy_strided(1 + field->rank, extent, size, bytes, from, space, to);
+    reader->rows = (sf_elements){space, size, elements->count * reader->item_rows};
+    return SF_OK;
+}
+
+/* Leaves no rows only at the end of the range. */
+static sf_status find_rows(sf_reader *reader, sf_error *error) {
+    if (reader->rows.count)
+        return SF_OK;
+    if (!reader->run.count) {
+        SF_TRY(sf_stepper_next(&reader->stepper, &reader->run, error));
+        reader->next_row = 0;
+    }
+    sf_elements elements = reader->run;
+    if (!elements.count)
+        return SF_OK;
+    reader->times = reader->walk == SF_WALK_TALLY && !elements.stride && !reader->mask ? elements.count : 1;
+    elements.count /= reader->times;
+    SF_TRY(open_elements(reader, &elements, error));
+    reader->run = sf_elements_after(reader->run, elements.count * reader->times);
+    pass_rows(reader, reader->rows_to_skip);
+    reader->rows_to_skip = 0;
+    reader->rows.count = sf_min(reader->rows.count, reader->rows_left);
+    reader->rows_left -= reader->rows.count;
+    if (reader->counts_bytes)
+        *reader->stepper.dataset->bytes_read += reader->rows.count * reader->field.layout.size;
+    return SF_OK;
+}
+
+/* Counts rows up to the end of the range, or up to some that must be decoded as they are. */
+static sf_status count_rows(sf_reader *reader, sf_error *error) {
+    if (!reader->counter && !(reader->counter = sf_precounter_create(&reader->decoder)))
+        return sf_out_of_memory(error);
+    for (uint64_t counted = 1; counted && reader->rows.count && reader->times == 1;) {
+        SF_TRY(sf_precounter_add(reader->counter, reader->rows, &counted, error));
+        pass_rows(reader, counted);
+        SF_TRY(find_rows(reader, error));
+    }
+    return SF_OK;
+}
+
+static sf_status read_mask(sf_reader *reader, sf_stored_values *stored, sf_error *error) {
+    uint64_t first = sf_reader_row(reader, 0);
+    sf_reader_seek(reader->mask, first, first + stored->count);
+    sf_vector block;
+    uint8_t *masked = reader->masked;
+    do {
+        SF_TRY(sf_within(next_block(reader->mask, &block, error), error, "its mask"));
+        for (size_t i = 0; i < block.count; i++)
+            *masked++ = ((const sf_bits *)block.values)[i] != 0;
+    } while (block.rows);
+    stored->masked = reader->masked;
+    return SF_OK;
+}
+
+static sf_status load_rows(sf_reader *reader, sf_stored_values *stored, sf_error *error) {
+    sf_elements rows = reader->rows;
+    if (reader->mask || reader->times > 1)
+        rows.count = sf_min(rows.count, SF_BATCH_ROWS);
+    SF_TRY(sf_decoder_load(&reader->decoder, rows, stored, error));
+    reader->block_row = reader->next_row;
+    pass_rows(reader, stored->count);
+    if (reader->times > 1) {
+        stored->repeats = reader->repeats;
+        for (size_t i = 0; i < stored->count; i++)
+            stored->repeats[i] = reader->times;
+    }
+    return reader->mask ? read_mask(reader, stored, error) : SF_OK;
+}
+
+static sf_status next_block(sf_reader *reader, sf_vector *block, sf_error *error) {
+    sf_stored_values stored = {0};
+    SF_TRY(find_rows(reader, error));
+    if (reader->counting)
+        SF_TRY(count_rows(reader, error));
+    if (reader->counting && (!reader->rows.count || sf_precounter_rows(reader->counter) == UINT32_MAX))
+        SF_TRY(sf_precounter_take(reader->counter, reader->repeats, &stored, error));
+    else if (reader->rows.count)
+        SF_TRY(load_rows(reader, &stored, error));
+    *block = (sf_vector){.type = reader->decoder.rules.type};
+    if (stored.count)
+        SF_TRY(sf_decoder_finish(&reader->decoder, stored, block, error));
+    block->upcoming = (sf_upcoming){reader->rows.bytes, reader->rows.stride};
+    return SF_OK;
+}
+
+static sf_status next_padded_block(sf_reader *reader, sf_vector *block, sf_error *error) {
+    SF_TRY(find_rows(reader, error));
+    const sf_elements rows = reader->rows;
+    if (!rows.count || reader->times > 1)
+        return next_block(reader, block, error);
+    if (reader->skips_texts) {
+        *block = (sf_vector){.type = SF_TEXT, .rows = rows.count, .count = rows.count};
+        pass_rows(reader, rows.count);
+    } else {
+        SF_TRY(next_block(reader, block, error));
+    }
+    block->padded = (sf_padded){(const char *)rows.bytes, reader->field.layout.size, rows.stride};
+    return SF_OK;
+}
+
+sf_status sf_reader_next(sf_reader *reader, sf_vector *block, sf_error *error) {
+    return sf_within((reader->gives_padded ? next_padded_block : next_block)(reader, block, error), error, "%s",
+                     reader->selector);
+}
+
+uint64_t sf_reader_row(const sf_reader *reader, size_t index) {
+    uint64_t row = reader->block_row + index, rows = reader->item_rows;
+    return rows == 1 ? sf_stepper_item(&reader->stepper, row)
+                     : sf_stepper_item(&reader->stepper, row / rows) * rows + row % rows;
+}

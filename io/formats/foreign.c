@@ -1,0 +1,83 @@
+/* The formats that people bring and that are not read. */
+#include "io/formats/format.h"
+#include "io/saved/result_file.h"
+#include "sketches/base/numbers.h"
+
+#include <strings.h>
+
+#define MAGIC(bytes) bytes, sizeof(bytes) - 1
+#define VIA_PANDAS(call) "convert it with Python: numpy.save('out.npy', pandas." call "['COLUMN'].to_numpy())"
+
+typedef struct {
+    const char *magic;
+    size_t length;
+    const char *name, *advice;
+    const char *extension; /* for a magic so short that raw data may start with it by chance */
+} foreign_format;
+
+static const foreign_format foreign[] = {
+    {MAGIC(SF_RESULT_MAGIC), "a saved sketch", "ask it with 'sketchfold show', or combine it with 'sketchfold merge'",
+     NULL},
+    {MAGIC("CDF\1"), "netCDF-3", "convert it with: nccopy -k nc4 IN.nc OUT.nc", NULL},
+    {MAGIC("CDF\2"), "netCDF-3", "convert it with: nccopy -k nc4 IN.nc OUT.nc", NULL},
+    {MAGIC("CDF\5"), "netCDF-3 (CDF-5)", "convert it with: nccopy -k nc4 IN.nc OUT.nc", NULL},
+    {MAGIC("\x0e\x03\x13\x01"), "HDF4", "convert it with: h4toh5 IN.hdf OUT.h5", NULL},
+    {MAGIC("PAR1"), "Parquet", VIA_PANDAS("read_parquet('IN')"), NULL},
+    {MAGIC("ARROW1"), "Arrow (Feather)", VIA_PANDAS("read_feather('IN')"), NULL},
+    {MAGIC("ORC"), "ORC", VIA_PANDAS("read_orc('IN')"), ".orc"},
+    {MAGIC("Obj\1"), "Avro", "convert it with Python: numpy.save('out.npy', polars.read_avro('IN')['COLUMN'])", NULL},
+    {MAGIC("SQLite format 3"), "an SQLite database", VIA_PANDAS("read_sql_table('TABLE', 'sqlite:///IN')"), NULL},
+    {MAGIC("MATLAB "), "a MATLAB file older than version 7.3", "save it again with: save('OUT.mat', '-v7.3')", NULL},
+    {MAGIC("SIMPLE  ="), "FITS", "convert it with Python: numpy.save('out.npy', astropy.io.fits.getdata('IN'))", NULL},
+    {MAGIC("GRIB"), "GRIB", "convert it with: grib_to_netcdf -k 3 -o OUT.nc IN", NULL},
+    {MAGIC("root\0"), "ROOT", "convert it with Python: numpy.save('out.npy', uproot.open('IN:TREE')['BRANCH'].array())",
+     NULL},
+    {MAGIC("II*\0"), "TIFF", "convert it with Python: numpy.save('out.npy', tifffile.imread('IN'))", ".tif"},
+    {MAGIC("MM\0*"), "TIFF", "convert it with Python: numpy.save('out.npy', tifffile.imread('IN'))", ".tif"},
+    {MAGIC("PK\3\4"), "a ZIP archive, such as .npz", "take the .npy files out of it with: unzip IN", NULL},
+    {MAGIC("\x1f\x8b\x08"), "compressed with gzip", "unpack it with: gunzip IN", ".gz"},
+    {MAGIC("BZh"), "compressed with bzip2", "unpack it with: bunzip2 IN", ".bz2"},
+    {MAGIC("\xfd\x37zXZ\0"), "compressed with xz", "unpack it with: unxz IN", NULL},
+    {MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd", "unpack it with: unzstd IN", NULL},
+    {MAGIC("version https://git-lfs"), "a Git LFS pointer", "fetch the data with: git lfs pull", NULL},
+};
+
+/* Known by being text, and by these names. */
+static const foreign_format texts[] = {
+    {MAGIC(""), "JSON", VIA_PANDAS("read_json('IN')"), ".json"},
+    {MAGIC(""), "tab-separated text, like CSV", VIA_PANDAS("read_table('IN')"), ".tsv"},
+    {MAGIC(""), "CSV", VIA_PANDAS("read_csv('IN')"), ".csv"},
+};
+static const foreign_format any_text = {
+    MAGIC(""), "text, such as CSV", VIA_PANDAS("read_csv('IN')") "; a list of inputs goes after --files-from", NULL};
+
+static bool has_extension(const sf_input *input, const char *extension) {
+    const char *dot = strrchr(input->path, '.');
+    return dot && strncasecmp(dot, extension, strlen(extension)) == 0;
+}
+
+static bool is_text(const sf_input *input) {
+    for (size_t i = 0; i < sf_min(input->size, sizeof input->head); i++)
+        if (input->head[i] < ' ' && !(input->head[i] && strchr("\t\n\r", input->head[i])))
+            return false;
+    return input->size > 0;
+}
+
+/* With --dtype it takes good evidence to doubt the user. */
+static const foreign_format *identify(const sf_input *input) {
+    bool said_raw = input->options->dtype != NULL;
+    for (const foreign_format *format = foreign; format < foreign + SF_COUNT_OF(foreign); format++)
+        if (input->size >= format->length && memcmp(input->head, format->magic, format->length) == 0 &&
+            (!said_raw || !format->extension || has_extension(input, format->extension)))
+            return format;
+    for (const foreign_format *format = texts; format < texts + SF_COUNT_OF(texts); format++)
+        if (has_extension(input, format->extension) && input->size)
+            return format;
+    return !said_raw && is_text(input) ? &any_text : NULL;
+}
+
+sf_status sf_refuse_foreign(const sf_input *input, sf_error *error) {
+    // Whoever skips a header knows what it is.
+    const foreign_format *format = input->options->offset ? NULL : identify(input);
+    return format ? sf_fail(error, "it is %s, which is not read as an input; %s", format->name, format->advice) : SF_OK;
+}

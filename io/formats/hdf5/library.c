@@ -1,0 +1,146 @@
+#include "io/formats/hdf5/library.h"
+
+#include "io/formats/hdf5/pipeline.h"
+#include "sketches/base/random.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#if !H5_VERSION_GE(1, 10, 7)
+#error "HDF5 1.10.7 or later is needed"
+#endif
+
+void sf_h5_start(void) {
+    static bool started;
+    if (started)
+        return;
+    started = true;
+    // This also reaches the files behind links, and it would override a property list anyway.
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
+    H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    sf_h5_register_filters();
+}
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *reason) {
+    (void)depth;
+    // The search for plugins leaves complaints about every library that it passed over.
+    if (entry->maj_num == H5E_PLUGIN || !entry->desc)
+        return 0;
+    snprintf(((sf_h5_reason *)reason)->text, sizeof(sf_h5_reason), "%.*s", (int)strcspn(entry->desc, "\n"),
+             entry->desc);
+    return 1;
+}
+
+sf_h5_reason sf_h5_why(void) {
+    sf_h5_reason reason = {"HDF5 gives no reason"};
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &reason);
+    return reason;
+}
+
+sf_status sf_h5_check(int64_t outcome, const char *doing, sf_error *error) {
+    return outcome < 0 ? sf_fail(error, "cannot %s: %s", doing, sf_h5_why().text) : SF_OK;
+}
+
+sf_status sf_h5_open_file(const char *path, hid_t *file, sf_error *error) {
+    sf_h5_start();
+    SF_H5_SCOPED access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fapl_sec2(access);
+    H5Pset_cache(access, 0, 521, 0, 0); // Each chunk is asked for once, so a cache of them is only a copy.
+    if ((*file = H5Fopen(path, H5F_ACC_RDONLY, access)) >= 0)
+        return SF_OK;
+    sf_h5_reason reason = sf_h5_why();
+    if (strstr(reason.text, "truncated file"))
+        return sf_fail(error, "the HDF5 file is truncated; copy it again, or let its writer finish (%s)", reason.text);
+    if (!strstr(reason.text, "already open for"))
+        return sf_fail(error, "cannot open it as HDF5: %s", reason.text);
+    if ((*file = H5Fopen(path, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access)) >= 0)
+        return SF_OK;
+    // As newer versions do when locking is off, overlook the writer's mark. This clears it in memory only.
+    if (H5Pset(access, "clear_status_flags", &(hbool_t){true}) >= 0 &&
+        (*file = H5Fopen(path, H5F_ACC_RDONLY, access)) >= 0)
+        return SF_OK;
+    return sf_fail(error, "the HDF5 file is marked as half written; let its writer finish or, if that crashed, "
+                          "clear the mark with: h5clear -s FILE");
+}
+
+void sf_h5_close(hid_t id) {
+    if (id > 0)
+        H5Idec_ref(id);
+}
+
+char *sf_h5_file_path(hid_t object) {
+    ssize_t length = H5Fget_name(object, NULL, 0);
+    char *path = length >= 0 ? calloc((size_t)length + 1, 1) : NULL;
+    if (path)
+        H5Fget_name(object, path, (size_t)length + 1);
+    return path;
+}
+
+bool sf_h5_has_plain_addresses(hid_t object, uint64_t *user_block) {
+    SF_H5_SCOPED file = H5Iget_file_id(object);
+    SF_H5_SCOPED creation = H5Fget_create_plist(file);
+    size_t address_bytes = 0, length_bytes = 0;
+    hsize_t size = 0;
+    H5Pget_sizes(creation, &address_bytes, &length_bytes);
+    H5Pget_userblock(creation, &size);
+    *user_block = size;
+    return address_bytes == 8 && length_bytes == 8;
+}
+
+hid_t sf_h5_dataset_access(size_t cache_bytes, const char *external_folder) {
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(access, H5D_CHUNK_CACHE_NSLOTS_DEFAULT, cache_bytes, H5D_CHUNK_CACHE_W0_DEFAULT);
+    if (external_folder)
+        H5Pset_efile_prefix(access, external_folder);
+    return access;
+}
+
+static int descriptor_of(hid_t object) {
+    SF_H5_SCOPED file = H5Iget_file_id(object);
+    void *handle = NULL;
+    return H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 && handle ? *(int *)handle : -1;
+}
+
+#if H5_VERSION_GE(1, 12, 0)
+typedef H5O_info2_t object_info;
+#define GET_OBJECT_INFO H5Oget_info_by_name3
+#define OBJECT_ADDRESS token
+#else
+typedef H5O_info_t object_info;
+#define GET_OBJECT_INFO H5Oget_info_by_name2
+#define OBJECT_ADDRESS addr
+#endif
+
+H5O_type_t sf_h5_object_type(hid_t location, const char *name) {
+    object_info info;
+    return GET_OBJECT_INFO(location, name, &info, H5O_INFO_BASIC, H5P_DEFAULT) < 0 ? H5O_TYPE_UNKNOWN : info.type;
+}
+
+sf_h5_place sf_h5_place_of(hid_t object) {
+    sf_h5_place place = {.descriptor = descriptor_of(object)};
+    object_info info = {.num_attrs = 1};
+    GET_OBJECT_INFO(object, ".", &info, H5O_INFO_BASIC | H5O_INFO_NUM_ATTRS, H5P_DEFAULT);
+    memcpy(&place.address, &info.OBJECT_ADDRESS, sizeof place.address);
+    struct stat facts = {0};
+    fstat(place.descriptor, &facts);
+    place.identity = sf_seed_for(facts.st_ino, place.address); // The library numbers a file anew at each opening.
+    place.has_attributes = info.num_attrs > 0;
+    place.file_size = (uint64_t)facts.st_size;
+    return place;
+}
+
+sf_h5_axes sf_h5_axes_of(int rank, const uint64_t *axes) {
+    sf_h5_axes converted = {{0}};
+    for (int axis = 0; axis < rank; axis++)
+        converted.at[axis] = axes[axis];
+    return converted;
+}
+
+herr_t sf_h5_select_box(hid_t space, int rank, const sf_box *box) {
+    if (!rank)
+        return 0;
+    return H5Sselect_hyperslab(space, H5S_SELECT_SET, sf_h5_axes_of(rank, box->origin).at, NULL,
+                               sf_h5_axes_of(rank, box->extent).at, NULL);
+}

@@ -1,0 +1,134 @@
+#include "io/formats/hdf5/output.h"
+
+#include "io/formats/hdf5/library.h"
+#include "sketches/base/numbers.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { DEFAULT_CHUNK_BYTES = 1 << 20, GROWING_CHUNK_BYTES = 128 << 10, PAGE = 4096 };
+
+struct sf_h5_output {
+    hid_t file, links;
+    bool grows;
+    size_t count;
+    struct {
+        hid_t dataset, type;
+    } columns[];
+};
+
+/* The system's own words for a full disk say more than the library's. */
+static sf_status check_written(int64_t outcome, sf_error *error) {
+    if (outcome < 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO))
+        return sf_fail(error, "cannot write it: %s", strerror(errno));
+    return sf_h5_check(outcome, "write it", error);
+}
+
+static hid_t type_of(const sf_layout *layout) {
+    if (layout->kind == SF_STORED_BYTES) {
+        hid_t string = H5Tcopy(H5T_C_S1);
+        H5Tset_size(string, layout->size);
+        H5Tset_strpad(string, H5T_STR_NULLPAD);
+        return string;
+    }
+    const hid_t integers[] = {H5T_STD_U8LE, H5T_STD_U16LE, H5T_STD_U32LE, H5T_STD_U64LE};
+    hid_t real = layout->size == 4 ? H5T_IEEE_F32LE : H5T_IEEE_F64LE;
+    hid_t type = H5Tcopy(layout->kind == SF_STORED_FLOAT ? real : integers[__builtin_ctzll(layout->size)]);
+    if (layout->kind == SF_STORED_SIGNED)
+        H5Tset_sign(type, H5T_SGN_2);
+    H5Tset_order(type, layout->big_endian ? H5T_ORDER_BE : H5T_ORDER_LE);
+    return type;
+}
+
+/* Without times, the same call writes the same bytes. */
+static hid_t timeless_creation(void) {
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_obj_track_times(creation, false);
+    return creation;
+}
+
+static sf_status add_column(sf_h5_output *output, const sf_writer_options *options, const sf_layout *layout,
+                            sf_error *error) {
+    size_t index = output->count++;
+    hsize_t rows = output->grows ? 0 : options->rows, most = output->grows ? H5S_UNLIMITED : rows;
+    hsize_t chunk = options->chunk_rows;
+    if (!chunk && (output->grows || options->gzip))
+        chunk = sf_divide_up(output->grows ? GROWING_CHUNK_BYTES : DEFAULT_CHUNK_BYTES, layout->size);
+    chunk = sf_min(chunk, most);
+    if (chunk > UINT32_MAX / layout->size)
+        return sf_fail(error, "a chunk of HDF5 holds less than 4 GiB; ask for smaller ones");
+    SF_H5_SCOPED space = H5Screate_simple(1, &rows, &most);
+    SF_H5_SCOPED creation = timeless_creation();
+    SF_H5_SCOPED access = sf_h5_dataset_access(2 * chunk * layout->size, NULL);
+    if (chunk)
+        H5Pset_chunk(creation, 1, &chunk);
+    if (chunk && options->gzip && H5Pset_shuffle(creation) >= 0)
+        SF_TRY(sf_h5_check(H5Pset_deflate(creation, (unsigned)options->gzip), "compress it", error));
+    const char *name = options->columns[index].name;
+    hid_t type = output->columns[index].type = type_of(layout);
+    output->columns[index].dataset = H5Dcreate2(output->file, name, type, space, output->links, creation, access);
+    return sf_within(sf_h5_check(output->columns[index].dataset, "make it", error), error, "the dataset %s", name);
+}
+
+sf_status sf_h5_output_open(const char *path, const sf_writer_options *options, const sf_layout *layouts,
+                            sf_h5_output **opened, sf_error *error) {
+    sf_h5_output *output = *opened = calloc(1, sizeof *output + options->column_count * sizeof *output->columns);
+    if (!output)
+        return sf_out_of_memory(error);
+    sf_h5_start();
+    output->grows = options->rows == SF_ROWS_UNKNOWN;
+    output->links = H5Pcreate(H5P_LINK_CREATE);
+    H5Pset_create_intermediate_group(output->links, true);
+    SF_H5_SCOPED access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fapl_sec2(access);
+    H5Pset_alignment(access, DEFAULT_CHUNK_BYTES, PAGE); // Aligned data can be mapped and read in place.
+    errno = 0;
+    SF_TRY(check_written(output->file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access), error));
+    for (size_t i = 0; i < options->column_count; i++)
+        SF_TRY(add_column(output, options, &layouts[i], error));
+    return SF_OK;
+}
+
+sf_status sf_h5_output_write(sf_h5_output *output, const void *const *values, uint64_t first, size_t rows,
+                             sf_error *error) {
+    SF_H5_SCOPED memory = H5Screate_simple(1, &(hsize_t){rows}, NULL);
+    for (size_t i = 0; i < output->count; i++) {
+        hid_t dataset = output->columns[i].dataset;
+        errno = 0;
+        if (output->grows)
+            SF_TRY(check_written(H5Dset_extent(dataset, &(hsize_t){first + rows}), error));
+        SF_H5_SCOPED space = H5Dget_space(dataset);
+        sf_h5_select_box(space, 1, &(sf_box){.origin = {first}, .extent = {rows}});
+        SF_TRY(check_written(H5Dwrite(dataset, output->columns[i].type, memory, space, H5P_DEFAULT, values[i]), error));
+    }
+    return SF_OK;
+}
+
+sf_status sf_h5_output_add_strings(sf_h5_output *output, const char *name, const sf_strings *strings, sf_error *error) {
+    SF_H5_SCOPED type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    SF_H5_SCOPED space = H5Screate_simple(1, &(hsize_t){strings->count}, NULL);
+    SF_H5_SCOPED creation = timeless_creation();
+    errno = 0;
+    SF_H5_SCOPED dataset = H5Dcreate2(output->file, name, type, space, output->links, creation, H5P_DEFAULT);
+    SF_TRY(check_written(dataset, error));
+    return strings->count ? check_written(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, strings->items), error)
+                          : SF_OK;
+}
+
+sf_status sf_h5_output_close(sf_h5_output *output, sf_status status, sf_error *error) {
+    if (!output)
+        return status;
+    errno = 0;
+    if (status == SF_OK)
+        status = check_written(H5Fflush(output->file, H5F_SCOPE_LOCAL), error);
+    for (size_t i = 0; i < output->count; i++) {
+        sf_h5_close(output->columns[i].dataset);
+        sf_h5_close(output->columns[i].type);
+    }
+    sf_h5_close(output->links);
+    herr_t closed = output->file > 0 ? H5Fclose(output->file) : 0;
+    free(output);
+    return status == SF_OK ? check_written(closed, error) : status;
+}

@@ -1,0 +1,27 @@
+/* Turning any bytes into UTF-8 that is safe to print. A byte that is not UTF-8 is written as \xNN. */
+#ifndef SF_WRITE_TEXT_H
+#define SF_WRITE_TEXT_H
+
+#include "sketches/base/value.h"
+
+#include <stdio.h>
+
+/* The program's own words, as they are. */
+static inline void sf_put_words(sf_buffer *out, const char *words) {
+    sf_put_bytes(out, words, strlen(words));
+}
+SF_PRINTF(2) void sf_put_format(sf_buffer *out, const char *format, ...);
+void sf_put_repeated(sf_buffer *out, const char *words, size_t times);
+
+void sf_put_utf8(sf_buffer *out, sf_text text);
+
+/* Also escapes whatever could steer a terminal. Text wider than `widest` loses its middle. */
+void sf_put_visible(sf_buffer *out, sf_text text, size_t widest);
+
+/* How many terminal columns visible text takes. */
+size_t sf_text_width(sf_text text);
+
+/* Writes the buffer out and empties it. */
+sf_status sf_buffer_print(sf_buffer *buffer, FILE *file, sf_error *error);
+
+#endif

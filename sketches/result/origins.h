@@ -1,0 +1,64 @@
+/* Which inputs a column has counted, so that no merge counts one twice.
+ *
+ * An input is a version of a file and a reading of it: a selector under some conditions. A result lists each file and
+ * each reading once, in its catalog, and a column refers to them in runs, of which it usually needs just one. */
+#ifndef SF_RESULT_ORIGINS_H
+#define SF_RESULT_ORIGINS_H
+
+#include "sketches/base/strings.h"
+#include "sketches/result/records.h"
+
+/* One version of one file. */
+typedef struct {
+    char *path; /* real */
+    uint64_t size;
+    int64_t modified; /* nanoseconds since 1970 */
+} sf_file_stamp;
+
+/* All zero is empty. */
+typedef struct {
+    sf_records files, readings;
+} sf_catalog;
+
+/* One reading of consecutive files. */
+typedef struct {
+    size_t reading, first_file, file_count;
+} sf_origin_run;
+
+typedef struct {
+    sf_origin_run *runs;
+    size_t count;
+} sf_origins;
+
+void sf_catalog_free(sf_catalog *catalog);
+
+/* The path is borrowed. */
+sf_file_stamp sf_catalog_file(const sf_catalog *catalog, size_t file);
+/* Returns the selector, which is borrowed, and a cursor over the conditions, each of which sf_get_text reads. */
+sf_text sf_catalog_reading(const sf_catalog *catalog, size_t reading, sf_cursor *conditions);
+
+sf_status sf_origins_add(sf_origins *origins, sf_catalog *catalog, const sf_file_stamp *file, const char *selector,
+                         const sf_strings *conditions, sf_error *error);
+
+/* How many different files they name. */
+sf_status sf_origins_count_files(const sf_origins *origins, const sf_catalog *catalog, size_t *count, sf_error *error);
+
+/* Where the items of one catalog went in another. */
+typedef struct {
+    size_t *files, *readings;
+    size_t known_files; /* how many that other had before */
+} sf_renumbering;
+
+sf_status sf_catalog_merge(sf_catalog *catalog, const sf_catalog *other, sf_renumbering *moved, sf_error *error);
+void sf_renumbering_free(sf_renumbering *moved);
+
+/* Refuses an input that is there already, or one whose rows are all among another's. */
+sf_status sf_origins_merge(sf_origins *origins, const sf_origins *other, const sf_catalog *catalog,
+                           const sf_renumbering *moved, sf_error *error);
+
+void sf_put_catalog(sf_buffer *out, const sf_catalog *catalog);
+void sf_get_catalog(sf_cursor *in, sf_catalog *catalog);
+void sf_put_origins(sf_buffer *out, const sf_origins *origins);
+void sf_get_origins(sf_cursor *in, const sf_catalog *catalog, sf_origins *origins);
+
+#endif

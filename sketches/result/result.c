@@ -1,0 +1,110 @@
+#include "sketches/result/result.h"
+
+#include "sketches/base/array.h"
+
+static void free_column(sf_result_column *column) {
+    free(column->name);
+    sf_meaning_free(&column->meaning);
+    sf_entries_free(&column->entries);
+    free(column->origins.runs);
+}
+
+void sf_result_free(sf_result *result) {
+    for (size_t i = 0; i < result->column_count; i++)
+        free_column(&result->columns[i]);
+    free(result->columns);
+    free(result->group_by);
+    free(result->weight);
+    sf_strings_free(&result->where);
+    sf_strings_free(&result->skipped_columns);
+    sf_strings_free(&result->skipped_files);
+    sf_catalog_free(&result->catalog);
+    *result = (sf_result){0};
+}
+
+sf_status sf_result_add_column(sf_result *result, const char *name, const sf_meaning *meaning, sf_error *error) {
+    sf_result_column *column = SF_APPEND(result->columns, result->column_count);
+    if (!column || !(column->name = strdup(name)))
+        return sf_out_of_memory(error);
+    return meaning ? sf_meaning_join(&column->meaning, meaning, error) : SF_OK;
+}
+
+sf_status sf_result_add_origin(sf_result *result, size_t column, const sf_file_stamp *file, const char *selector,
+                               sf_error *error) {
+    return sf_origins_add(&result->columns[column].origins, &result->catalog, file, selector, &result->where, error);
+}
+
+sf_status sf_result_add_entry(sf_result *result, size_t column, sf_text key, sf_summary *summary, sf_error *error) {
+    return sf_entries_add(&result->columns[column].entries, key, summary, error);
+}
+
+sf_status sf_result_visit(sf_result *result, size_t column, sf_entry_visitor *visit, void *context, sf_error *error) {
+    sf_entries *entries = &result->columns[column].entries;
+    SF_TRY(sf_entries_unify(entries, error));
+    for (const sf_entry *entry = entries->first; entry; entry = entry->next)
+        SF_TRY(sf_entry_visit(entry, visit, context, error));
+    return SF_OK;
+}
+
+size_t sf_result_entry_count(const sf_result *result, size_t column) {
+    const sf_entries *entries = &result->columns[column].entries;
+    return entries->count + entries->unread_count;
+}
+
+sf_status sf_result_take_summary(sf_result *result, size_t column, sf_summary **summary, sf_error *error) {
+    sf_entries *entries = &result->columns[column].entries;
+    *summary = NULL;
+    if (result->group_by)
+        return sf_fail(error, "it is grouped by %s, and one summary of a whole column is needed", result->group_by);
+    if (!entries->first)
+        return sf_fail(error, "column %s has no summary", result->columns[column].name);
+    sf_status status = sf_entry_take(entries->first, summary, error);
+    sf_entries_free(entries);
+    return status;
+}
+
+/* A selector may leave out its first slash or colon. */
+static bool is_short_for(const char *typed, const char *name) {
+    return (*name == '/' || *name == ':') && strcmp(name + 1, typed) == 0;
+}
+
+sf_status sf_result_find_column(const sf_result *result, const char *name, size_t *column, sf_error *error) {
+    for (*column = 0; *column < result->column_count; ++*column)
+        if (strcmp(result->columns[*column].name, name) == 0)
+            return SF_OK;
+    for (*column = 0; *column < result->column_count; ++*column)
+        if (is_short_for(name, result->columns[*column].name))
+            return SF_OK;
+    for (size_t i = 0; i < result->skipped_columns.count; i += 2)
+        if (is_short_for(name, result->skipped_columns.items[i]) || strcmp(name, result->skipped_columns.items[i]) == 0)
+            return sf_fail(error, "the scan skipped the column '%s': %s", name, result->skipped_columns.items[i + 1]);
+    sf_nearest search = {.typed = name};
+    for (size_t i = 0; i < result->column_count; i++)
+        sf_nearest_offer(&search, result->columns[i].name);
+    if (!search.nearest)
+        return sf_fail(error, "there are no columns");
+    return sf_fail(error, "there is no column '%s'; the nearest is '%s'", name, search.nearest);
+}
+
+sf_status sf_result_keep_columns(sf_result *result, const sf_strings *names, sf_error *error) {
+    size_t kept = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        size_t found;
+        SF_TRY(sf_result_find_column(result, names->items[i], &found, error));
+        if (found < kept)
+            continue;
+        sf_result_column column = result->columns[found];
+        result->columns[found] = result->columns[kept];
+        result->columns[kept++] = column;
+    }
+    while (result->column_count > kept)
+        free_column(&result->columns[--result->column_count]);
+    return SF_OK;
+}
+
+size_t sf_result_memory(const sf_result *result) {
+    size_t bytes = result->catalog.files.bytes.capacity + result->catalog.readings.bytes.capacity;
+    for (size_t i = 0; i < result->column_count; i++)
+        bytes += sizeof *result->columns + sf_entries_memory(&result->columns[i].entries);
+    return bytes;
+}

@@ -1,0 +1,261 @@
+/* Cuts an array into batches, takes the exact totals from each, and hands it to every sketch. */
+#include "sketches/summary/summary.h"
+
+#include "sketches/base/random.h"
+#include "sketches/hash.h"
+#include "sketches/kernels/range.h"
+#include "sketches/kernels/repeats.h"
+#include "sketches/registry.h"
+#include "sketches/summary/text_range.h"
+
+/* Joining runs pays when nearly all of this many rows, spread over the batch, repeat the row before. */
+enum { SAMPLES = 16, MOST_CHANGES = 1 };
+
+/* Where a batch's values go when they cannot be used as they lie. */
+typedef struct {
+    union {
+        uint64_t numbers[SF_BATCH_ROOM];
+        sf_text texts[SF_BATCH_ROWS];
+    };
+    uint64_t weights[SF_BATCH_ROOM];
+    uint64_t hashes[SF_BATCH_ROOM];
+} scratch;
+
+static void measure(sf_batch *batch, size_t ahead, scratch *room) {
+    const sf_range_kernels *kernels = SF_KERNELS(sf_range_kernels, batch->isa);
+    sf_range range = kernels->measure(batch->type, batch->values, batch->count, ahead);
+    batch->min_key = range.min_key;
+    batch->max_key = range.max_key;
+    if (!range.has_nan)
+        return;
+    if (batch->weights) {
+        kernels->drop_nan(batch->values, batch->weights, batch->count, room->weights);
+        batch->weights = room->weights;
+    }
+    batch->count = kernels->drop_nan(batch->values, batch->values, batch->count, room->numbers);
+    batch->values = room->numbers;
+}
+
+/* A row of weight 0 is a row, but its value occurs nowhere. */
+static void drop_weightless(sf_batch *batch, scratch *room) {
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        uint64_t weight = batch->weights[i];
+        if (sf_type_is_number(batch->type))
+            room->numbers[kept] = ((const sf_bits *)batch->values)[i];
+        else
+            room->texts[kept] = ((const sf_text *)batch->values)[i];
+        room->weights[kept] = weight;
+        kept += weight != 0;
+    }
+    batch->values = room->numbers;
+    batch->weights = room->weights;
+    batch->count = kept;
+    if (kept && sf_type_is_number(batch->type))
+        measure(batch, 0, room);
+}
+
+static sf_status weigh(sf_batch *batch, scratch *room, sf_error *error) {
+    batch->weight = batch->count;
+    if (!batch->weights)
+        return SF_OK;
+    // The halves are summed apart, so that an overflow shows without a branch.
+    uint64_t low = 0, high = 0, zeros = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        uint64_t weight = batch->weights[i];
+        low += weight & UINT32_MAX;
+        high += weight >> 32;
+        zeros |= ~weight & (weight - 1);
+    }
+    if (high + (low >> 32) > UINT32_MAX)
+        return sf_fail(error, "the total count passes 2^64 - 1");
+    batch->weight = (high << 32) + low;
+    if (zeros >> 63)
+        drop_weightless(batch, room);
+    return SF_OK;
+}
+
+static void note_unroundable(sf_summary *summary, const sf_batch *batch) {
+    if (batch->type == SF_FLOAT64 || summary->has_unroundable)
+        return;
+    const uint64_t safe = UINT64_C(1) << 53, zero = sf_key_of(batch->type, 0);
+    if (batch->max_key <= zero + safe && batch->min_key >= zero - sf_min(zero, safe))
+        return;
+    for (size_t i = 0; i < batch->count && !summary->has_unroundable; i++) {
+        uint64_t bits = ((const sf_bits *)batch->values)[i];
+        uint64_t magnitude = batch->type == SF_INT64 && bits >> 63 ? -bits : bits;
+        if (magnitude >> __builtin_ctzll(magnitude | SF_SIGN_BIT) > safe) {
+            summary->has_unroundable = true;
+            summary->unroundable = sf_number(batch->type, bits);
+        }
+    }
+}
+
+static sf_status cover(sf_summary *summary, sf_batch *batch, sf_error *error) {
+    if (sf_type_is_number(batch->type)) {
+        note_unroundable(summary, batch);
+        return sf_summary_cover(summary, sf_value_of_key(batch->type, batch->min_key),
+                                sf_value_of_key(batch->type, batch->max_key), error);
+    }
+    bool has_range = summary->totals.weight && summary->totals.knows_range;
+    sf_value min = has_range ? summary->totals.min : sf_value_at(batch->type, batch->values, 0);
+    sf_value max = has_range ? summary->totals.max : min;
+    sf_text_range_widen(batch, &min.text, &max.text);
+    return sf_summary_cover(summary, min, max, error);
+}
+
+/* Brings the summary and a batch of another type to one type. */
+static sf_status unify(sf_summary *summary, sf_batch *batch, scratch *room, sf_error *error) {
+    sf_summary alone = {.type = batch->type, .totals.knows_range = true};
+    if (sf_type_is_number(batch->type)) {
+        SF_TRY(cover(&alone, batch, error));
+        alone.totals.weight = batch->weight;
+    }
+    SF_TRY(sf_summary_unify(summary, &alone, error));
+    if (summary->type == SF_FLOAT64 && batch->type != SF_FLOAT64) {
+        const sf_bits *integers = batch->values;
+        for (size_t i = 0; i < batch->count; i++) {
+            double number = batch->type == SF_INT64 ? (double)(int64_t)integers[i] : (double)integers[i];
+            memcpy(&room->numbers[i], &number, sizeof number);
+        }
+        batch->values = room->numbers;
+    }
+    batch->min_key = sf_key_convert(batch->min_key, batch->type, summary->type);
+    batch->max_key = sf_key_convert(batch->max_key, batch->type, summary->type);
+    batch->type = summary->type;
+    return SF_OK;
+}
+
+static bool has_long_runs(const sf_batch *batch) {
+    if (batch->weights || batch->count < 4 * (size_t)SAMPLES)
+        return false;
+    const sf_bits *values = batch->values;
+    const size_t stride = (batch->count / SAMPLES - 1) | 1;
+    int changes = 0;
+    for (size_t sample = 0; sample < SAMPLES && changes <= MOST_CHANGES; sample++)
+        changes += values[sample * stride] != values[sample * stride + 1];
+    return changes <= MOST_CHANGES;
+}
+
+/* Makes one weighted row of each run of a number. */
+static void join_runs(sf_batch *batch, scratch *room) {
+    uint64_t *ends = room->hashes;
+    const size_t runs =
+        SF_KERNELS(sf_repeat_kernels, batch->isa)->find_ends(batch->values, batch->count, sf_batch_ahead(batch), ends);
+    for (size_t run = 0, start = 0; run < runs; start = ends[run++]) {
+        room->numbers[run] = ((const sf_bits *)batch->values)[start];
+        room->weights[run] = ends[run] - start;
+    }
+    batch->values = room->numbers;
+    batch->weights = room->weights;
+    batch->count = runs;
+}
+
+static sf_status feed(sf_summary *summary, sf_batch *batch, sf_error *error) {
+    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++) {
+        sf_sketch *sketch = summary->sketches[family];
+        if (sketch)
+            SF_TRY(sketch->algorithm->update(sketch, batch, error));
+    }
+    return SF_OK;
+}
+
+/* Measuring has time to fetch half as many bytes as a batch has, and hashing all of them. So where values are hashed,
+ * measuring fetches only what wide rows have beyond that. */
+static void measure_before(const sf_summary *summary, sf_batch *batch, size_t next_stride, scratch *room) {
+    const bool hashes = summary->sketches[SF_DISTINCT], is_wide = next_stride > sizeof(sf_bits);
+    const size_t half = batch->count * sizeof(sf_bits) / 2;
+    measure(batch, hashes && !is_wide ? 0 : sf_batch_ahead(batch), room);
+    if (hashes && is_wide)
+        batch->upcoming = (const void *)((uintptr_t)batch->upcoming + half);
+}
+
+static sf_status update_batch(sf_summary *summary, sf_batch *batch, sf_upcoming next, scratch *room, sf_error *error) {
+    const size_t rows = batch->count;
+    const bool came_weighted = batch->weights;
+    if (sf_type_is_number(batch->type)) {
+        batch->upcoming = next.bytes;
+        if (has_long_runs(batch))
+            join_runs(batch, room);
+        measure_before(summary, batch, next.stride, room);
+    }
+    const size_t present = batch->count;
+    SF_TRY(weigh(batch, room, error));
+    const size_t missing = rows - (came_weighted ? present : batch->weight);
+    if (!batch->count)
+        return sf_summary_tally(summary, rows, missing, 0, error);
+    if (batch->type != summary->type)
+        SF_TRY(unify(summary, batch, room, error));
+    SF_TRY(cover(summary, batch, error));
+    SF_TRY(sf_summary_tally(summary, rows, missing, batch->weight, error));
+    // The range is mixed in so that callers who give no origin still sample different data independently.
+    batch->salt = sf_seed_for(batch->salt, batch->min_key ^ sf_mix(batch->max_key));
+    if (sf_type_is_number(batch->type) && batch->min_key == batch->max_key) {
+        batch->count = 1;
+        batch->weights = &batch->weight;
+    }
+    return feed(summary, batch, error);
+}
+
+sf_status sf_summary_update_before(sf_summary *summary, const sf_array *array, sf_upcoming next, sf_error *error) {
+    if (array->type > SF_TUPLE || (array->count && !array->values))
+        return sf_misuse(error, "the array has no values, or no known type");
+    scratch room;
+    const uint64_t stream = sf_seed_for(summary->hashing.seed, array->origin);
+    for (size_t done = 0; done < array->count; done += SF_BATCH_ROWS) {
+        sf_batch batch = {
+            .type = array->type,
+            .count = sf_min(array->count - done, SF_BATCH_ROWS),
+            .values = (const char *)array->values + done * sf_type_size(array->type),
+            .weights = array->weights ? array->weights + done : NULL,
+            .salt = sf_seed_for(stream, summary->totals.rows),
+            .isa = summary->isa,
+            .hashing = summary->hashing,
+            .hashes = room.hashes,
+        };
+        const bool is_last = done + batch.count == array->count;
+        const sf_upcoming within = {(const sf_bits *)batch.values + batch.count, sizeof(sf_bits)};
+        SF_TRY(update_batch(summary, &batch, is_last ? next : within, &room, error));
+    }
+    return SF_OK;
+}
+
+sf_status sf_summary_update(sf_summary *summary, const sf_array *array, sf_error *error) {
+    return sf_summary_update_before(summary, array, (sf_upcoming){0}, error);
+}
+
+bool sf_recipe_needs_only_hashes(const sf_recipe *recipe) {
+    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
+        if (family != SF_DISTINCT && recipe->specs[family].algorithm && sf_family_takes(family, SF_TEXT))
+            return false;
+    return recipe->hashing.hash == SF_HASH_XXH3;
+}
+
+/* Starting from the range so far, few of the texts have to be compared in full. `row` is all zeros. */
+static const char *as_row(const sf_summary *summary, sf_value bound, sf_padded texts, char *row) {
+    if (!summary->totals.weight || !summary->totals.knows_range || bound.text.length > texts.width ||
+        sf_padded_text(bound.text.bytes, bound.text.length).length < bound.text.length)
+        return texts.bytes;
+    return memcpy(row, bound.text.bytes, bound.text.length);
+}
+
+sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, const sf_text *values, size_t count,
+                                   sf_error *error) {
+    uint64_t hashes[SF_BATCH_ROOM];
+    sf_batch batch = {
+        .type = summary->type, .isa = summary->isa, .hashing = summary->hashing, .hashed = true, .hashes = hashes};
+    char rows[2][SF_MOST_PADDED] = {0};
+    const char *min = as_row(summary, summary->totals.min, texts, rows[0]),
+               *max = as_row(summary, summary->totals.max, texts, rows[1]);
+    for (size_t done = 0; done < count; done += batch.count) {
+        const sf_padded some = {texts.bytes + done * texts.stride, texts.width, texts.stride};
+        batch.weight = batch.count = sf_min(count - done, SF_BATCH_ROWS * sizeof(uint64_t) / texts.width);
+        batch.values = values ? values + done : NULL;
+        sf_hash_padded(batch.hashing.seed, batch.isa, some, batch.count, hashes);
+        SF_KERNELS(sf_padded_kernels, batch.isa)->widen(some, batch.count, &min, &max);
+        SF_TRY(feed(summary, &batch, error));
+    }
+    SF_TRY(sf_summary_cover(summary, (sf_value){summary->type, .text = sf_padded_text(min, texts.width)},
+                            (sf_value){summary->type, .text = sf_padded_text(max, texts.width)}, error));
+    return sf_summary_tally(summary, count, 0, count, error);
+}
