@@ -63,7 +63,7 @@ sf_status sf_agree_all(sf_team *team, sf_status status, sf_error *error) {
         return SF_OK;
     int failed = team->size - (int)from_end, code = (int)status;
     MPI_Bcast(&code, 1, MPI_INT, failed, team->ranks);
-    MPI_Bcast(error->message, sizeof error->message, MPI_CHAR, failed, team->ranks);
+    MPI_Bcast(error, sizeof *error, MPI_BYTE, failed, team->ranks);
     return (sf_status)code;
 }
 

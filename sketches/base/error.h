@@ -19,7 +19,16 @@ SF_PRINTF(2) void sf_error_set(sf_error *error, const char *format, ...);
 /* These are macros so that the compiler and the analyser see the status. */
 #define sf_fail(error, ...) (sf_error_set(error, __VA_ARGS__), SF_FAILED)
 #define sf_misuse(error, ...) (sf_error_set(error, __VA_ARGS__), SF_MISUSE)
-#define sf_out_of_memory(error) sf_fail(error, "out of memory")
+#define sf_fail_as(its_kind, error, ...)        \
+    __extension__({                             \
+        const sf_error_kind kind_ = (its_kind); \
+        sf_error_set(error, __VA_ARGS__);       \
+        (error)->kind = kind_;                  \
+        SF_FAILED;                              \
+    })
+#define sf_out_of_memory(error) sf_fail_as(SF_NO_MEMORY, error, "out of memory")
+
+sf_error_kind sf_errno_kind(int number);
 
 SF_PRINTF(2) void sf_error_prefix(sf_error *error, const char *format, ...);
 

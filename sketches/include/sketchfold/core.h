@@ -18,9 +18,17 @@
 /* The numbers are the program's exit statuses. */
 typedef enum { SF_OK = 0, SF_FAILED = 1, SF_MISUSE = 2, SF_STOPPED = 75 } sf_status;
 
+/* What is at fault. Only bad input would fail again in the same way. */
+typedef enum {
+    SF_BAD_INPUT = 0, /* the data, or the call */
+    SF_NO_MEMORY = 1,
+    SF_SYSTEM = 2, /* a limit, a failing disk, or a file that changed while it was read */
+} sf_error_kind;
+
 /* Filled by any call that does not return SF_OK. */
 typedef struct {
-    char message[2048];
+    char message[2044];
+    sf_error_kind kind;
 } sf_error;
 
 /* The numbers are stored in files. A tuple is text that packs the parts of a composite key. */
