@@ -36,8 +36,9 @@ static void put_feed(sf_buffer *out, const sf_pick *pick, size_t steering) {
     sf_meaning of_key = {.type_name = "tuple"};
     for (size_t i = steering; i < pick->column_count && parts > 1; i++)
         for (size_t j = 0; j < pick->columns[i]->meaning.applied.count; j++)
-            out->failed |= sf_strings_addf(&of_key.applied, &(sf_error){""}, "%s %s", pick->columns[i]->selector,
-                                           pick->columns[i]->meaning.applied.items[j]) != SF_OK;
+            out->failed |=
+                sf_strings_addf(&of_key.applied, &(sf_error){.message = ""}, "%s %s", pick->columns[i]->selector,
+                                pick->columns[i]->meaning.applied.items[j]) != SF_OK;
     sf_put_meaning(out, parts > 1 ? &of_key : &own->meaning);
     sf_strings_free(&of_key.applied);
     sf_put_varint(out, own->rows);

@@ -19,7 +19,7 @@ static void check(const sf_expression *expression) {
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     char *text = strndup(length ? (const char *)bytes : "", length);
     sf_expression expression = {0};
-    if (text && sf_expression_parse(text, &expression, &(sf_error){""}) == SF_OK)
+    if (text && sf_expression_parse(text, &expression, &(sf_error){.message = ""}) == SF_OK)
         check(&expression);
     sf_expression_free(&expression);
     free(text);

@@ -124,7 +124,7 @@ static void merges_different_sizes(const subject *at) {
     for (int which = 0; which < 2; which++) {
         sf_summary *first = sf_test_summary(&specs[which], at->hashing, sf_test_rows(&at->data, 0, rows / 2));
         sf_summary *second = sf_test_summary(&specs[!which], at->hashing, sf_test_rows(&at->data, rows / 2, rows));
-        sf_error error = {""};
+        sf_error error = {.message = ""};
         const sf_status status = sf_summary_merge(first, second, &error);
         CHECK(at, status == SF_OK || (at->spec.algorithm->family == SF_FILTER && *error.message), "%s", error.message);
         if (status == SF_OK && at->spec.algorithm->family != SF_FILTER)
@@ -234,7 +234,7 @@ static void mutate(sf_buffer *bytes, sf_random *random) {
 static void check_damaged(const subject *at, sf_summary *summary, sf_buffer *bytes) {
     const sf_family family = at->spec.algorithm->family;
     sf_sketch *sketch;
-    sf_error error = {""};
+    sf_error error = {.message = ""};
     REQUIRE(at, sf_sketch_decode(bytes->bytes, bytes->length, &sketch, &error) == SF_FAILED && *error.message);
     sf_test_reseal(bytes->bytes, bytes->length);
     if (sf_sketch_decode(bytes->bytes, bytes->length, &sketch, &error) != SF_OK)

@@ -15,7 +15,7 @@ SF_TEST(settings_are_read_alike_under_a_decimal_comma) {
             "localedef -c --quiet -f ./map ./comma; test -d comma") == 0);
     const bool has_comma = setlocale(LC_NUMERIC, "comma") && *localeconv()->decimal_point == ',';
     sf_spec spec;
-    const sf_status status = sf_spec_parse("kll:error=0.005", &spec, &(sf_error){""});
+    const sf_status status = sf_spec_parse("kll:error=0.005", &spec, &(sf_error){.message = ""});
     setlocale(LC_NUMERIC, "C");
     SF_CHECK(system("rm -r $LOCPATH") == 0 && unsetenv("LOCPATH") == 0);
     SF_CHECK(has_comma && status == SF_OK && spec.error == 0.005);

@@ -31,7 +31,7 @@ static void check_joined(sf_array first, sf_array second, sf_type type, const ch
     for (int way = 0; way < 4; way++) {
         sf_summary *summary = summary_of(arrays[way % 2]), *other = summary_of(arrays[1 - way % 2]);
         sf_summary *decoded = sf_test_summary_copy(other);
-        sf_error error = {""};
+        sf_error error = {.message = ""};
         const sf_status status = way < 2 ? sf_summary_update(summary, &arrays[1 - way % 2], &error)
                                          : sf_summary_merge(summary, decoded, &error);
         SF_CHECK_THAT(refusal ? status != SF_OK && strstr(error.message, refusal) : status == SF_OK, "way %d said '%s'",

@@ -26,13 +26,13 @@ _Noreturn SF_PRINTF(3) void sf_test_fail(const char *file, int line, const char 
 /* `call` passes `&error`, which these declare. */
 #define SF_CHECK_OK(call)                                               \
     do {                                                                \
-        sf_error error = {""};                                          \
+        sf_error error = {.message = ""};                               \
         SF_CHECK_THAT((call) == SF_OK, "%s: %s", #call, error.message); \
     } while (0)
 
 #define SF_CHECK_FAILS(call, words)                                                                               \
     do {                                                                                                          \
-        sf_error error = {""};                                                                                    \
+        sf_error error = {.message = ""};                                                                         \
         SF_CHECK_THAT((call) != SF_OK && strstr(error.message, words), "%s should fail with '%s', and said '%s'", \
                       #call, words, error.message);                                                               \
     } while (0)
