@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(sketchfold VERSION 0.1.0 LANGUAGES C
+project(sketchfold VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Distinct counts, top values, quantiles and IN filters over MPI, with no shuffle")
 
 option(SKETCHFOLD_PROGRAM "Build the program; without it, only the library, which needs neither MPI nor HDF5" ON)

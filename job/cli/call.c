@@ -2,9 +2,7 @@
 
 #include "sketches/base/value.h"
 
-#include <inttypes.h>
-
-enum { MOST_GROUPS = 10 };
+enum { MOST_GROUPS = 16 };
 
 typedef struct {
     sf_call *call;
@@ -76,7 +74,7 @@ static error_t parse_top(int key, char *argument, struct argp_state *state) {
         all->status = sf_strings_add(&all->call->operands, argument, all->error);
     } else if (key == 'h') {
         if (sf_call_leads(all->call))
-            argp_help(state->root_argp, stdout, ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK, all->call->argv[0]);
+            argp_help(state->root_argp, all->call->out, ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK, all->call->argv[0]);
         all->status = SF_HELPED;
     } else {
         return ARGP_ERR_UNKNOWN;
@@ -120,17 +118,18 @@ sf_option_group sf_format_options(sf_call *call) {
 
 static void list_commands(const sf_call *call, const char *about, const sf_command *commands, size_t count) {
     int head = (int)strcspn(about, "\v");
-    printf("Usage: %s COMMAND [OPTION...]\n%.*s\n\n", call->argv[0], head, about);
+    fprintf(call->out, "Usage: %s COMMAND [OPTION...]\n%.*s\n\n", call->argv[0], head, about);
     for (size_t i = 0; i < count; i++)
-        printf("  %-12s%s\n", commands[i].name, commands[i].description);
-    printf("\n%s%s'%s COMMAND --help' says more.\n", about[head] ? about + head + 1 : "", about[head] ? "\n\n" : "",
-           call->argv[0]);
+        fprintf(call->out, "  %-12s%s\n", commands[i].name, commands[i].description);
+    fprintf(call->out, "\n%s%s'%s COMMAND --help' says more.\n", about[head] ? about + head + 1 : "",
+            about[head] ? "\n\n" : "", call->argv[0]);
 }
 
 static sf_status run_command(sf_call *call, const sf_command *command, sf_error *error) {
     char name[128], *word = call->argv[1];
     snprintf(name, sizeof name, "%s %s", call->argv[0], command->name);
-    sf_call inner = {.team = call->team, .argc = call->argc - 1, .argv = call->argv + 1, .isa = call->isa};
+    sf_call inner = {
+        .team = call->team, .out = call->out, .argc = call->argc - 1, .argv = call->argv + 1, .isa = call->isa};
     inner.argv[0] = name;
     sf_status status = command->run(&inner, error);
     inner.argv[0] = word;
@@ -160,67 +159,4 @@ sf_status sf_call_dispatch(sf_call *call, const char *about, const sf_command *c
     }
     return sf_misuse(error, "'%s' is not a command; did you mean %s? '%s --help' lists them", word, search.nearest,
                      call->argv[0]);
-}
-
-/* Cuts a suffix such as k, MB or GiB off `text`, and returns what it multiplies by. */
-static double cut_multiplier(char *text) {
-    static const char letters[] = "KMGT";
-    char *suffix = text + strcspn(text, "kKMGTB"), *rest = suffix;
-    const char *letter = *rest ? strchr(letters, *rest == 'k' ? 'K' : *rest) : NULL;
-    rest += letter != NULL;
-    double base = letter && *rest == 'i' ? 1024 : 1000, multiplier = 1;
-    rest += base == 1024;
-    if (*rest && strcmp(rest, "B") != 0)
-        return 1;
-    for (const char *power = letters; letter && power <= letter; power++)
-        multiplier *= base;
-    *suffix = '\0';
-    return multiplier;
-}
-
-sf_status sf_parse_count(const char *option, const char *text, uint64_t min, uint64_t max, uint64_t *count,
-                         sf_error *error) {
-    char digits[64];
-    bool fits = snprintf(digits, sizeof digits, "%s", text) < (int)sizeof digits;
-    double multiplier = cut_multiplier(digits);
-    sf_value number;
-    bool parsed = fits && sf_number_parse(digits, &number);
-    if (parsed && multiplier != 1)
-        number = sf_real(__builtin_round(sf_value_to_double(number) * multiplier));
-    if (!parsed || !sf_value_convert(number, SF_UINT64, &number) || number.uint64 < min || number.uint64 > max)
-        return sf_misuse(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, min, max,
-                         text);
-    *count = number.uint64;
-    return SF_OK;
-}
-
-sf_status sf_parse_real(const char *option, const char *text, double min, double max, double *real, sf_error *error) {
-    sf_value number;
-    if (!sf_number_parse(text, &number) || sf_value_to_double(number) < min || sf_value_to_double(number) > max)
-        return sf_misuse(error, "%s takes a number from %.15g to %.15g, not '%s'", option, min, max, text);
-    *real = sf_value_to_double(number);
-    return SF_OK;
-}
-
-sf_status sf_set_once(const char **setting, const char *option, const char *argument, sf_error *error) {
-    if (*setting)
-        return sf_misuse(error, "%s can be given only once", option);
-    *setting = argument;
-    return SF_OK;
-}
-
-sf_status sf_parse_confidence(const char *text, double *confidence, sf_error *error) {
-    return sf_parse_real("--confidence", text, 0.01, 0.999999999, confidence, error);
-}
-
-sf_status sf_parse_choice(const char *option, const char *text, const char *const *choices, int *choice,
-                          sf_error *error) {
-    sf_error_set(error, "%s takes", option);
-    for (*choice = 0; choices[*choice]; ++*choice) {
-        if (strcmp(text, choices[*choice]) == 0)
-            return SF_OK;
-        const char *joint = *choice == 0 ? "" : choices[*choice + 1] ? "," : " or";
-        sf_error_set(error, "%s%s %s", error->message, joint, choices[*choice]);
-    }
-    return sf_misuse(error, "%s, not '%s'", error->message, text);
 }

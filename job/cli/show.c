@@ -1,7 +1,7 @@
 #include "io/saved/result_file.h"
 #include "job/cli/commands.h"
-#include "job/cli/questions.h"
 #include "job/cli/saved_columns.h"
+#include "job/options/questions.h"
 #include "sketches/result/pick.h"
 
 static const char about[] = "Answer questions from a saved sketch, and say what it was made from.\v"

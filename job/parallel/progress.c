@@ -4,7 +4,6 @@
  * time when the whole subtree has finished. Downwards go at most two orders: to leave the work, and the last one. */
 #include "job/parallel/progress.h"
 
-#include "job/parallel/meter.h"
 #include "job/parallel/tree.h"
 
 #include <math.h>
@@ -28,7 +27,7 @@ typedef struct {
 
 struct sf_progress {
     sf_team *team;
-    sf_meter meter;
+    sf_progress_report shown;
     note own, reported;
     MPI_Request report;
     double next_poll, next_report;
@@ -78,7 +77,7 @@ static void report_up(sf_progress *progress, note subtree, double now) {
     if (progress->reported.last || !due || !may_report(progress))
         return;
     progress->reported = subtree;
-    progress->next_report = now + fmax(SHORTEST_REPORT_SECONDS, REPORT_SHARE * (now - progress->meter.start));
+    progress->next_report = now + fmax(SHORTEST_REPORT_SECONDS, REPORT_SHARE * (now - progress->shown.start));
     MPI_Isend(&progress->reported, sizeof subtree, MPI_BYTE, progress->team->parent, SF_TAG_NOTE, progress->team->ranks,
               &progress->report);
 }
@@ -98,6 +97,12 @@ static void complete_order(const sf_team *team, order *given) {
         MPI_Wait(&given->requests[child], MPI_STATUS_IGNORE);
 }
 
+static void show(const sf_progress *progress) {
+    const sf_team *team = progress->team;
+    if (team->rank == 0 && team->caller.progress)
+        team->caller.progress(team->caller.context, &progress->shown);
+}
+
 static void poll_tree(sf_progress *progress, double now) {
     sf_team *team = progress->team;
     read_notes(progress);
@@ -106,7 +111,9 @@ static void poll_tree(sf_progress *progress, double now) {
         report_up(progress, heard, now);
         heard = progress->from_parent;
     } else if (!heard.last) {
-        sf_meter_show(&progress->meter, heard.work, now);
+        progress->shown.work = heard.work;
+        progress->shown.now = now;
+        show(progress);
     }
     if (heard.last || heard.wish != SF_HALT_NONE)
         order_down(team, heard.last ? &progress->last : &progress->leave, heard);
@@ -123,8 +130,7 @@ sf_status sf_progress_start_all(sf_team *team, const char *task, const char *uni
     }
     double now = sf_team_seconds(team);
     self->team = team;
-    self->meter = (sf_meter){
-        .task = task, .unit = unit, .earlier = done, .total = total, .start = now, .last_line = team->last_line};
+    self->shown = (sf_progress_report){.task = task, .unit = unit, .earlier = done, .total = total, .start = now};
     self->report = MPI_REQUEST_NULL;
     self->next_poll = now + POLL_SECONDS;
     self->next_report = now + SHORTEST_REPORT_SECONDS;
@@ -154,8 +160,8 @@ sf_halt sf_progress_finish_all(sf_progress *progress, sf_halt wish) {
     complete_order(team, &progress->last);
     if (team->parent != SF_NO_PARENT)
         MPI_Wait(&progress->report, MPI_STATUS_IGNORE);
-    sf_meter_clear(&progress->meter);
-    team->last_line = progress->meter.last_line;
+    progress->shown.ended = true;
+    show(progress);
     sf_halt highest = (sf_halt)progress->last.content.wish;
     free(progress);
     return highest;

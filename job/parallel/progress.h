@@ -1,4 +1,4 @@
-/* Keeps the ranks of a long phase in touch without making any wait: it shows their progress on standard error, and
+/* Keeps the ranks of a long phase in touch without making any wait: it reports their progress to the caller, and
  * spreads the word when one has failed or when all should pause. */
 #ifndef SF_PARALLEL_PROGRESS_H
 #define SF_PARALLEL_PROGRESS_H

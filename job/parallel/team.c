@@ -2,7 +2,29 @@
 
 #include "sketches/base/numbers.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #define NUMBERS_AT_ONCE 4096
+
+void sf_team_set_caller(sf_team *team, sf_caller caller) {
+    team->caller = caller;
+}
+
+void sf_team_notice(const sf_team *team, const char *format, ...) {
+    if (team->rank != 0 || !team->caller.notice)
+        return;
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    team->caller.notice(team->caller.context, message);
+}
+
+bool sf_team_should_stop(const sf_team *team) {
+    return team->caller.stop && *team->caller.stop;
+}
 
 int sf_team_rank(const sf_team *team) {
     return team->rank;

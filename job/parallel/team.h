@@ -6,10 +6,34 @@
 
 #include "sketches/base/bytes.h"
 
+#include <signal.h>
+
 typedef struct sf_team sf_team;
+
+/* How far a long phase has come. Times are seconds since the team started. */
+typedef struct {
+    const char *task, *unit;
+    uint64_t earlier, work, total; /* done before `start`, done since, and all there is */
+    double start, now;
+    bool ended;
+} sf_progress_report;
+
+/* How the job reaches whoever runs it. Any member may be NULL. Only rank 0 calls the functions. */
+typedef struct {
+    void (*progress)(void *context, const sf_progress_report *report);
+    void (*notice)(void *context, const char *message);
+    void *context;
+    const volatile sig_atomic_t *stop; /* once it is set on any rank, the job ends soon with SF_STOPPED */
+} sf_caller;
 
 sf_status sf_team_start(int *argc, char ***argv, sf_team **team, sf_error *error);
 void sf_team_finish(sf_team *team);
+
+void sf_team_set_caller(sf_team *team, sf_caller caller);
+/* Tells the user of something that is no failure. On other ranks than 0 it does nothing. */
+SF_PRINTF(2) void sf_team_notice(const sf_team *team, const char *format, ...);
+/* This rank's own flag: the ranks must still agree to stop. */
+bool sf_team_should_stop(const sf_team *team);
 
 int sf_team_rank(const sf_team *team);
 int sf_team_size(const sf_team *team);

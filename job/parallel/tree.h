@@ -23,7 +23,7 @@ struct sf_team {
     size_t piece;                   /* the longest message, since MPI counts in ints */
     bool waits_in_mpi;              /* and never naps */
     double start;
-    double last_line; /* when a line of progress was last logged */
+    sf_caller caller;
 };
 
 void sf_team_alone(sf_team *team);

@@ -182,9 +182,8 @@ static sf_status take_up(sf_pass *pass, const sf_buffer *work, sf_error *error) 
     sf_cursor in = sf_cursor_over(work->bytes, work->length), problems = get_nested(&in), spans = get_nested(&in);
     SF_TRY(sf_plan_leave_out(pass->plan, &problems, error));
     sf_get_spans(&spans, pass->plan, &pass->share);
-    if (sf_team_rank(pass->team) == 0)
-        fprintf(stderr, "sketchfold: resuming from a checkpoint, with %" PRIu64 " rows to go\n",
-                sf_spans_rows(&pass->share, pass->plan));
+    sf_team_notice(pass->team, "resuming from a checkpoint, with %" PRIu64 " rows to go",
+                   sf_spans_rows(&pass->share, pass->plan));
     sf_spans_keep_share(&pass->share, pass->plan, sf_team_rank(pass->team), sf_team_size(pass->team));
     return sf_cursor_status(&spans, error);
 }

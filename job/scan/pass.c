@@ -3,21 +3,7 @@
 #include "job/parallel/gather.h"
 #include "sketches/base/numbers.h"
 
-#include <signal.h>
 #include <stdlib.h>
-
-static volatile sig_atomic_t signalled;
-
-static void note_signal(int number) {
-    (void)number;
-    signalled = 1;
-}
-
-void sf_passes_catch_signals(void) {
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    sigaction(SIGUSR1, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
 
 sf_status sf_pass_stopped(sf_error *error) {
     sf_error_set(error, "stopped by a signal, with a checkpoint saved; the same command resumes");
@@ -54,7 +40,7 @@ typedef struct {
 } running;
 
 static sf_halt wish_of(const running *run) {
-    if (signalled)
+    if (sf_team_should_stop(run->pass->team))
         return SF_HALT_TO_STOP;
     return run->pass->save_every > 0 && sf_team_seconds(run->pass->team) >= run->save_at ? SF_HALT_TO_SAVE
                                                                                          : SF_HALT_NONE;

@@ -33,8 +33,6 @@ sf_status sf_pass_read_whole_all(sf_pass *pass, sf_error *error);
 /* Leaves out the files in a list of pairs: a varint file, and its problem as a string. */
 sf_status sf_plan_leave_out(const sf_plan *plan, sf_cursor *problems, sf_error *error);
 
-/* From now on, SIGUSR1 and SIGTERM halt a pass instead of ending the process. */
-void sf_passes_catch_signals(void);
 /* SF_STOPPED, with its message. */
 sf_status sf_pass_stopped(sf_error *error);
 

@@ -8,7 +8,7 @@ import pytest
 CMAKE_PROJECT = """
 cmake_minimum_required(VERSION 3.18)
 project(user C CXX)
-find_package(sketchfold 0.1 REQUIRED COMPONENTS mpi)
+find_package(sketchfold 0.2 REQUIRED COMPONENTS mpi)
 add_executable(simulation simulation.c)
 target_link_libraries(simulation sketchfold::mpi)
 add_executable(plain plain.cpp)

@@ -1,4 +1,4 @@
-#include "job/parallel/meter.h"
+#include "job/cli/meter.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -10,10 +10,14 @@ static const char *printed(int style, int seconds) {
     static char text[8192];
     int real = dup(STDERR_FILENO), copy = memfd_create("stderr", 0);
     SF_CHECK(real >= 0 && copy >= 0 && dup2(copy, STDERR_FILENO) >= 0);
-    sf_meter meter = {"scan", "rows", .earlier = 40000000, .total = 4000000000, .style = style, .columns = 40};
-    for (uint64_t tick = 1; tick < 8 * (uint64_t)seconds; tick++)
-        sf_meter_show(&meter, 125000 * tick, (double)tick / 8);
-    sf_meter_clear(&meter);
+    sf_meter meter = {.style = style, .columns = 40};
+    sf_progress_report report = {"scan", "rows", .earlier = 40000000, .total = 4000000000};
+    for (int tick = 1; tick <= 8 * seconds; tick++) {
+        report.work += 125000;
+        report.now = tick / 8.0;
+        report.ended = tick == 8 * seconds;
+        sf_meter_show(&meter, &report);
+    }
     dup2(real, STDERR_FILENO);
     ssize_t length = pread(copy, text, sizeof text - 1, 0);
     close(real);

@@ -1,4 +1,4 @@
-#include "job/cli/request_options.h"
+#include "job/options/request.h"
 
 enum {
     DTYPE = SF_LONG_OPTION,
@@ -116,13 +116,13 @@ sf_option_group sf_hashing_options(sf_hashing *hashing) {
     return (sf_option_group){"Hashing:", list, take_hashing, hashing};
 }
 
-sf_status sf_request_finish(sf_request *request, const sf_call *call, sf_error *error) {
-    for (size_t i = 0; i < call->operands.count; i++)
-        SF_TRY(sf_strings_add(&request->inputs, call->operands.items[i], error));
+sf_status sf_request_complete(sf_request *request, const sf_strings *inputs, sf_isa isa, sf_error *error) {
+    for (size_t i = 0; i < inputs->count; i++)
+        SF_TRY(sf_strings_add(&request->inputs, inputs->items[i], error));
     if (!request->inputs.count && !request->lists.count)
-        return sf_misuse(error, "name at least one input file; '%s --help' has examples", call->argv[0]);
+        return sf_misuse(error, "name at least one input file; --help has examples");
     if (request->group_by && request->per_file)
         return sf_misuse(error, "--group-by and --per-file each make the groups: choose one");
-    request->source.isa = call->isa;
+    request->source.isa = isa;
     return sf_source_options_check(&request->source, error);
 }

@@ -1,4 +1,4 @@
-#include "job/cli/questions.h"
+#include "job/options/questions.h"
 
 #include "sketches/base/array.h"
 #include "sketches/base/tuple.h"

@@ -1,4 +1,4 @@
-#include "job/parallel/meter.h"
+#include "job/cli/meter.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -85,23 +85,27 @@ static phrase time_left(double seconds) {
     return said;
 }
 
-static void print(const sf_meter *meter, uint64_t work, double now) {
-    double total = (double)meter->total, done = fmin((double)meter->earlier + (double)work, total);
-    double share = total > 0 ? done / total : 1, rate = (double)work / (now - meter->start);
+static void print(const sf_meter *meter, const sf_progress_report *report) {
+    double total = (double)report->total, done = fmin((double)report->earlier + (double)report->work, total);
+    double share = total > 0 ? done / total : 1, rate = (double)report->work / (report->now - report->start);
     char facts[160], cells[BAR_CELLS + 1] = "", line[256];
-    snprintf(facts, sizeof facts, "%d%% of %s %s, %s/s%s", (int)(100 * share), amount(total).text, meter->unit,
+    snprintf(facts, sizeof facts, "%d%% of %s %s, %s/s%s", (int)(100 * share), amount(total).text, report->unit,
              amount(rate).text, time_left(rate > 0 ? (total - done) / rate : INFINITY).text);
     if (meter->style == SF_METER_LINES) {
-        fprintf(stderr, "sketchfold: %s: %s\n", meter->task, facts);
+        fprintf(stderr, "sketchfold: %s: %s\n", report->task, facts);
         return;
     }
     memset(cells, '#', (size_t)(share * BAR_CELLS));
-    snprintf(line, sizeof line, "%s [%-*s] %s", meter->task, BAR_CELLS, cells, facts);
+    snprintf(line, sizeof line, "%s [%-*s] %s", report->task, BAR_CELLS, cells, facts);
     fprintf(stderr, "\r%.*s" END_OF_BAR, meter->columns - 1, line);
 }
 
-void sf_meter_show(sf_meter *meter, uint64_t work, double now) {
-    if (now < QUIET_SECONDS || now - meter->start < BAR_SECONDS)
+void sf_meter_show(void *context, const sf_progress_report *report) {
+    sf_meter *meter = context;
+    const double now = report->now;
+    if (report->ended && meter->last_bar > report->start)
+        fputs("\r" END_OF_BAR, stderr);
+    if (report->ended || now < QUIET_SECONDS || now - report->start < BAR_SECONDS)
         return;
     if (meter->style == SF_METER_UNDECIDED)
         choose_style(meter);
@@ -112,10 +116,5 @@ void sf_meter_show(sf_meter *meter, uint64_t work, double now) {
         meter->last_line = now;
     else
         return;
-    print(meter, work, now);
-}
-
-void sf_meter_clear(const sf_meter *meter) {
-    if (meter->last_bar > 0)
-        fputs("\r" END_OF_BAR, stderr);
+    print(meter, report);
 }

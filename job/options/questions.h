@@ -1,9 +1,9 @@
 /* The options that ask questions and size the sketches. sf_answers_print answers them. */
-#ifndef SF_CLI_QUESTIONS_H
-#define SF_CLI_QUESTIONS_H
+#ifndef SF_OPTIONS_QUESTIONS_H
+#define SF_OPTIONS_QUESTIONS_H
 
 #include "io/write/answers.h"
-#include "job/cli/call.h"
+#include "job/options/option.h"
 
 void sf_questions_free(sf_questions *questions);
 

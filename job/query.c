@@ -1,0 +1,120 @@
+#include "job/query.h"
+
+#include "io/saved/result_file.h"
+#include "io/select/selector.h"
+#include "job/filter/build.h"
+#include "job/scan/recount.h"
+
+enum { CHECKPOINT = SF_LONG_OPTION, CHECKPOINT_EVERY, MEMORY };
+enum { DEFAULT_CHECKPOINT_SECONDS = 300 };
+
+void sf_query_free(sf_query *query) {
+    sf_questions_free(&query->questions);
+    sf_request_free(&query->request);
+}
+
+static sf_status check_output_name(const char *path, sf_error *error) {
+    const char *extension = strrchr(path, '.');
+    if (strcmp(path, "-") == 0 ||
+        (extension && (strcasecmp(extension, ".json") == 0 || strcasecmp(extension, ".csv") == 0)))
+        return sf_misuse(error,
+                         "-o saves sketches, as in -o day.sk, and not '%s'; the answers go to standard output, "
+                         "as in --format csv > answers.csv",
+                         path);
+    return SF_OK;
+}
+
+static sf_status take_option(void *state, int key, const char *argument, sf_error *error) {
+    sf_query *query = state;
+    switch (key) {
+    case 'o':
+        query->output = argument;
+        return check_output_name(argument, error);
+    case CHECKPOINT:
+        query->checkpoint.folder = argument;
+        return *argument ? SF_OK : sf_misuse(error, "--checkpoint needs the name of a folder");
+    case CHECKPOINT_EVERY:
+        return sf_parse_real("--checkpoint-every", argument, 0.001, 1e7, &query->checkpoint.every, error);
+    default:
+        return sf_parse_count("--memory", argument, 1000000, UINT64_MAX, &query->request.group_memory, error);
+    }
+}
+
+void sf_query_options(sf_query *query, sf_option_group groups[SF_QUERY_OPTION_GROUPS]) {
+    static const struct argp_option options[] = {
+        {"output", 'o', "OUT.sk", 0, "Save the sketches, for show, merge and set", 0},
+        {"checkpoint", CHECKPOINT, "DIR", 0,
+         "Save progress there, and on SIGUSR1 or SIGTERM stop with status 75; the same command resumes", 0},
+        {"checkpoint-every", CHECKPOINT_EVERY, "SECONDS", 0, "The time between checkpoints (300)", 0},
+        {"memory", MEMORY, "BYTES", 0, "The most that a rank's groups may take, such as 2G (half of what is free)", 0},
+        {0}};
+    const sf_option_group all[SF_QUERY_OPTION_GROUPS] = {
+        sf_input_options(&query->request),
+        sf_question_options(&query->questions),
+        sf_sizing_options(&query->questions),
+        sf_grouping_options(&query->request),
+        sf_source_option_group(&query->request.source),
+        sf_hashing_options(&query->recipe.hashing),
+        {"Saving and long runs:", options, take_option, query},
+    };
+    memcpy(groups, all, sizeof all);
+}
+
+sf_status sf_query_finish(sf_query *query, const sf_strings *inputs, int ranks, sf_isa isa, sf_error *error) {
+    SF_TRY(sf_request_complete(&query->request, inputs, isa, error));
+    SF_TRY(sf_questions_recipe(&query->questions, &query->recipe, error));
+    if (query->checkpoint.every > 0 && !query->checkpoint.folder)
+        return sf_misuse(error, "--checkpoint-every needs --checkpoint DIR");
+    if (query->checkpoint.every == 0)
+        query->checkpoint.every = DEFAULT_CHECKPOINT_SECONDS;
+    query->checkpoint.saves_when_done = query->questions.exact;
+    query->recipe.isa = isa;
+    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
+        query->recipe.specs[family].parts = (uint64_t)ranks;
+    return SF_OK;
+}
+
+/* A column that a pattern or no -c brings in need not answer anything. */
+static bool is_named(const sf_request *request, const char *column) {
+    for (size_t i = 0; i < request->selectors.count; i++)
+        if (sf_pattern_selects(request->selectors.items[i], column))
+            return false;
+    return request->selectors.count || request->keys.count;
+}
+
+/* Finds before the scan what would fail after it. */
+static sf_status check(const sf_team *team, const sf_query *query, const sf_plan *plan, sf_error *error) {
+    const bool all_answer_something = query->questions.distinct || query->questions.top;
+    size_t suited = 0;
+    for (size_t i = sf_plan_column_count(plan); i--;) {
+        const char *name = sf_plan_column_name(plan, i);
+        sf_status status = sf_questions_check_column(&query->questions, name, sf_plan_column_type(plan, i),
+                                                     sf_plan_column_parts(plan, i), error);
+        suited += status == SF_OK;
+        if (status != SF_OK && ((!all_answer_something && is_named(&query->request, name)) || (!i && !suited)))
+            return status;
+    }
+    return query->output && sf_team_rank(team) == 0 ? sf_result_check_output(query->output, sf_plan_paths(plan), error)
+                                                    : SF_OK;
+}
+
+static sf_status run_plan_all(sf_team *team, sf_query *query, const sf_plan *plan, sf_result *result, sf_job *job,
+                              sf_error *error) {
+    SF_TRY(sf_agree_all(team, check(team, query, plan, error), error));
+    job->plan_seconds = sf_team_seconds(team);
+    SF_TRY(sf_filter_size_all(team, plan, &query->recipe, job, error));
+    SF_TRY(sf_summarize_resumably_all(team, plan, &query->recipe, &query->checkpoint, result, job, error));
+    if (query->questions.exact)
+        SF_TRY(sf_recount_all(team, plan, result, job, error));
+    const bool saves = query->output && sf_team_rank(team) == 0;
+    return sf_agree_all(team, saves ? sf_result_save(result, query->output, error) : SF_OK, error);
+}
+
+sf_status sf_query_run_all(sf_team *team, sf_query *query, sf_result *result, sf_job *job, sf_error *error) {
+    sf_plan *plan = NULL;
+    sf_status status = sf_plan_all(team, &query->request, &plan, error);
+    if (status == SF_OK)
+        status = run_plan_all(team, query, plan, result, job, error);
+    sf_plan_free(plan);
+    return status;
+}
