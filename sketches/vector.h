@@ -15,6 +15,12 @@ typedef struct {
     uint64_t dropped;        /* in a tally: the missing rows left out */
     sf_padded padded;        /* in a tally: the same texts as they are stored, if that is how they lie */
     sf_upcoming upcoming;
+    bool constant; /* a hint: every value is the same as the first, or all are missing */
 } sf_vector;
+
+/* Some of the rows of a batch, a bit for each. Bits past the last row are clear. */
+typedef struct {
+    uint64_t words[SF_BATCH_ROWS / 64];
+} sf_row_set;
 
 #endif

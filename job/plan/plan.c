@@ -8,8 +8,9 @@
 #include <stdlib.h>
 
 void sf_request_free(sf_request *request) {
-    sf_strings *lists[] = {&request->inputs,    &request->lists, &request->source.missing,
-                           &request->selectors, &request->keys,  &request->where};
+    sf_strings *lists[] = {&request->inputs, &request->lists, &request->source.missing, &request->selectors,
+                           &request->keys,   &request->where, &request->with,           &request->lets,
+                           &request->groups, &request->over,  &request->carried};
     for (size_t i = 0; i < SF_COUNT_OF(lists); i++)
         sf_strings_free(lists[i]);
 }

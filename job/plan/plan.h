@@ -2,30 +2,11 @@
 #ifndef SF_PLAN_H
 #define SF_PLAN_H
 
-#include "io/source.h"
 #include "job/parallel/team.h"
+#include "job/plan/request.h"
 #include "sketches/result/result.h"
 
-/* The table that a command was pointed at. */
-typedef struct {
-    sf_strings inputs; /* paths and globs */
-    sf_strings lists;  /* files that list more paths */
-    sf_source_options source;
-    bool skip_bad_files;
-
-    sf_strings selectors;
-    sf_strings keys; /* each a list of columns, as typed, that together are one column */
-    sf_strings where;
-    const char *group_by, *weight;
-    bool per_file;
-    uint64_t group_memory; /* the bytes that a rank's groups may take, or 0 for half of its share of the host's */
-
-    bool needs_row_numbers; /* for sf_rows_number */
-} sf_request;
-
 typedef struct sf_plan sf_plan;
-
-void sf_request_free(sf_request *request);
 
 /* `request` must outlive the plan. */
 sf_status sf_plan_all(sf_team *team, const sf_request *request, sf_plan **plan, sf_error *error);

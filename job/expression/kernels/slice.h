@@ -2,12 +2,7 @@
 #ifndef SF_EXPRESSION_KERNELS_SLICE_H
 #define SF_EXPRESSION_KERNELS_SLICE_H
 
-#include "sketches/batch.h"
-
-/* Bits past the last row are clear. */
-typedef struct {
-    uint64_t words[SF_BATCH_ROWS / 64];
-} sf_row_set;
+#include "sketches/vector.h"
 
 /* The keys from `low` to `high`, or all others. */
 typedef struct {
