@@ -25,13 +25,14 @@ static sf_status open_input(sf_input *input, sf_error *error) {
     struct stat facts;
     input->file = open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A pipe without a writer would block.
     if (input->file < 0 || fstat(input->file, &facts) != 0)
-        return sf_fail(error, "cannot open it: %s", strerror(errno));
+        return sf_fail_as(sf_errno_kind(errno), error, "cannot open it: %s", strerror(errno));
     if (S_ISDIR(facts.st_mode))
         return sf_fail(error, "it is a folder; name the files in it, as in '%s/*.h5'", input->path);
     if (!S_ISREG(facts.st_mode))
         return sf_fail(error, "it is a pipe or a device, which ranks cannot share; save the data in a file first");
     fcntl(input->file, F_SETFL, 0);
     input->size = (uint64_t)facts.st_size;
+    SF_TRY(sf_snapshot_note_file(&input->snapshot, input->path, &facts, false, error));
     return sf_read_at(input->file, 0, input->head, sf_min(input->size, sizeof input->head), error);
 }
 
@@ -50,14 +51,20 @@ static sf_status choose_format(const sf_input *input, const sf_input_format **fo
     return sf_fail(error, "it is neither HDF5 nor .npy; if it is raw binary, give its type, as in --dtype float32");
 }
 
-sf_status sf_source_open(const char *path, const sf_source_options *options, sf_source **opened, sf_error *error) {
+sf_status sf_source_reopen(const char *path, const sf_source_options *options, sf_text snapshot, sf_source **opened,
+                           sf_error *error) {
     size_t size = strlen(path) + 1;
     sf_source *source = calloc(1, sizeof *source + size);
     if (!source)
         return sf_out_of_memory(error);
     source->input.path = memcpy(source + 1, path, size);
     source->input.options = options;
-    sf_status status = open_input(&source->input, error);
+    source->input.file = -1;
+    sf_status status = snapshot.length ? sf_snapshot_decode(snapshot, path, &source->input.snapshot, error) : SF_OK;
+    if (status == SF_OK)
+        status = sf_source_confirm(source, error);
+    if (status == SF_OK)
+        status = open_input(&source->input, error);
     if (status == SF_OK)
         status = choose_format(&source->input, &source->format, error);
     if (status == SF_OK)
@@ -68,6 +75,18 @@ sf_status sf_source_open(const char *path, const sf_source_options *options, sf_
     return status;
 }
 
+sf_status sf_source_open(const char *path, const sf_source_options *options, sf_source **opened, sf_error *error) {
+    return sf_source_reopen(path, options, (sf_text){0}, opened, error);
+}
+
+void sf_source_put_snapshot(const sf_source *source, sf_buffer *out) {
+    sf_put_snapshot(out, &source->input.snapshot);
+}
+
+sf_status sf_source_confirm(const sf_source *source, sf_error *error) {
+    return sf_snapshot_confirm(&source->input.snapshot, error);
+}
+
 void sf_source_close(sf_source *source) {
     if (!source)
         return;
@@ -76,11 +95,12 @@ void sf_source_close(sf_source *source) {
         source->format->close(source->file);
     if (source->input.file >= 0)
         close(source->input.file);
+    sf_snapshot_free(&source->input.snapshot);
     free(source);
 }
 
 uint64_t sf_source_reach(const sf_source *source) {
-    return source->input.reach;
+    return source->input.snapshot.fingerprint;
 }
 
 uint64_t sf_source_bytes_read(const sf_source *source) {

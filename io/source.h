@@ -12,6 +12,7 @@ typedef struct {
     bool raw;           /* apply none of the file's conventions */
     sf_strings missing; /* more values that count as missing, as typed */
     sf_isa isa;
+    bool stamps_every_chunk; /* sf_source_reach looks at all the files of a Zarr array, not at a sample */
 } sf_source_options;
 
 /* How a reader walks a column. */
@@ -59,6 +60,14 @@ sf_status sf_source_options_check(const sf_source_options *options, sf_error *er
 sf_status sf_source_open(const char *path, const sf_source_options *options, sf_source **opened, sf_error *error);
 void sf_source_close(sf_source *source);
 
+/* Whoever plans puts a snapshot of the source once its columns are selected. Whoever reads opens the source with that
+ * snapshot, and confirms it before keeping what was read, and also after a failure, which a change may explain. A
+ * change is an error of kind SF_SYSTEM. An HDF5 file in SWMR mode may grow, and keeps the shapes that it had. */
+void sf_source_put_snapshot(const sf_source *source, sf_buffer *out);
+sf_status sf_source_reopen(const char *path, const sf_source_options *options, sf_text snapshot, sf_source **opened,
+                           sf_error *error);
+sf_status sf_source_confirm(const sf_source *source, sf_error *error);
+
 /* The columns that a selector matches, in a stable order; for NULL, all. No match is an error that offers the
  * nearest name. A column that cannot be read is listed with its problem. */
 sf_status sf_source_select(sf_source *source, const char *selector, sf_columns *columns, sf_error *error);
@@ -83,6 +92,9 @@ void sf_reader_seek(sf_reader *reader, uint64_t first, uint64_t end);
 
 /* The vector is valid until the next call. It may be of any length; readers in step need not cut theirs alike. */
 sf_status sf_reader_next(sf_reader *reader, sf_vector *block, sf_error *error);
+
+/* How many of the rows given so far, in all ranges, were never written. */
+uint64_t sf_reader_unwritten(const sf_reader *reader);
 
 /* The row, in C order, of a value of the last block. Not in a tally. */
 uint64_t sf_reader_row(const sf_reader *reader, size_t index);

@@ -84,6 +84,11 @@ static sf_status fetch(sf_dataset *dataset, uint64_t position, sf_piece *piece, 
         sf_tiling_box(tiling, first, &tile);
         sf_copy_box(tiling->rank, dataset->element_size, &tile, own->tiled.piece->bytes, own->tiled.piece->repeated,
                     &band, space);
+        const sf_piece *tiled = own->tiled.piece;
+        if (tiled->unwritten && !sf_piece_marks(piece, false))
+            return sf_out_of_memory(error);
+        if (tiled->unwritten)
+            sf_copy_box(tiling->rank, 1, &tile, tiled->unwritten, tiled->repeated, &band, piece->marks.bytes);
         if (own->points)
             SF_TRY(hold_with(piece, own->tiled.piece, error));
     } while (sf_box_step(tiling->rank, &band, tiling->tile, point));

@@ -23,7 +23,7 @@ sf_dataset *sf_dataset_hold(sf_dataset *dataset) {
 static void empty(sf_piece *piece) {
     if (piece->attached)
         piece->detach(piece->attached);
-    *piece = (sf_piece){.room = piece->room};
+    *piece = (sf_piece){.room = piece->room, .marks = piece->marks};
 }
 
 void sf_dataset_release(sf_dataset *dataset) {
@@ -32,6 +32,7 @@ void sf_dataset_release(sf_dataset *dataset) {
     for (size_t i = 0; i < dataset->piece_count; i++) {
         empty(dataset->pieces[i]);
         sf_buffer_free(&dataset->pieces[i]->room);
+        sf_buffer_free(&dataset->pieces[i]->marks);
         free(dataset->pieces[i]);
     }
     free(dataset->pieces);
@@ -109,6 +110,22 @@ uint8_t *sf_piece_space(sf_piece *piece, size_t length) {
     uint8_t *space = sf_put_space(&piece->room, length);
     piece->bytes = space;
     return space;
+}
+
+void sf_piece_leave_unwritten(sf_piece *piece, const uint8_t *fill) {
+    static const uint8_t mark = 1;
+    piece->bytes = fill;
+    piece->repeated = true;
+    piece->unwritten = &mark;
+}
+
+uint8_t *sf_piece_marks(sf_piece *piece, bool unwritten) {
+    if (piece->unwritten)
+        return piece->marks.bytes;
+    piece->marks.length = 0;
+    uint8_t *marks = sf_put_space(&piece->marks, piece->count);
+    piece->unwritten = marks;
+    return marks ? memset(marks, unwritten, piece->count) : NULL;
 }
 
 void sf_piece_start_tile(sf_piece *piece, const sf_tiling *tiling, uint64_t position, sf_box *box) {

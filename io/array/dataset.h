@@ -10,9 +10,11 @@ typedef struct {
     uint64_t first, count;
     const uint8_t *bytes;
     bool repeated; /* `bytes` is one element that stands for all */
+    /* For each element, or for all if they are repeated: 1 if it was never written. NULL if all were. */
+    const uint8_t *unwritten;
 
-    sf_buffer room; /* for the format to fill; it is kept for the next piece */
-    void *attached; /* what else `bytes` needs, and how to be rid of it */
+    sf_buffer room, marks; /* for the format to fill; they are kept for the next piece */
+    void *attached;        /* what else `bytes` needs, and how to be rid of it */
     void (*detach)(void *attached);
 
     size_t holders;
@@ -71,6 +73,12 @@ void sf_piece_release(sf_piece *piece);
 
 /* Makes `bytes` the piece's own room for its elements, and returns that, or NULL. */
 uint8_t *sf_piece_space(sf_piece *piece, size_t length);
+
+/* Makes every element the one at `fill`, and unwritten. */
+void sf_piece_leave_unwritten(sf_piece *piece, const uint8_t *fill);
+
+/* Gives each element a mark, which starts as `unwritten`, and returns those, or NULL. */
+uint8_t *sf_piece_marks(sf_piece *piece, bool unwritten);
 
 /* Makes it the tile that a position lies in, with no bytes yet. */
 void sf_piece_start_tile(sf_piece *piece, const sf_tiling *tiling, uint64_t position, sf_box *box);

@@ -21,6 +21,7 @@ struct sf_reader {
     sf_elements rows;                 /* values not yet decoded */
     uint64_t times;                   /* that each of those occurs */
     uint64_t next_row, block_row;     /* counted from the start of the stepper's last run */
+    uint64_t unwritten;               /* of the rows found so far */
     sf_buffer gathered;
 
     sf_decoder decoder;
@@ -186,6 +187,17 @@ static sf_status open_elements(sf_reader *reader, sf_elements *elements, sf_erro
     return SF_OK;
 }
 
+/* Of the rows that were just found. */
+static uint64_t count_unwritten(const sf_reader *reader) {
+    const sf_elements marks = reader->stepper.unwritten;
+    if (!marks.bytes || !marks.stride)
+        return marks.bytes ? reader->rows.count * reader->times : 0;
+    uint64_t count = 0;
+    for (uint64_t row = reader->next_row; row < reader->next_row + reader->rows.count; row++)
+        count += marks.bytes[row / reader->item_rows * marks.stride];
+    return count;
+}
+
 /* Leaves no rows only at the end of the range. */
 static sf_status find_rows(sf_reader *reader, sf_error *error) {
     if (reader->rows.count)
@@ -205,6 +217,7 @@ static sf_status find_rows(sf_reader *reader, sf_error *error) {
     reader->rows_to_skip = 0;
     reader->rows.count = sf_min(reader->rows.count, reader->rows_left);
     reader->rows_left -= reader->rows.count;
+    reader->unwritten += count_unwritten(reader);
     if (reader->counts_bytes)
         *reader->stepper.dataset->bytes_read += reader->rows.count * reader->field.layout.size;
     return SF_OK;
@@ -285,6 +298,10 @@ static sf_status next_padded_block(sf_reader *reader, sf_vector *block, sf_error
 sf_status sf_reader_next(sf_reader *reader, sf_vector *block, sf_error *error) {
     return sf_within((reader->gives_padded ? next_padded_block : next_block)(reader, block, error), error, "%s",
                      reader->selector);
+}
+
+uint64_t sf_reader_unwritten(const sf_reader *reader) {
+    return reader->unwritten;
 }
 
 uint64_t sf_reader_row(const sf_reader *reader, size_t index) {

@@ -27,6 +27,9 @@ static sf_status take(sf_stepper *stepper, uint64_t position, uint64_t width, ui
     size_t size = piece->repeated ? 0 : stepper->dataset->element_size;
     uint64_t count = sf_min(most, sf_divide_up(piece->first + piece->count - position, width));
     *run = (sf_elements){piece->bytes + (position - piece->first) * size, size * width, count};
+    const size_t mark = !piece->repeated;
+    stepper->unwritten = (sf_elements){piece->unwritten ? piece->unwritten + (position - piece->first) * mark : NULL,
+                                       mark * width, count};
     return SF_OK;
 }
 

@@ -13,8 +13,9 @@ typedef struct {
     uint64_t component;
     uint64_t at, end;
     sf_piece *piece;
-    sf_box box;          /* the last run's tile, if the tiling is not in order */
-    uint64_t first_item; /* of the last run, in that tile or else in the dataset */
+    sf_elements unwritten; /* the marks of the last run's items; without bytes if all were written */
+    sf_box box;            /* the last run's tile, if the tiling is not in order */
+    uint64_t first_item;   /* of the last run, in that tile or else in the dataset */
 } sf_stepper;
 
 void sf_stepper_start(sf_stepper *stepper, sf_dataset *dataset, uint64_t component);

@@ -3,6 +3,7 @@
 #define SF_FORMAT_H
 
 #include "io/array/dataset.h"
+#include "io/snapshot.h"
 
 /* A file whose format is being found out. */
 typedef struct {
@@ -12,7 +13,7 @@ typedef struct {
     uint8_t head[512]; /* its first bytes, then zeros */
     const sf_source_options *options;
     uint64_t bytes_read;
-    uint64_t reach; /* see sf_source_reach */
+    sf_snapshot snapshot; /* the input itself is noted; a format notes what else it reads */
 } sf_input;
 
 /* A name that leads nowhere, but is there, counts as a dataset: opening it says what is wrong. */

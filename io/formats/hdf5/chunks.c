@@ -123,8 +123,7 @@ static sf_status fetch_unwritten(sf_h5_dataset *dataset, const sf_box *tile, sf_
     SF_TRY(sf_h5_index_note_gap(&dataset->chunks->index, error));
     SF_TRY(sf_h5_find_fill(dataset, tile->origin, error));
     piece->count = sf_max(unwritten_until(dataset, tile), piece->first + piece->count) - piece->first;
-    piece->bytes = dataset->fill;
-    piece->repeated = true;
+    sf_piece_leave_unwritten(piece, dataset->fill);
     return SF_OK;
 }
 

@@ -78,8 +78,7 @@ static sf_status fetch(sf_dataset *base, uint64_t position, sf_piece *piece, sf_
     sf_piece_start_tile(piece, &base->tiling, position, &box);
     if (dataset->unwritten) {
         SF_TRY(sf_h5_find_fill(dataset, box.origin, error));
-        piece->bytes = dataset->fill;
-        piece->repeated = true;
+        sf_piece_leave_unwritten(piece, dataset->fill);
         return SF_OK;
     }
     *base->bytes_read += box.elements * base->element_size;
@@ -130,6 +129,8 @@ static sf_status read_shape(sf_h5_dataset *dataset, sf_error *error) {
         rank = 1;
     for (int axis = 0; axis < rank; axis++)
         shape[axis] = dims[axis];
+    const bool grows = dataset->is_swmr || dataset->layout == H5D_VIRTUAL;
+    SF_TRY(sf_snapshot_pin_shape(&dataset->input->snapshot, dataset->place.identity, grows, rank, shape, error));
     return sf_tiling_start(&dataset->base.tiling, rank, shape, error);
 }
 
@@ -140,7 +141,9 @@ static sf_status inspect(sf_h5_dataset *dataset, sf_error *error) {
     SF_TRY(sf_h5_fields_of(dataset->type, &dataset->base.fields, error));
     dataset->place = sf_h5_place_of(dataset->id);
     dataset->window = (sf_window){.file = dataset->place.descriptor, .file_size = dataset->place.file_size};
-    sf_h5_note_files(dataset->id, dataset->creation, dataset->place.descriptor, &dataset->input->reach);
+    SF_TRY(
+        sf_h5_note_files(dataset->id, dataset->creation, dataset->place.descriptor, &dataset->input->snapshot, error));
+    dataset->is_swmr = sf_h5_is_swmr(dataset->place.descriptor);
     dataset->base.identity = dataset->place.identity;
     dataset->base.element_size = H5Tget_size(dataset->type);
     dataset->varies = sf_h5_type_varies(dataset->type);

@@ -14,7 +14,8 @@ typedef struct {
     hid_t id, type, space, creation;
     sf_h5_place place;
     H5D_layout_t layout;
-    bool varies; /* elements in memory are not those in the file */
+    bool varies;  /* elements in memory are not those in the file */
+    bool is_swmr; /* a writer may be adding to it */
     sf_h5_pipeline filters;
 
     sf_extent extent;               /* if `base.flat` */

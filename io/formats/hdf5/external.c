@@ -2,13 +2,13 @@
 
 #include "sketches/base/numbers.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 static char *if_present(const char *folder, const char *more, const char *name) {
     char *path = NULL;
@@ -57,7 +57,8 @@ static sf_status check_file(const sf_h5_dataset *dataset, const char *name, uint
     snprintf(path, sizeof path, "%s%s", *name == '/' ? "" : folder, name);
     struct stat facts;
     if (stat(path, &facts) != 0 || access(path, R_OK) != 0)
-        return sf_fail(error, "its data is in the external file %s, which is missing or cannot be read", name);
+        return sf_fail_as(sf_errno_kind(errno), error,
+                          "its data is in the external file %s, which is missing or cannot be read", name);
     if ((uint64_t)facts.st_size < end)
         return sf_fail(error, "its external file %s is truncated: it should have %" PRIu64 " bytes", name, end);
     return SF_OK;
@@ -78,23 +79,28 @@ static herr_t get_external(hid_t creation, int number, external_file *file) {
     return H5Pget_external(creation, (unsigned)number, sizeof file->name - 1, file->name, &file->offset, &file->size);
 }
 
-static void note_file(const struct stat *facts, uint64_t *reach) {
-    const uint64_t numbers[] = {(uint64_t)facts->st_size, (uint64_t)facts->st_mtim.tv_sec,
-                                (uint64_t)facts->st_mtim.tv_nsec};
-    *reach = XXH3_64bits_withSeed(numbers, sizeof numbers, *reach);
-}
-
-void sf_h5_note_files(hid_t dataset, hid_t creation, int descriptor, uint64_t *reach) {
+sf_status sf_h5_note_files(hid_t dataset, hid_t creation, int descriptor, sf_snapshot *snapshot, sf_error *error) {
     struct stat facts;
-    if (fstat(descriptor, &facts) == 0)
-        note_file(&facts, reach);
+    char *path = sf_h5_file_path(dataset);
+    if (!path)
+        return sf_out_of_memory(error);
+    sf_status status = SF_OK;
+    if (fstat(descriptor, &facts) == 0) {
+        sf_snapshot_mix(snapshot, &facts);
+        status = sf_snapshot_note_file(snapshot, path, &facts, sf_h5_is_swmr(descriptor), error);
+    }
+    free(path);
     external_file file;
-    for (int i = 0; i < H5Pget_external_count(creation) && get_external(creation, i, &file) >= 0; i++) {
-        char *path = sf_h5_locate(dataset, file.name, "HDF5_EXTFILE_PREFIX");
-        if (path && stat(path, &facts) == 0)
-            note_file(&facts, reach);
+    for (int i = 0; status == SF_OK && i < H5Pget_external_count(creation) && get_external(creation, i, &file) >= 0;
+         i++) {
+        path = sf_h5_locate(dataset, file.name, "HDF5_EXTFILE_PREFIX");
+        if (path && stat(path, &facts) == 0) {
+            sf_snapshot_mix(snapshot, &facts);
+            status = sf_snapshot_note_file(snapshot, path, &facts, false, error);
+        }
         free(path);
     }
+    return status;
 }
 
 static sf_status check_files(const sf_h5_dataset *dataset, char *folder, sf_error *error) {

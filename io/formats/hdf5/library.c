@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #if !H5_VERSION_GE(1, 10, 7)
 #error "HDF5 1.10.7 or later is needed"
@@ -41,6 +42,15 @@ sf_h5_reason sf_h5_why(void) {
 
 sf_status sf_h5_check(int64_t outcome, const char *doing, sf_error *error) {
     return outcome < 0 ? sf_fail(error, "cannot %s: %s", doing, sf_h5_why().text) : SF_OK;
+}
+
+bool sf_h5_is_swmr(int descriptor) {
+    enum { VERSION_AT = 8, FLAGS_AT = 11, SWMR_WRITE = 4 };
+    uint8_t start[FLAGS_AT + 1];
+    for (off_t at = 0; pread(descriptor, start, sizeof start, at) == sizeof start; at = at ? 2 * at : 512)
+        if (memcmp(start, "\x89HDF\r\n\x1a\n", VERSION_AT) == 0)
+            return start[VERSION_AT] >= 3 && start[FLAGS_AT] & SWMR_WRITE;
+    return false;
 }
 
 sf_status sf_h5_open_file(const char *path, hid_t *file, sf_error *error) {

@@ -12,6 +12,9 @@ void sf_h5_start(void);
 /* Opens a file to read, also while another process has it. */
 sf_status sf_h5_open_file(const char *path, hid_t *file, sf_error *error);
 
+/* Whether the superblock says that a writer has the file open in SWMR mode, in which it only grows. */
+bool sf_h5_is_swmr(int descriptor);
+
 /* Why the last call failed. Any other call to the library forgets it. */
 typedef struct {
     char text[256];

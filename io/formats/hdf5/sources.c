@@ -88,17 +88,17 @@ static sf_status open_named(hid_t holder, const source_name *name, hid_t *datase
     return blame(status, name, error);
 }
 
-static sf_status check_sources(hid_t holder, hid_t creation, int depth, uint64_t *reach, sf_error *error);
+static sf_status check_sources(hid_t holder, hid_t creation, int depth, sf_snapshot *snapshot, sf_error *error);
 
-static sf_status check_source(hid_t source, int depth, uint64_t *reach, sf_error *error) {
+static sf_status check_source(hid_t source, int depth, sf_snapshot *snapshot, sf_error *error) {
     SF_H5_SCOPED creation = H5Dget_create_plist(source);
-    sf_h5_note_files(source, creation, sf_h5_place_of(source).descriptor, reach);
+    SF_TRY(sf_h5_note_files(source, creation, sf_h5_place_of(source).descriptor, snapshot, error));
     if (H5Pget_layout(creation) != H5D_VIRTUAL)
         return SF_OK;
     if (depth == DEEPEST_SOURCE)
         return sf_fail(error, "virtual datasets go round in a circle, or more than %d deep, which is the limit",
                        DEEPEST_SOURCE);
-    return check_sources(source, creation, depth + 1, reach, error);
+    return check_sources(source, creation, depth + 1, snapshot, error);
 }
 
 static bool source_exists(hid_t holder, const source_name *name) {
@@ -124,7 +124,7 @@ static sf_status series_goes_on(hid_t holder, hid_t creation, size_t mapping, ui
     return SF_OK;
 }
 
-static sf_status check_mapping(hid_t holder, hid_t creation, size_t mapping, int depth, uint64_t *reach,
+static sf_status check_mapping(hid_t holder, hid_t creation, size_t mapping, int depth, sf_snapshot *snapshot,
                                sf_error *error) {
     bool goes_on = true;
     for (uint64_t block = 0; goes_on; block++) {
@@ -132,7 +132,7 @@ static sf_status check_mapping(hid_t holder, hid_t creation, size_t mapping, int
         SF_H5_SCOPED source = 0;
         SF_TRY(name_source(creation, mapping, block, &name, error));
         SF_TRY(open_named(holder, &name, &source, error));
-        SF_TRY(check_source(source, depth, reach, error));
+        SF_TRY(check_source(source, depth, snapshot, error));
         if (!name.numbered)
             break;
         SF_TRY(series_goes_on(holder, creation, mapping, block + 1, &goes_on, error));
@@ -140,23 +140,23 @@ static sf_status check_mapping(hid_t holder, hid_t creation, size_t mapping, int
     return SF_OK;
 }
 
-static sf_status check_sources(hid_t holder, hid_t creation, int depth, uint64_t *reach, sf_error *error) {
+static sf_status check_sources(hid_t holder, hid_t creation, int depth, sf_snapshot *snapshot, sf_error *error) {
     size_t count = 0;
     SF_TRY(sf_h5_check(H5Pget_virtual_count(creation, &count), "list its sources", error));
     for (size_t i = 0; i < count; i++)
-        SF_TRY(check_mapping(holder, creation, i, depth, reach, error));
+        SF_TRY(check_mapping(holder, creation, i, depth, snapshot, error));
     return SF_OK;
 }
 
 sf_status sf_h5_sources_check(const sf_h5_dataset *dataset, sf_error *error) {
-    return check_sources(dataset->id, dataset->creation, 0, &dataset->input->reach, error);
+    return check_sources(dataset->id, dataset->creation, 0, &dataset->input->snapshot, error);
 }
 
 sf_status sf_h5_source_open(const sf_h5_dataset *dataset, size_t mapping, hid_t *source, sf_error *error) {
     source_name name;
     SF_TRY(name_source(dataset->creation, mapping, 0, &name, error));
     SF_TRY(open_named(dataset->id, &name, source, error));
-    return blame(check_source(*source, 0, &dataset->input->reach, error), &name, error);
+    return blame(check_source(*source, 0, &dataset->input->snapshot, error), &name, error);
 }
 
 sf_status sf_h5_source_blame(const sf_h5_dataset *dataset, size_t mapping, sf_error *error) {
