@@ -46,10 +46,11 @@ static inline sf_value sf_series_at(const sf_series *series, size_t index) {
     if (sf_type_is_number(series->type))
         return sf_number(series->type, words[index]);
     const size_t start = index ? words[index - 1] : 0;
-    return (sf_value){.type = series->type, .text = {sf_buffer_text(&series->text).bytes + start, words[index] - start}};
+    return (sf_value){.type = series->type,
+                      .text = {sf_buffer_text(&series->text).bytes + start, words[index] - start}};
 }
 
-/* For another process of the same job. Reading appends. */
+/* For another process of the same job. Reading appends, from bytes that are aligned as they were written. */
 void sf_put_series(sf_buffer *out, const sf_series *series);
 void sf_get_series(sf_cursor *in, sf_series *series);
 

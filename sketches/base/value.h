@@ -99,6 +99,9 @@ typedef struct {
     char text[32];
 } sf_digits;
 sf_digits sf_number_format(sf_value number);
+/* The same into the room of an sf_digits, with no terminator; returns their end. With `as_float32`, a double that is
+ * a float32 gets the fewest digits that read back as that. */
+char *sf_write_number(char *at, sf_value number, bool as_float32);
 /* Writes the digits into at least 20 bytes, and returns their end. It may put zeros after them. */
 char *sf_write_whole(char *at, uint64_t whole);
 
