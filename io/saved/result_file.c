@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
-enum { VERSION = 1, MAGIC_BYTES = 8, HEADER_BYTES = 12, CHECKSUM_BYTES = 8 };
+enum { MAGIC_BYTES = 8, HEADER_BYTES = 12, CHECKSUM_BYTES = 8 };
 
 typedef struct {
     XXH3_state_t checksum;
@@ -34,7 +34,7 @@ static sf_status write_file(void *context, FILE *file, sf_error *error) {
     save->file = file;
     XXH3_64bits_reset(&save->checksum);
     sf_put_bytes(save->room, SF_RESULT_MAGIC, MAGIC_BYTES);
-    sf_put_u32(save->room, VERSION);
+    sf_put_u32(save->room, SF_FORMAT_VERSION);
     SF_TRY(sf_result_stream(save->result, save->room, &(sf_drain){write_out, save}, error));
     SF_TRY(write_out(save, save->room, error));
     return sf_file_put(file, &(uint64_t){XXH3_64bits_digest(&save->checksum)}, CHECKSUM_BYTES, error);
@@ -59,11 +59,11 @@ static sf_status check_header(const sf_buffer *bytes, const char *path, sf_error
     sf_cursor in = sf_cursor_over(bytes->bytes, bytes->length);
     sf_get_bytes(&in, MAGIC_BYTES);
     uint32_t version = sf_get_u32(&in);
-    if (version > VERSION)
+    if (version > SF_FORMAT_VERSION)
         return sf_fail(error,
                        "%s has format version %" PRIu32 ", and this sketchfold reads up to %d: it needs a newer "
                        "one, or it is damaged",
-                       path, version, VERSION);
+                       path, version, SF_FORMAT_VERSION);
     return SF_OK;
 }
 

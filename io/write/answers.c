@@ -74,11 +74,11 @@ static void put_json_section(sf_json *json, const sf_reply *reply, sf_ask ask) {
 }
 
 static void put_json_entry(void *json, const sf_reply *reply) {
-    const sf_strings *applied = &reply->column->meaning.applied;
+    const sf_strings *applied = &sf_reply_meaning(reply)->applied;
     ((sf_json *)json)->breaks = true;
     sf_json_open(json, NULL, '{');
     sf_json_put(json, "name", sf_cell_text(reply->column->name));
-    if (reply->result->group_by)
+    if (reply->result->schema.key_count)
         sf_json_put(json, "group", reply->group);
     sf_json_put(json, "type", sf_cell_text(reply->type));
     if (applied->count) {
@@ -89,7 +89,7 @@ static void put_json_entry(void *json, const sf_reply *reply) {
     }
     sf_json_put(json, "rows", reply->rows);
     sf_json_put(json, "missing", reply->missing);
-    if (reply->result->weight)
+    if (reply->result->schema.weight.name)
         sf_json_put(json, "weight", sf_cell_count(reply->summary->totals.weight));
     sf_json_put(json, "min", reply->min);
     sf_json_put(json, "max", reply->max);
@@ -122,13 +122,13 @@ static void put_csv_fact(sf_buffer *out, const sf_reply *reply, const char *ques
 }
 
 static void put_csv_entry(void *out, const sf_reply *reply) {
-    const sf_strings *applied = &reply->column->meaning.applied;
+    const sf_strings *applied = &sf_reply_meaning(reply)->applied;
     put_csv_fact(out, reply, "type", sf_cell_text(reply->type));
     for (size_t i = 0; i < applied->count; i++)
         put_csv_fact(out, reply, "applied", sf_cell_text(applied->items[i]));
     put_csv_fact(out, reply, "rows", reply->rows);
     put_csv_fact(out, reply, "missing", reply->missing);
-    if (reply->result->weight)
+    if (reply->result->schema.weight.name)
         put_csv_fact(out, reply, "weight", sf_cell_count(reply->summary->totals.weight));
     put_csv_fact(out, reply, "min", reply->min);
     put_csv_fact(out, reply, "max", reply->max);

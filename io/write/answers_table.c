@@ -29,7 +29,7 @@ static void add_sketches(sf_table *facts, const sf_reply *reply) {
         if (!any)
             sf_table_add(facts, sf_cell_text("sketches"));
         sf_put_format(&facts->text, "%s%s", any ? ", " : "", sketch->algorithm->name);
-        if (!reply->result->group_by && reply->summary->sizes[family]) {
+        if (!reply->result->schema.key_count && reply->summary->sizes[family]) {
             sf_put_u8(&facts->text, ' ');
             sf_put_cell(&facts->text, sf_cell_bytes(reply->summary->sizes[family]));
         }
@@ -70,7 +70,7 @@ static void add_totals(sf_table *facts, const sf_reply *reply) {
     const sf_totals *totals = &reply->summary->totals;
     add_fact(facts, "rows", totals->knows_rows ? reply->rows : sf_cell_text("unknown"));
     add_fact(facts, "missing", totals->knows_rows ? reply->missing : sf_cell_text("unknown"));
-    if (reply->result->weight)
+    if (reply->result->schema.weight.name)
         add_fact(facts, "weight", sf_cell_count(totals->weight));
     add_fact(facts, "minimum", totals->knows_range ? sf_reply_shown(reply, reply->min) : sf_cell_text("unknown"));
     add_fact(facts, "maximum", totals->knows_range ? sf_reply_shown(reply, reply->max) : sf_cell_text("unknown"));
@@ -84,8 +84,12 @@ static void add_group_headings(sf_table *groups, const sf_reply *reply) {
     uint32_t range = sf_type_is_number(reply->summary->type) ? 1 << 4 | 1 << 5 : 0;
     *groups = (sf_table){.columns = 8, .indent = INDENT, .right = 1 << 1 | 1 << 2 | 1 << 3 | range | 1 << 6};
     groups->breaks = 1 << 4 | 1 << 6;
-    const char *headings[] = {
-        sf_group_heading(reply), "rows", "missing", reply->result->weight ? "weight" : "", "minimum", "maximum"};
+    const char *headings[] = {sf_group_heading(reply),
+                              "rows",
+                              "missing",
+                              reply->result->schema.weight.name ? "weight" : "",
+                              "minimum",
+                              "maximum"};
     for (size_t i = 0; i < SF_COUNT_OF(headings); i++)
         sf_table_add(groups, sf_cell_text(headings[i]));
     if (reply->sections[SF_ASK_DISTINCT].sketch) {
@@ -101,7 +105,8 @@ static void add_group(sf_table *groups, const sf_reply *reply) {
     sf_table_add_group(groups, reply);
     sf_table_add(groups, reply->rows);
     sf_table_add(groups, reply->missing);
-    sf_table_add(groups, reply->result->weight ? sf_cell_count(reply->summary->totals.weight) : sf_cell_text(""));
+    sf_table_add(groups,
+                 reply->result->schema.weight.name ? sf_cell_count(reply->summary->totals.weight) : sf_cell_text(""));
     sf_table_add(groups, sf_reply_shown(reply, reply->min));
     sf_table_add(groups, sf_reply_shown(reply, reply->max));
     if (reply->sections[SF_ASK_DISTINCT].sketch)
@@ -126,7 +131,7 @@ static void put_verdict(sf_buffer *out, const sf_reply *reply) {
 
 static void add_reply(void *context, const sf_reply *reply) {
     page *sheet = context;
-    bool grouped = reply->result->group_by;
+    bool grouped = reply->result->schema.key_count;
     if (!sheet->groups.columns) {
         sf_table_add(&sheet->facts, sf_cell_text("type"));
         sf_table_add_type(&sheet->facts, reply);
@@ -251,7 +256,7 @@ static sf_questions for_groups(const sf_questions *questions) {
 sf_status sf_put_answers_table(sf_buffer *out, sf_reply *reply, size_t column, sf_error *error) {
     const sf_questions *questions = reply->questions, shorter = for_groups(questions);
     const sf_result_column *asked = &reply->result->columns[column];
-    const char *group_by = reply->result->group_by;
+    const char *group_by = sf_key_name(reply->result);
     size_t shown = questions->groups ? questions->groups : USUAL_GROUPS;
     uint64_t rows = 0;
     page sheet = {.facts = {.columns = 2, .indent = INDENT}};
@@ -265,7 +270,7 @@ sf_status sf_put_answers_table(sf_buffer *out, sf_reply *reply, size_t column, s
         add_group_count(&sheet.facts, &asked->entries, group_by, shown);
     }
     put_page(out, &sheet, asked->name, asked->entries.count - sf_min(shown, asked->entries.count));
-    if (reply->result->where.count && !rows)
+    if (reply->result->schema.where.count && !rows)
         put_advice_on_conditions(out);
     return status;
 }

@@ -1,5 +1,7 @@
 #include "io/write/notes.h"
 
+#include "io/write/reply.h"
+
 #include "io/write/table.h"
 #include "io/write/text.h"
 #include "sketches/base/array.h"
@@ -65,7 +67,8 @@ static void put_own_conditions(sf_buffer *out, const sf_result *result, size_t r
     sf_catalog_reading(&result->catalog, reading, &conditions);
     for (size_t shared = 0; sf_cursor_left(&conditions);) {
         sf_text condition = sf_get_text(&conditions);
-        if (shared < result->where.count && sf_text_equal(condition, sf_text_of(result->where.items[shared]))) {
+        if (shared < result->schema.where.count &&
+            sf_text_equal(condition, sf_text_of(result->schema.where.items[shared]))) {
             shared++;
         } else {
             sf_put_words(out, out->length ? " and " : "");
@@ -129,13 +132,13 @@ static sf_status add_making(sf_notes *notes, const sf_result *result, sf_error *
 
 sf_status sf_notes_gather(const sf_result *result, bool with_inputs, sf_notes *notes, sf_error *error) {
     *notes = (sf_notes){0};
-    SF_TRY(add_text(notes, SF_NOTE_GROUP_BY, result->group_by, error));
-    SF_TRY(add_text(notes, SF_NOTE_WEIGHT, result->weight, error));
-    for (size_t i = 0; i < result->where.count; i++)
-        SF_TRY(add_text(notes, SF_NOTE_WHERE, result->where.items[i], error));
+    SF_TRY(add_text(notes, SF_NOTE_GROUP_BY, sf_key_name(result), error));
+    SF_TRY(add_text(notes, SF_NOTE_WEIGHT, result->schema.weight.name, error));
+    for (size_t i = 0; i < result->schema.where.count; i++)
+        SF_TRY(add_text(notes, SF_NOTE_WHERE, result->schema.where.items[i], error));
     SF_TRY(add_own_conditions(notes, result, error));
-    if (result->where_fpr > 0)
-        SF_TRY(add(notes, (sf_note){SF_NOTE_WHERE_FPR, {sf_cell_share(result->where_fpr)}}, error));
+    if (result->schema.where_fpr > 0)
+        SF_TRY(add(notes, (sf_note){SF_NOTE_WHERE_FPR, {sf_cell_share(result->schema.where_fpr)}}, error));
     SF_TRY(add_partial_columns(notes, result, error));
     SF_TRY(add_pairs(notes, SF_NOTE_SKIPPED_COLUMN, &result->skipped_columns, error));
     SF_TRY(add_pairs(notes, SF_NOTE_SKIPPED_FILE, &result->skipped_files, error));

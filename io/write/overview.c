@@ -23,7 +23,7 @@ enum {
 };
 
 bool sf_overview_suits(const sf_reply *reply) {
-    return reply->questions->usual && !reply->result->group_by && reply->result->column_count > MOST_PAGES;
+    return reply->questions->usual && !reply->result->schema.key_count && reply->result->column_count > MOST_PAGES;
 }
 
 static void add_headings(sf_table *table, const sf_reply *reply) {

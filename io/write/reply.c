@@ -282,7 +282,7 @@ static sf_cell group_of(sf_text key, sf_buffer *scratch) {
 
 static void describe(sf_reply *reply, sf_text key, const sf_summary *summary) {
     const sf_totals *totals = &summary->totals;
-    const char *type = reply->column->meaning.type_name;
+    const char *type = sf_reply_meaning(reply)->type_name;
     bool has_range = totals->knows_range && totals->weight;
     reply->summary = summary;
     reply->type = type && *type ? type : sf_type_name(summary->type);

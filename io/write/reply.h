@@ -81,8 +81,17 @@ typedef void sf_reply_user(void *context, const sf_reply *reply);
 sf_status sf_reply_ask(sf_reply *reply, size_t column, const sf_entry *entry, sf_reply_user *use, void *context,
                        sf_error *error);
 
+static inline const char *sf_key_name(const sf_result *result) {
+    const char *name = result->schema.key_count ? result->schema.keys->name : NULL;
+    return name && strcmp(name, SF_FILE_KEY) == 0 ? "file" : name;
+}
+
+static inline const sf_meaning *sf_reply_meaning(const sf_reply *reply) {
+    return sf_result_meaning(reply->result, (size_t)(reply->column - reply->result->columns));
+}
+
 static inline bool sf_reply_is_float32(const sf_reply *reply) {
-    return sf_meaning_is_float32(&reply->column->meaning);
+    return sf_meaning_is_float32(sf_reply_meaning(reply));
 }
 
 #endif

@@ -40,20 +40,20 @@ static int digits_between(sf_cell a, sf_cell b) {
 }
 
 const char *sf_group_heading(const sf_reply *reply) {
-    const char *name = reply->result->group_by ? reply->result->group_by : "";
+    const char *name = reply->result->schema.key_count ? sf_key_name(reply->result) : "";
     const char *last = strrchr(name, '/');
     return last && strlen(name) > LONGEST_HEADING ? last + 1 : name;
 }
 
 void sf_table_add_group(sf_table *table, const sf_reply *reply) {
-    if (!reply->result->group_by)
+    if (!reply->result->schema.key_count)
         sf_table_next(table);
     else
         sf_table_add(table, reply->group.kind == SF_CELL_NULL ? sf_cell_text("(missing)") : reply->group);
 }
 
 void sf_table_add_type(sf_table *table, const sf_reply *reply) {
-    const sf_strings *applied = &reply->column->meaning.applied;
+    const sf_strings *applied = &sf_reply_meaning(reply)->applied;
     sf_put_cell(&table->text, sf_cell_text(reply->type));
     for (size_t i = 0; i < applied->count; i++) {
         sf_put_words(&table->text, i ? ", " : ", after ");
@@ -131,7 +131,7 @@ static void add_counts(sf_table *table, const sf_reply *reply, const sf_section 
 
 /* What the top list leaves out. */
 static void add_cutoff(sf_table *table, const sf_reply *reply, size_t listed) {
-    if (listed && (!reply->cutoff || (reply->result->group_by && reply->proven)))
+    if (listed && (!reply->cutoff || (reply->result->schema.key_count && reply->proven)))
         return;
     start_row(table, reply, !listed);
     sf_table_add(table, sf_cell_text(listed ? "(any other)" : reply->cutoff ? "(none stands out)" : "(no values)"));
@@ -139,7 +139,7 @@ static void add_cutoff(sf_table *table, const sf_reply *reply, size_t listed) {
     if (reply->cutoff) {
         sf_put_words(&table->text, listed ? "at most " : "each at most ");
         sf_table_add(table, sf_cell_count(reply->cutoff));
-        sf_table_add(table, sf_cell_text(listed && reply->result->group_by ? "unproven" : ""));
+        sf_table_add(table, sf_cell_text(listed && reply->result->schema.key_count ? "unproven" : ""));
     }
 }
 
@@ -231,7 +231,7 @@ static void add_histogram(sf_table *table, const sf_reply *reply, const sf_secti
 
 void sf_section_add_rows(sf_table *table, const sf_reply *reply, sf_ask ask) {
     const sf_section *section = &reply->sections[ask];
-    if (ask == SF_ASK_QUANTILES && reply->result->group_by && section->count <= MOST_ABREAST) {
+    if (ask == SF_ASK_QUANTILES && reply->result->schema.key_count && section->count <= MOST_ABREAST) {
         add_quantiles_abreast(table, reply, section);
         return;
     }

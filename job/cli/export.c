@@ -82,12 +82,12 @@ static sf_status advise_scan(const export_call *self, sf_error *error) {
     add_word(error, result->catalog.files.count == 1 ? sf_catalog_file(&result->catalog, 0).path : "INPUT...");
     if (*result->columns[self->column].name)
         add_option(error, "-c", result->columns[self->column].name);
-    for (size_t i = 0; i < result->where.count; i++)
-        add_option(error, "--where", result->where.items[i]);
-    if (result->group_by)
-        add_option(error, "--group-by", result->group_by);
-    if (result->weight)
-        add_option(error, "--weight", result->weight);
+    for (size_t i = 0; i < result->schema.where.count; i++)
+        add_option(error, "--where", result->schema.where.items[i]);
+    if (result->schema.key_count)
+        add_option(error, "--group-by", result->schema.keys->name);
+    if (result->schema.weight.name)
+        add_option(error, "--weight", result->schema.weight.name);
     add_option(error, "--sketch", self->algorithm->name);
     if (sf_image_needs_murmur3(self->algorithm))
         add_option(error, "--hash", sf_hash_name(SF_HASH_MURMUR3));
@@ -115,7 +115,7 @@ static sf_status make_image(export_call *self, sf_error *error) {
     const sf_result *result = &self->result;
     sf_entry *entry;
     SF_TRY(sf_result_pick_column(result, self->exchange.column, &self->column, error));
-    if (result->group_by && !self->group)
+    if (result->schema.key_count && !self->group)
         return sf_misuse(error, "it holds groups, and an image holds one sketch; choose one with --group");
     SF_TRY(sf_result_pick_group(result, self->column, self->group, &entry, error));
     return sf_entry_visit(entry, write_image, self, error);

@@ -175,7 +175,7 @@ static sf_status check_saved(const probe *work, sf_error *error) {
     if (rate > wishes->rate)
         return sf_fail(error, "%s has a false-positive rate of %.3g, above --fpr %g; build it again at that rate", path,
                        rate, wishes->rate);
-    return check_comparable(work, work->filter->type, &work->set.result.columns->meaning, error);
+    return check_comparable(work, work->filter->type, sf_result_meaning(&work->set.result, 0), error);
 }
 
 static sf_status load_set_all(const sf_call *call, probe *work, sf_error *error) {
@@ -228,7 +228,7 @@ static sf_status answer(probe *work, sf_filter_record *record, sf_error *error) 
     // What the set left out or let in bears on the answer too.
     sf_result *notes = &work->probed.result;
     SF_TRY(sf_plan_start_result(work->probed.plan, true, notes, error));
-    notes->where_fpr += (1 - notes->where_fpr) * work->set.result.where_fpr;
+    notes->schema.where_fpr += (1 - notes->schema.where_fpr) * work->set.result.schema.where_fpr;
     return add_all_of(&notes->skipped_files, &work->set.result.skipped_files, error);
 }
 

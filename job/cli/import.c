@@ -27,14 +27,18 @@ static sf_status build(const char *path, const sf_buffer *image, sf_exchange *ex
                        sf_error *error) {
     sf_summary *summary;
     SF_TRY(sf_within(sf_image_read(image->bytes, image->length, &exchange->terms, &summary, error), error, "%s", path));
-    const sf_meaning meaning = {.type_name = (char *)sf_items_names[exchange->terms.items]};
-    const sf_status status =
-        sf_result_add_column(result, exchange->column ? exchange->column : "imported", &meaning, error);
+    const sf_schema_field field = {.name = (char *)(exchange->column ? exchange->column : "imported"),
+                                   .type = summary->type,
+                                   .untyped = !summary->totals.knows_range,
+                                   .meaning = {.type_name = (char *)sf_items_names[exchange->terms.items]}};
+    sf_status status = sf_schema_add_column(&result->schema, &field, error);
+    if (status == SF_OK)
+        status = sf_result_follow_schema(result, error);
     if (status != SF_OK) {
         sf_summary_destroy(summary);
         return status;
     }
-    result->columns->nameless = !exchange->column;
+    result->schema.columns->nameless = !exchange->column;
     SF_TRY(sf_result_add_entry(result, 0, sf_text_of(""), summary, error));
     return add_origin(result, path, error);
 }

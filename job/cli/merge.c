@@ -75,10 +75,10 @@ static sf_status shape(const merge_call *merge, sf_result *result, sf_error *err
     char *name = strdup(merge->name);
     if (!name)
         return sf_out_of_memory(error);
-    free(result->columns->name);
-    result->columns->name = name;
-    result->columns->nameless = false;
-    return SF_OK;
+    free(result->schema.columns->field.name);
+    result->schema.columns->field.name = name;
+    result->schema.columns->nameless = false;
+    return sf_result_follow_schema(result, error);
 }
 
 /* A sketch that came from no file, such as a simulation's, is its own input. */
@@ -102,9 +102,20 @@ static sf_status load(const merge_call *merge, size_t index, sf_buffer *bytes, p
     return sf_within(shape(merge, &loaded->result, error), error, "%s", path);
 }
 
+/* Two lone columns of different names are more likely one column than two. */
+static sf_status check_names(const sf_schema *ours, const sf_schema *theirs, sf_error *error) {
+    if (ours->column_count != 1 || theirs->column_count != 1 || ours->columns->nameless || theirs->columns->nameless ||
+        strcmp(ours->columns->field.name, theirs->columns->field.name) == 0)
+        return SF_OK;
+    return sf_fail(error, "one holds the column '%s' and the other '%s'; to pool them, add --as NAME",
+                   ours->columns->field.name, theirs->columns->field.name);
+}
+
 /* Frees `other`. */
 static sf_status pile_up(pile *ours, pile *other, sf_error *error) {
-    sf_status status = sf_result_merge(&ours->result, &other->result, error);
+    sf_status status = check_names(&ours->result.schema, &other->result.schema, error);
+    if (status == SF_OK)
+        status = sf_result_merge(&ours->result, &other->result, error);
     if (status != SF_OK)
         sf_error_prefix(error, "cannot merge %s%s with %s%s", ours->paths->items[ours->first],
                         ours->count > 1 ? " and others" : "", ours->paths->items[other->first],
@@ -182,8 +193,8 @@ static sf_status report(const sf_call *call, const merge_call *merge, const pile
         {"sketch_files", sf_cell_count(merged->count)},
         {"data_files", sf_cell_count(result->catalog.files.count)},
         {"columns", sf_cell_count(result->column_count)},
-        {"groups",
-         result->group_by && result->column_count ? sf_cell_count(sf_result_entry_count(result, 0)) : sf_cell_null()},
+        {"groups", result->schema.key_count && result->column_count ? sf_cell_count(sf_result_entry_count(result, 0))
+                                                                    : sf_cell_null()},
         {"fpr", sf_cell_share(first && first->live ? sf_summary_false_positive_rate(first->live) : NAN)},
     };
     return sf_report_noted_record(stdout, call->format, fields, SF_COUNT_OF(fields), result, job, error);

@@ -112,9 +112,9 @@ static sf_status warn(const loader *self, const char *name, const sf_result_colu
     if (files < result->catalog.files.count)
         SF_TRY(sf_strings_addf(notes, error, "Only %zu of the %zu files of %s had its column.", files,
                                result->catalog.files.count, name));
-    if (result->where_fpr > 0)
-        SF_TRY(sf_strings_addf(notes, error, "A filter let %.2g%% of the wrong rows into %s.", 100 * result->where_fpr,
-                               name));
+    if (result->schema.where_fpr > 0)
+        SF_TRY(sf_strings_addf(notes, error, "A filter let %.2g%% of the wrong rows into %s.",
+                               100 * result->schema.where_fpr, name));
     return SF_OK;
 }
 
@@ -123,7 +123,7 @@ static sf_status load(loader *self, const char *name, const char *source, sf_sum
     SF_TRY(open_file(self, &source, error));
     SF_TRY(find_column(self, &source, &index, error));
     const sf_result_column *column = &self->result.columns[index];
-    SF_TRY(sf_meaning_join(&self->operands->meaning, &column->meaning, error));
+    SF_TRY(sf_meaning_join(&self->operands->meaning, sf_result_meaning(&self->result, index), error));
     SF_TRY(warn(self, name, column, error));
     if (*source == '@') {
         sf_entry *entry;

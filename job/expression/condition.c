@@ -121,7 +121,7 @@ sf_status sf_condition_load_all(sf_team *team, sf_condition *condition, sf_error
         status = identify_filter(condition, error);
         sf_put_u64(&facts, condition->filter_hash);
         sf_put_f64(&facts, condition->false_positive_rate);
-        sf_put_string(&facts, saved.columns[0].meaning.unit);
+        sf_put_string(&facts, sf_result_meaning(&saved, 0)->unit);
     }
     sf_result_free(&saved);
     status = sf_share_all(team, status, &facts, error);

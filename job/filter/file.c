@@ -14,7 +14,7 @@ static sf_status load(const char *path, const sf_spill *spill, sf_result *result
         return sf_fail(error,
                        "%s holds filters of %zu columns; take one out with 'sketchfold merge %s -c COLUMN -o ONE.sk'",
                        path, result->column_count, path);
-    if (result->column_count == 1 && !result->group_by)
+    if (result->column_count == 1 && !result->schema.key_count)
         SF_TRY(sf_within(sf_result_take_summary(result, 0, summary, error), error, "%s", path));
     if (!*summary || !sf_summary_filter(*summary))
         return sf_fail(error, "%s holds no filter; make one with 'sketchfold filter build'", path);

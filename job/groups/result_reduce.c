@@ -28,7 +28,7 @@ static sf_status check_budget(reducing *work, size_t added, sf_error *error) {
     const sf_sketching *sketching = work->harvest->sketching;
     work->unweighed += added;
     sf_heap_prepare(0);
-    if (!work->result->group_by || work->unweighed < sketching->budget / WEIGHINGS)
+    if (!work->result->schema.key_count || work->unweighed < sketching->budget / WEIGHINGS)
         return SF_OK;
     work->unweighed = 0;
     return sf_sketching_check_budget(sketching, sf_result_memory(work->result), sf_result_entry_count(work->result, 0),
@@ -57,7 +57,7 @@ static sf_status encode_result(void *state, sf_buffer *out, sf_error *error) {
     work->unsent = calloc(result->column_count + 1, sizeof *work->unsent);
     if (!work->unsent)
         return sf_out_of_memory(error);
-    work->column = result->group_by ? 0 : result->column_count;
+    work->column = result->schema.key_count ? 0 : result->column_count;
     for (size_t i = work->column; i < result->column_count; i++) {
         work->unsent[i] = result->columns[i].entries;
         result->columns[i].entries = (sf_entries){0};
@@ -113,7 +113,7 @@ sf_status sf_result_reduce_all(sf_team *team, sf_result *result, sf_harvest *har
     for (size_t i = 0; work.unsent && i < result->column_count; i++)
         sf_entries_free(&work.unsent[i]);
     free(work.unsent);
-    if (status != SF_OK || !result->group_by)
+    if (status != SF_OK || !result->schema.key_count)
         return status;
     return sf_agree_all(team, sf_team_rank(team) == 0 ? gather_in(&work, error) : SF_OK, error);
 }

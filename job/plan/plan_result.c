@@ -1,9 +1,6 @@
 /* What a result says about how it was made. */
 #include "job/plan/tasks.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 /* The column's own selector if it is the same everywhere, so that two spellings of one question match. */
 static const char *steering_name(const sf_plan *plan, size_t index) {
     const char *selector = plan->tasks[0].fields[index].selector;
@@ -13,28 +10,44 @@ static const char *steering_name(const sf_plan *plan, size_t index) {
     return selector;
 }
 
-static sf_status add_conditions(const sf_plan *plan, sf_result *result, sf_error *error) {
-    sf_strings *where = &result->where;
-    for (size_t i = 0; i < plan->request->where.count; i++) {
+static sf_status add_conditions(const sf_plan *plan, sf_schema *schema, sf_error *error) {
+    sf_strings spelt = {0};
+    sf_status status = SF_OK;
+    for (size_t i = 0; i < plan->request->where.count && status == SF_OK; i++) {
         const sf_condition *condition = &plan->conditions[i];
-        SF_TRY(sf_condition_spell(condition, steering_name(plan, i), plan->tasks[0].fields[i].type, where, error));
-        if (sf_strings_contain(&(sf_strings){where->items, where->count - 1}, where->items[where->count - 1]))
-            free(where->items[--where->count]);
-        // A wrong row fails at least one filter, and must slip through that one.
-        result->where_fpr = fmax(result->where_fpr, condition->false_positive_rate);
+        status = sf_condition_spell(condition, steering_name(plan, i), plan->tasks[0].fields[i].type, &spelt, error);
+        if (status == SF_OK)
+            status = sf_schema_add_condition(schema, spelt.items[i], condition->false_positive_rate, error);
     }
-    sf_strings_sort(where);
-    return SF_OK;
+    sf_strings_free(&spelt);
+    return status;
 }
 
-static sf_status add_steering(const sf_plan *plan, sf_result *result, sf_error *error) {
+static sf_schema_field steering_field(const sf_plan *plan, size_t index) {
+    const sf_task_field *field = &plan->tasks[0].fields[index];
+    const char *type_name = field->is_float32 ? "float32" : *field->unit ? field->unit : sf_type_name(field->type);
+    return (sf_schema_field){.name = (char *)steering_name(plan, index),
+                             .type = field->type,
+                             .meaning = {.type_name = (char *)type_name, .unit = (char *)field->unit}};
+}
+
+static sf_status describe(const sf_plan *plan, sf_schema *schema, sf_error *error) {
     const sf_request *request = plan->request;
-    const char *group_by = request->group_by ? steering_name(plan, request->where.count) : NULL;
-    if (sf_request_has_groups(request) && !(result->group_by = strdup(group_by ? group_by : "file")))
-        return sf_out_of_memory(error);
-    if (request->weight && !(result->weight = strdup(steering_name(plan, sf_steering_count(request) - 1))))
-        return sf_out_of_memory(error);
-    return add_conditions(plan, result, error);
+    if (sf_request_has_groups(request)) {
+        const sf_schema_field key = request->group_by ? steering_field(plan, request->where.count)
+                                                      : (sf_schema_field){.name = SF_FILE_KEY, .type = SF_TEXT};
+        SF_TRY(sf_schema_add_key(schema, &key, error));
+    }
+    if (request->weight) {
+        const sf_schema_field weight = steering_field(plan, sf_steering_count(request) - 1);
+        SF_TRY(sf_schema_set_weight(schema, &weight, error));
+    }
+    for (const sf_plan_column *column = plan->columns; column < plan->columns + plan->column_count; column++) {
+        const sf_schema_field field = {.name = (char *)column->name, .type = column->type, .meaning = column->meaning};
+        SF_TRY(sf_schema_add_column(schema, &field, error));
+    }
+    SF_TRY(sf_schema_set_reading(schema, &request->source.missing, request->source.raw, error));
+    return add_conditions(plan, schema, error);
 }
 
 static sf_status add_origins(const sf_plan *plan, sf_result *result, sf_error *error) {
@@ -62,9 +75,8 @@ static sf_status add_skipped(const sf_plan *plan, sf_result *result, sf_error *e
 }
 
 sf_status sf_plan_start_result(const sf_plan *plan, bool origins, sf_result *result, sf_error *error) {
-    SF_TRY(add_steering(plan, result, error));
-    for (size_t i = 0; i < plan->column_count; i++)
-        SF_TRY(sf_result_add_column(result, plan->columns[i].name, &plan->columns[i].meaning, error));
+    SF_TRY(describe(plan, &result->schema, error));
+    SF_TRY(sf_result_follow_schema(result, error));
     if (!origins)
         return SF_OK;
     SF_TRY(add_origins(plan, result, error));

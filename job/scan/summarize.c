@@ -27,7 +27,7 @@ static sf_status collect(summarizing *work, sf_harvest *harvest, sf_result *resu
     if (completes)
         SF_TRY(sf_sketching_add_empties(&work->sketching, error));
     SF_TRY(sf_harvest_start(harvest, error));
-    if (!result->group_by || work->resumed.column_count)
+    if (!result->schema.key_count || work->resumed.column_count)
         SF_TRY(sf_result_gather_in(result, harvest, error));
     return work->resumed.column_count ? merge_copy(result, &work->resumed, error) : SF_OK;
 }

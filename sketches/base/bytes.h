@@ -100,6 +100,12 @@ SF_FIXED_WIDTH(u64, uint64_t)
 SF_FIXED_WIDTH(f64, double)
 #undef SF_FIXED_WIDTH
 
+/* A byte that is 0 or 1. */
+static inline bool sf_get_flag(sf_cursor *cursor) {
+    const uint8_t flag = sf_get_u8(cursor);
+    return sf_cursor_require(cursor, flag <= 1) && flag;
+}
+
 void sf_put_long_varint(sf_buffer *buffer, uint64_t value);
 uint64_t sf_get_long_varint(sf_cursor *cursor);
 

@@ -158,7 +158,8 @@ static void get_records(sf_cursor *in, sf_records *records, bool (*is_valid)(sf_
     }
 }
 
-void sf_get_catalog(sf_cursor *in, sf_catalog *catalog) {
+void sf_get_catalog(sf_cursor *in, unsigned version, sf_catalog *catalog) {
+    (void)version;
     get_records(in, &catalog->files, is_file);
     get_records(in, &catalog->readings, is_reading);
 }

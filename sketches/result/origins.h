@@ -57,7 +57,7 @@ sf_status sf_origins_merge(sf_origins *origins, const sf_origins *other, const s
                            const sf_renumbering *moved, sf_error *error);
 
 void sf_put_catalog(sf_buffer *out, const sf_catalog *catalog);
-void sf_get_catalog(sf_cursor *in, sf_catalog *catalog);
+void sf_get_catalog(sf_cursor *in, unsigned version, sf_catalog *catalog);
 void sf_put_origins(sf_buffer *out, const sf_origins *origins);
 void sf_get_origins(sf_cursor *in, const sf_catalog *catalog, sf_origins *origins);
 

@@ -4,7 +4,7 @@
 
 sf_status sf_result_pick_column(const sf_result *result, const char *name, size_t *column, sf_error *error) {
     *column = 0;
-    if (name && !(result->column_count == 1 && result->columns->nameless))
+    if (name && !(result->column_count == 1 && result->schema.columns->nameless))
         return sf_result_find_column(result, name, column, error);
     if (result->column_count > 1)
         return sf_misuse(error, "there are %zu columns: name one, as with -c %s", result->column_count,
@@ -26,12 +26,12 @@ sf_status sf_result_pick_group(const sf_result *result, size_t column, const cha
                                sf_error *error) {
     const sf_entries *entries = &result->columns[column].entries;
     *entry = entries->first;
-    if (!result->group_by && key)
+    if (!result->schema.key_count && key)
         return sf_fail(error, "there are no groups; scan with --group-by to make them");
-    if (!result->group_by)
+    if (!result->schema.key_count)
         return *entry ? SF_OK : sf_fail(error, "the column has no sketches");
     if (!key)
-        return sf_misuse(error, "there are %zu groups by %s: name one", entries->count, result->group_by);
+        return sf_misuse(error, "there are %zu groups by %s: name one", entries->count, result->schema.keys->name);
     sf_value number;
     *entry = entry_with_key(entries, &(sf_value){.type = SF_TEXT, .text = sf_text_of(key)});
     if (!*entry && sf_number_parse(key, &number))
@@ -39,7 +39,7 @@ sf_status sf_result_pick_group(const sf_result *result, size_t column, const cha
     if (!*entry && strcmp(key, "(missing)") == 0)
         *entry = entry_with_key(entries, NULL);
     if (!*entry)
-        return sf_fail(error, "no group by %s is '%s'; 'sketchfold show --format csv' lists them", result->group_by,
-                       key);
+        return sf_fail(error, "no group by %s is '%s'; 'sketchfold show --format csv' lists them",
+                       result->schema.keys->name, key);
     return SF_OK;
 }

@@ -3,8 +3,6 @@
 #include "sketches/base/array.h"
 
 static void free_column(sf_result_column *column) {
-    free(column->name);
-    sf_meaning_free(&column->meaning);
     sf_entries_free(&column->entries);
     free(column->origins.runs);
 }
@@ -13,25 +11,26 @@ void sf_result_free(sf_result *result) {
     for (size_t i = 0; i < result->column_count; i++)
         free_column(&result->columns[i]);
     free(result->columns);
-    free(result->group_by);
-    free(result->weight);
-    sf_strings_free(&result->where);
+    sf_schema_free(&result->schema);
     sf_strings_free(&result->skipped_columns);
     sf_strings_free(&result->skipped_files);
     sf_catalog_free(&result->catalog);
     *result = (sf_result){0};
 }
 
-sf_status sf_result_add_column(sf_result *result, const char *name, const sf_meaning *meaning, sf_error *error) {
-    sf_result_column *column = SF_APPEND(result->columns, result->column_count);
-    if (!column || !(column->name = strdup(name)))
-        return sf_out_of_memory(error);
-    return meaning ? sf_meaning_join(&column->meaning, meaning, error) : SF_OK;
+sf_status sf_result_follow_schema(sf_result *result, sf_error *error) {
+    for (size_t i = 0; i < result->schema.column_count; i++) {
+        if (i == result->column_count && !SF_APPEND(result->columns, result->column_count))
+            return sf_out_of_memory(error);
+        result->columns[i].name = result->schema.columns[i].field.name;
+    }
+    return SF_OK;
 }
 
 sf_status sf_result_add_origin(sf_result *result, size_t column, const sf_file_stamp *file, const char *selector,
                                sf_error *error) {
-    return sf_origins_add(&result->columns[column].origins, &result->catalog, file, selector, &result->where, error);
+    return sf_origins_add(&result->columns[column].origins, &result->catalog, file, selector, &result->schema.where,
+                          error);
 }
 
 sf_status sf_result_add_entry(sf_result *result, size_t column, sf_text key, sf_summary *summary, sf_error *error) {
@@ -54,8 +53,8 @@ size_t sf_result_entry_count(const sf_result *result, size_t column) {
 sf_status sf_result_take_summary(sf_result *result, size_t column, sf_summary **summary, sf_error *error) {
     sf_entries *entries = &result->columns[column].entries;
     *summary = NULL;
-    if (result->group_by)
-        return sf_fail(error, "it is grouped by %s, and one summary of a whole column is needed", result->group_by);
+    if (sf_schema_is_grouped(&result->schema))
+        return sf_fail(error, "it has groups, and one summary of a whole column is needed");
     if (!entries->first)
         return sf_fail(error, "column %s has no summary", result->columns[column].name);
     sf_status status = sf_entry_take(entries->first, summary, error);
@@ -87,19 +86,28 @@ sf_status sf_result_find_column(const sf_result *result, const char *name, size_
 }
 
 sf_status sf_result_keep_columns(sf_result *result, const sf_strings *names, sf_error *error) {
-    size_t kept = 0;
-    for (size_t i = 0; i < names->count; i++) {
-        size_t found;
-        SF_TRY(sf_result_find_column(result, names->items[i], &found, error));
-        if (found < kept)
+    size_t *order = calloc(result->column_count + 1, sizeof *order), kept = 0;
+    sf_status status = order ? SF_OK : sf_out_of_memory(error);
+    for (size_t i = 0; order && i < result->column_count; i++)
+        order[i] = i;
+    for (size_t i = 0, found; i < names->count && status == SF_OK; i++) {
+        status = sf_result_find_column(result, names->items[i], &found, error);
+        if (status != SF_OK || found < kept)
             continue;
-        sf_result_column column = result->columns[found];
+        const sf_result_column column = result->columns[found];
+        const size_t place = order[found];
         result->columns[found] = result->columns[kept];
-        result->columns[kept++] = column;
+        order[found] = order[kept];
+        result->columns[kept] = column;
+        order[kept++] = place;
     }
+    if (status == SF_OK)
+        status = sf_schema_keep_columns(&result->schema, order, kept, error);
+    free(order);
+    SF_TRY(status);
     while (result->column_count > kept)
         free_column(&result->columns[--result->column_count]);
-    return SF_OK;
+    return sf_result_follow_schema(result, error);
 }
 
 size_t sf_result_memory(const sf_result *result) {

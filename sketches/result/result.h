@@ -4,25 +4,26 @@
 #define SF_RESULT_H
 
 #include "sketches/result/entries.h"
-#include "sketches/result/meaning.h"
 #include "sketches/result/origins.h"
+#include "sketches/result/schema.h"
+
+/* The version of the encoding that is written. Every earlier one is read. */
+enum { SF_FORMAT_VERSION = 2 };
 
 typedef struct {
-    char *name;
-    bool nameless; /* the name is a stand-in, as for an imported sketch: it merges with a lone column of any name */
-    sf_meaning meaning;
+    const char *name; /* the schema's */
     sf_entries entries;
     sf_origins origins; /* the inputs counted in it */
+    /* Counts of rows, which a merge adds up: */
+    uint64_t unwritten; /* those read that were never written */
+    uint64_t rejected;  /* those that only a condition on a filter kept out; they tell how many got in by chance */
 } sf_result_column;
 
 /* All zero is empty. */
 typedef struct {
-    sf_result_column *columns;
+    sf_schema schema;
+    sf_result_column *columns; /* one for each of the schema's */
     size_t column_count;
-    char *group_by;             /* the column that made the groups, "file" for --per-file, or NULL */
-    char *weight;               /* the column of weights, or NULL */
-    sf_strings where;           /* the conditions that every row met, each in one canonical spelling, sorted */
-    double where_fpr;           /* the chance that conditions on filters let a wrong row in */
     sf_strings skipped_columns; /* pairs of strings: what, then why */
     sf_strings skipped_files;   /* likewise */
     sf_catalog catalog;         /* what the columns' origins refer to */
@@ -30,10 +31,14 @@ typedef struct {
 
 void sf_result_free(sf_result *result);
 
-/* Appends a column. Pointers to the earlier ones go stale. */
-sf_status sf_result_add_column(sf_result *result, const char *name, const sf_meaning *meaning, sf_error *error);
+/* Follows a change to the schema: each new column of it gets an empty one here. Pointers to columns go stale. */
+sf_status sf_result_follow_schema(sf_result *result, sf_error *error);
 
-/* Records that this column of this file, under the conditions already in `where`, is counted in `column`. */
+static inline const sf_meaning *sf_result_meaning(const sf_result *result, size_t column) {
+    return &result->schema.columns[column].field.meaning;
+}
+
+/* Records that this column of this file, under the conditions already in the schema, is counted in `column`. */
 sf_status sf_result_add_origin(sf_result *result, size_t column, const sf_file_stamp *file, const char *selector,
                                sf_error *error);
 

@@ -1,44 +1,22 @@
-/* A result as bytes; docs/saved.md has the layout. */
+/* A result as bytes; docs/format.md has the layout. The first byte tells the version, wherever the result is kept:
+ * version 1 began with a flag, which is 0 or 1, and later ones begin with their number. */
 #include "sketches/result/result.h"
 
 #include "sketches/base/array.h"
-
-static void put_optional(sf_buffer *out, const char *string) {
-    sf_put_u8(out, string != NULL);
-    if (string)
-        sf_put_string(out, string);
-}
-
-static bool get_flag(sf_cursor *in) {
-    uint8_t flag = sf_get_u8(in);
-    return sf_cursor_require(in, flag <= 1) && flag;
-}
-
-static char *get_optional(sf_cursor *in) {
-    return get_flag(in) ? sf_get_string(in) : NULL;
-}
-
-static sf_status put_column(sf_result_column *column, sf_buffer *out, const sf_drain *drain, sf_error *error) {
-    sf_put_string(out, column->name);
-    sf_put_u8(out, column->nameless);
-    sf_put_u8(out, column->meaning.type_name != NULL);
-    if (column->meaning.type_name)
-        sf_put_meaning(out, &column->meaning);
-    sf_put_origins(out, &column->origins);
-    return sf_within(sf_entries_encode(&column->entries, out, drain, error), error, "column '%s'", column->name);
-}
+#include "sketches/base/tuple.h"
 
 sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_drain *drain, sf_error *error) {
-    put_optional(out, result->group_by);
-    put_optional(out, result->weight);
-    sf_put_strings(out, &result->where);
-    sf_put_f64(out, result->where_fpr);
+    sf_put_u8(out, SF_FORMAT_VERSION);
+    sf_put_schema(out, &result->schema);
     sf_put_strings(out, &result->skipped_columns);
     sf_put_strings(out, &result->skipped_files);
     sf_put_catalog(out, &result->catalog);
-    sf_put_varint(out, result->column_count);
-    for (size_t i = 0; i < result->column_count; i++)
-        SF_TRY(put_column(&result->columns[i], out, drain, error));
+    for (sf_result_column *column = result->columns; column < result->columns + result->column_count; column++) {
+        sf_put_varint(out, column->unwritten);
+        sf_put_varint(out, column->rejected);
+        sf_put_origins(out, &column->origins);
+        SF_TRY(sf_within(sf_entries_encode(&column->entries, out, drain, error), error, "column '%s'", column->name));
+    }
     return sf_buffer_status(out, error);
 }
 
@@ -46,37 +24,115 @@ sf_status sf_result_encode(sf_result *result, sf_buffer *out, sf_error *error) {
     return sf_result_stream(result, out, NULL, error);
 }
 
-static sf_status get_column(sf_cursor *in, sf_result *result, sf_error *error) {
-    sf_result_column *column = SF_APPEND(result->columns, result->column_count);
-    if (!column)
-        return sf_out_of_memory(error);
-    column->name = sf_get_string(in);
-    column->nameless = get_flag(in);
-    if (get_flag(in))
-        sf_get_meaning(in, &column->meaning);
-    sf_get_origins(in, &result->catalog, &column->origins);
+static void get_inputs(sf_cursor *in, unsigned version, sf_result *result) {
+    sf_get_strings(in, &result->skipped_columns);
+    sf_get_strings(in, &result->skipped_files);
+    sf_cursor_require(in, result->skipped_columns.count % 2 == 0 && result->skipped_files.count % 2 == 0);
+    sf_get_catalog(in, version, &result->catalog);
+}
+
+static sf_status get_groups(sf_cursor *in, sf_result *result, sf_result_column *column, sf_error *error) {
     SF_TRY(sf_entries_open(in, &column->entries, error));
     // Keys ascend, so only the first can be empty.
     const sf_entry *first = column->entries.first;
-    sf_cursor_require(
-        in, !first || (result->group_by ? first->key_length : !first->key_length && !column->entries.unread_count));
+    sf_cursor_require(in, !first || (sf_schema_is_grouped(&result->schema)
+                                         ? first->key_length
+                                         : !first->key_length && !column->entries.unread_count));
+    return sf_cursor_status(in, error);
+}
+
+static sf_status open_version_2(sf_cursor *in, sf_result *result, sf_error *error) {
+    SF_TRY(sf_get_schema(in, &result->schema, error));
+    SF_TRY(sf_result_follow_schema(result, error));
+    get_inputs(in, 2, result);
+    for (sf_result_column *column = result->columns; column < result->columns + result->column_count; column++) {
+        column->unwritten = sf_get_varint(in);
+        column->rejected = sf_get_varint(in);
+        sf_get_origins(in, &result->catalog, &column->origins);
+        SF_TRY(get_groups(in, result, column, error));
+    }
+    return sf_cursor_status(in, error);
+}
+
+/* Version 1 did not write types down, but its first group shows them. Numbers may be of any type, as in a key. */
+static void infer_types(sf_cursor groups, sf_schema *schema, sf_schema_field *field) {
+    field->untyped = !sf_get_varint(&groups);
+    if (field->untyped)
+        return;
+    const sf_text key = sf_get_text(&groups);
+    sf_get_varint(&groups);
+    const sf_text summary = sf_get_text(&groups);
+    sf_cursor start = sf_cursor_over(summary.bytes, summary.length), parts = sf_cursor_over(key.bytes, key.length);
+    field->type = sf_get_type(&start);
+    field->untyped = !(sf_get_u8(&start) & 2); // Only an import does not know its range.
+    sf_buffer scratch = {0};
+    sf_value part;
+    if (schema->key_count && key.length && sf_tuple_get(&parts, &scratch, &part)) {
+        schema->keys->type = part.type;
+        schema->keys->untyped = false;
+    }
+    sf_buffer_free(&scratch);
+}
+
+/* Nor did it keep --missing and --raw, but a scanned column lists what was applied to it. */
+static sf_status infer_reading(const sf_schema_field *field, sf_schema *schema, sf_error *error) {
+    static const char prefix[] = "missing=";
+    const sf_strings *applied = &field->meaning.applied;
+    if (!field->meaning.type_name || field->untyped || field->type == SF_TUPLE ||
+        sf_strings_contain(applied, "and more"))
+        return SF_OK;
+    for (size_t i = 0; i < applied->count; i++) {
+        const char *item = applied->items[i];
+        if (strncmp(item, prefix, strlen(prefix)) != 0)
+            schema->knows_raw = true;
+        else if (!sf_strings_contain(&schema->missing, item + strlen(prefix)))
+            SF_TRY(sf_strings_add(&schema->missing, item + strlen(prefix), error));
+    }
+    schema->knows_missing = true;
+    return SF_OK;
+}
+
+static sf_status open_version_1(sf_cursor *in, sf_result *result, sf_error *error) {
+    sf_schema *schema = &result->schema;
+    if (sf_get_flag(in)) {
+        char *name = sf_get_string(in);
+        SF_TRY(sf_cursor_status(in, error));
+        const sf_schema_field key = {.name = strcmp(name, "file") == 0 ? SF_FILE_KEY : name, .untyped = true};
+        const sf_status status = sf_schema_add_key(schema, &key, error);
+        free(name);
+        SF_TRY(status);
+    }
+    if (sf_get_flag(in))
+        schema->weight = (sf_schema_field){.name = sf_get_string(in), .untyped = true};
+    sf_get_strings(in, &schema->where);
+    schema->where_fpr = sf_get_f64(in);
+    sf_cursor_require(in, schema->where_fpr >= 0 && schema->where_fpr <= 1);
+    get_inputs(in, 1, result);
+    for (size_t i = 0, count = sf_get_count(in, 5); i < count; i++) {
+        sf_schema_column *column = SF_APPEND(schema->columns, schema->column_count);
+        if (!column)
+            return sf_out_of_memory(error);
+        column->field.name = sf_get_string(in);
+        column->nameless = sf_get_flag(in);
+        if (sf_get_flag(in))
+            sf_get_meaning(in, &column->field.meaning);
+        if (!SF_APPEND(result->columns, result->column_count))
+            return sf_out_of_memory(error);
+        result->columns[i].name = column->field.name;
+        sf_get_origins(in, &result->catalog, &result->columns[i].origins);
+        infer_types(*in, schema, &column->field);
+        SF_TRY(get_groups(in, result, &result->columns[i], error));
+        SF_TRY(infer_reading(&column->field, schema, error));
+    }
     return sf_cursor_status(in, error);
 }
 
 sf_status sf_result_open(sf_cursor *in, sf_result *result, sf_error *error) {
     *result = (sf_result){0};
-    result->group_by = get_optional(in);
-    result->weight = get_optional(in);
-    sf_get_strings(in, &result->where);
-    result->where_fpr = sf_get_f64(in);
-    sf_get_strings(in, &result->skipped_columns);
-    sf_get_strings(in, &result->skipped_files);
-    sf_cursor_require(in, result->where_fpr >= 0 && result->where_fpr <= 1 && result->skipped_columns.count % 2 == 0 &&
-                              result->skipped_files.count % 2 == 0);
-    sf_get_catalog(in, &result->catalog);
-    for (size_t left = sf_get_count(in, 5); left; left--)
-        SF_TRY(get_column(in, result, error));
-    return sf_cursor_status(in, error);
+    if (sf_cursor_left(in) && *in->at < 2)
+        return open_version_1(in, result, error);
+    sf_cursor_require(in, sf_get_u8(in) == SF_FORMAT_VERSION);
+    return open_version_2(in, result, error);
 }
 
 sf_status sf_result_settle(sf_result *result, sf_error *error) {

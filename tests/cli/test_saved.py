@@ -73,7 +73,8 @@ def test_an_input_is_not_counted_twice(sf, ranks):
 @pytest.mark.parametrize("options, reason", [
     ("-c /x --distinct --seed 1", "seeds"), ("-c /x --sketch hll", "hll"), ("-c /x", "only one side"),
     ("-c /x --distinct --group-by /g", "grouped by /g"), ("-c /x --distinct --weight /g", "weighted by /g"),
-    ("-c /g --distinct", "--as"), ("--distinct", "only one has the column '/g'")])
+    ("-c /g --distinct", "--as"), ("-c /x --distinct --missing 5", "--missing 5"),
+    ("-c /x --distinct --raw", "--raw")])
 def test_unlike_results_are_refused(sf, options, reason):
     days(sf, 2, "--distinct")
     sf.text("scan", "day1.h5", *options.split(), "-o", "other.sk")
@@ -107,7 +108,7 @@ def test_a_damaged_or_newer_file_is_named_whichever_rank_meets_it(sf):
     whole = (sf.folder / "day1.sk").read_bytes()
     (sf.folder / "day1.sk").write_bytes(whole[:-9])
     assert "day1.sk is damaged or cut short" in sf.error("merge", "day*.sk", "-o", "out.sk", ranks=3)
-    (sf.folder / "day1.sk").write_bytes(whole[:8] + b"\2" + whole[9:])
+    (sf.folder / "day1.sk").write_bytes(whole[:8] + b"\3" + whole[9:])
     assert "newer" in sf.error("show", "day1.sk")
 
 

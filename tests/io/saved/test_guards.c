@@ -92,7 +92,7 @@ static sf_status check_group(void *context, sf_text key, sf_summary *summary, sf
 
 SF_TEST(groups_and_conditions_still_open) {
     sf_result result = load("grouped");
-    SF_CHECK(strcmp(result.group_by, ":kind") == 0 && result.where.count == 1 &&
+    SF_CHECK(strcmp(result.schema.keys->name, ":kind") == 0 && result.schema.where.count == 1 &&
              sf_result_entry_count(&result, 0) == 2);
     SF_CHECK_OK(sf_result_visit(&result, 0, check_group, NULL, &error));
     sf_result_free(&result);

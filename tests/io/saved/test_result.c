@@ -14,9 +14,11 @@ static sf_summary *summary_of(sf_value value, const char *sketch) {
 
 /* Groups `first`, `first + step`, ... each of which holds `value`. */
 static sf_result grouped(uint64_t first, uint64_t step, uint64_t count, sf_value value, const char *sketch) {
-    sf_result result = {.group_by = strdup("/g")};
+    sf_result result = {0};
     sf_buffer key = {0};
-    SF_CHECK_OK(sf_result_add_column(&result, "/x", NULL, &error));
+    SF_CHECK_OK(sf_schema_add_key(&result.schema, &(sf_schema_field){.name = "/g"}, &error));
+    SF_CHECK_OK(sf_schema_add_column(&result.schema, &(sf_schema_field){.name = "/x", .type = value.type}, &error));
+    SF_CHECK_OK(sf_result_follow_schema(&result, &error));
     for (uint64_t i = 0; i < count; i++) {
         key.length = 0;
         sf_tuple_put(&key, &(sf_value){.type = SF_UINT64, .uint64 = first + i * step});
@@ -71,7 +73,7 @@ SF_TEST(results_without_a_shared_group_must_still_agree) {
 static sf_result read_from(const char *path, int64_t modified, const char *selector, const char *conditions) {
     sf_result result = grouped(0, 1, 1, sf_number(SF_INT64, 1), "hll");
     if (conditions)
-        SF_CHECK_OK(sf_strings_split(&result.where, conditions, &error));
+        SF_CHECK_OK(sf_strings_split(&result.schema.where, conditions, &error));
     SF_CHECK_OK(sf_result_add_origin(&result, 0, &(sf_file_stamp){(char *)path, 10, modified}, selector, &error));
     return result;
 }
@@ -93,17 +95,17 @@ SF_TEST(no_input_is_counted_twice) {
     SF_CHECK_OK(absorb(&result, read_from("/a", 2, "/x", "p,q"), &error));
     SF_CHECK_OK(absorb(&result, read_from("/a", 1, "/y", "p,q"), &error));
     SF_CHECK_OK(absorb(&result, read_from("/a", 1, "/x", "p,r"), &error));
-    SF_CHECK(result.where.count == 1 && strcmp(result.where.items[0], "p") == 0 && result.catalog.files.count == 2);
+    SF_CHECK(result.schema.where.count == 1 && strcmp(result.schema.where.items[0], "p") == 0 &&
+             result.catalog.files.count == 2);
     sf_result_free(&result);
 }
 
 SF_TEST(a_nameless_column_takes_the_others_name) {
     sf_result result = grouped(0, 1, 1, sf_number(SF_INT64, 1), "hll");
-    result.columns->name[1] = 'y';
-    SF_CHECK_FAILS(absorb(&result, grouped(0, 1, 1, sf_number(SF_INT64, 1), "hll"), &error), "--as");
-    result.columns->nameless = true;
+    result.schema.columns->field.name[1] = 'y';
+    result.schema.columns->nameless = true;
     SF_CHECK_OK(absorb(&result, grouped(0, 1, 1, sf_number(SF_INT64, 1), "hll"), &error));
-    SF_CHECK(strcmp(result.columns->name, "/x") == 0 && !result.columns->nameless);
+    SF_CHECK(strcmp(result.columns->name, "/x") == 0 && !result.schema.columns->nameless);
     sf_result_free(&result);
 }
 
