@@ -9,10 +9,11 @@
  * bounded whatever its rows.
  *
  * A column is a list of pages. Two lists merge as two sorted files do, and lists of consecutive ranges concatenate.
- * docs/saved.md has the bytes. */
+ * page_codec.c has the bytes. */
 #ifndef SF_RESULT_PAGE_H
 #define SF_RESULT_PAGE_H
 
+#include "sketches/base/numbers.h"
 #include "sketches/summary/summary.h"
 #include "sketches/vector.h"
 
@@ -42,8 +43,14 @@ typedef struct sf_page {
     sf_summary *blank;
     size_t count;
     sf_page_slot *slots;
-    sf_buffer keys, values, weights;
+    sf_buffer keys, values, weights; /* a text value is its length as a varint, then its bytes */
+    size_t summary_memory;           /* as they were when they came */
 } sf_page;
+
+static inline bool sf_page_form_equal(sf_page_form a, sf_page_form b) {
+    return a.type == b.type && a.is_float32 == b.is_float32 && a.is_weighted == b.is_weighted &&
+           (!a.is_weighted || a.weight_type == b.weight_type);
+}
 
 /* One group, borrowed from its page. */
 typedef struct {
@@ -71,7 +78,10 @@ static inline sf_group sf_page_group(const sf_page *page, size_t index) {
     };
 }
 
-int sf_group_compare(const sf_group *a, const sf_group *b);
+static inline int sf_group_compare(const sf_group *a, const sf_group *b) {
+    const int order = sf_text_compare(a->key, b->key);
+    return order ? order : SF_COMPARE(a->cell, b->cell);
+}
 
 typedef union {
     uint64_t numbers[SF_SMALL_VALUES + 32]; /* kernels may read a whole vector past the last */
@@ -81,6 +91,9 @@ typedef union {
 /* A small group's `count` values, as an array of the page's type has them: in no order, and never NaN. They lie in the
  * page or in `room`. */
 const void *sf_page_values(const sf_page *page, const sf_group *group, sf_group_room *room);
+
+/* Adds a small group's rows to a summary. */
+sf_status sf_group_feed(sf_page_form form, const sf_group *group, sf_summary *summary, sf_error *error);
 
 /* Lends a group's summary; a small group's is made for the call. What it has seen must not change. */
 typedef sf_status sf_summary_visitor(void *context, const sf_group *group, sf_summary *summary, sf_error *error);
@@ -116,12 +129,18 @@ void sf_page_list_push(sf_page_list *list, sf_page *page);
 /* Hands the first page over; NULL if there is none. */
 sf_page *sf_page_list_pop(sf_page_list *list);
 
-/* Appends a group that follows the list's last. Takes `summary` over, even on failure. */
+/* Appends a group that follows the list's last, and takes its summary over, even on failure. Its values are stored
+ * in `form`. `blank` is copied if the group starts a page. */
+sf_status sf_page_list_add(sf_page_list *list, sf_page_form form, sf_summary *blank, const sf_group *group,
+                           sf_error *error);
+/* The same for a list in which every group has a summary. */
 sf_status sf_page_list_add_summary(sf_page_list *list, sf_text key, uint64_t cell, sf_summary *summary,
                                    sf_error *error);
 /* Appends a copy of a group of another list. */
 sf_status sf_page_list_add_copy(sf_page_list *list, const sf_page *page, size_t index, sf_error *error);
 
+/* How many of a page's groups come before this key and cell. */
+size_t sf_page_count_before(const sf_page *page, const sf_group *limit);
 /* The page that has this group, or NULL. */
 sf_page *sf_page_list_find(const sf_page_list *list, sf_text key, uint64_t cell, size_t *index);
 /* Calls `visit` for each group in order. */
