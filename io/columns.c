@@ -43,7 +43,16 @@ static sf_status describe_extent(const sf_dataset_pick *pick, sf_column *column,
     memcpy(shape, tiling->dims, sizeof tiling->dims);
     memcpy(shape + rank, pick->field.counts, sizeof pick->field.counts);
     column->shape = strdup(sf_shape_format(rank + pick->field.rank, shape, "x").text);
-    return column->shape ? SF_OK : sf_out_of_memory(error);
+    column->axes = calloc((size_t)(rank + pick->field.rank) + 1, sizeof *column->axes);
+    if (!column->shape || !column->axes)
+        return sf_out_of_memory(error);
+    column->rank = rank + pick->field.rank;
+    column->plain = pick->component == SF_NO_COMPONENT && !pick->field.rank;
+    column->in_order = tiling->in_order;
+    for (int axis = 0; axis < column->rank; axis++)
+        column->axes[axis] =
+            (sf_column_axis){.length = shape[axis], .tile = axis < rank ? tiling->tile[axis] : shape[axis]};
+    return SF_OK;
 }
 
 static sf_status describe_storage(describing *all, sf_dataset *dataset, sf_column *column, sf_error *error) {
@@ -85,8 +94,10 @@ sf_status sf_source_select(sf_source *source, const char *selector, sf_columns *
     *columns = (sf_columns){0};
     describing all = {.columns = columns, .options = source->input.options};
     sf_status status = sf_match_columns(source, selector, add_column, &all, &columns->pool, error);
-    if (status != SF_OK)
+    if (status != SF_OK) {
         sf_columns_free(columns);
+        columns->no_match = source->found_no_match;
+    }
     return status;
 }
 
@@ -97,6 +108,11 @@ void sf_columns_free(sf_columns *columns) {
         free(column->problem);
         free(column->shape);
         free(column->storage);
+        for (int axis = 0; axis < column->rank; axis++) {
+            free(column->axes[axis].name);
+            free(column->axes[axis].coordinate);
+        }
+        free(column->axes);
         sf_meaning_free(&column->meaning);
     }
     free(columns->items);

@@ -26,6 +26,14 @@ typedef enum {
     SF_WALK_ROWS,
 } sf_walk;
 
+/* One axis of a column. Those of an array field come after the dataset's, and a picked component has none. */
+typedef struct {
+    char *name;       /* of its dimension, such as "time" or "obs"; NULL if it has only its number */
+    char *coordinate; /* selects a column of this one axis with the coordinate or label of each place; or NULL */
+    uint64_t length;
+    uint64_t tile; /* the extent of a tile of stored positions, as io/array/tiling.h defines them */
+} sf_column_axis;
+
 typedef struct {
     char *selector; /* escaped, and selecting this column alone */
     char *problem;  /* why it cannot be read, or NULL; with a problem, only the selector is sure to be set */
@@ -33,6 +41,11 @@ typedef struct {
     sf_meaning meaning;
     char *shape, *storage; /* for people */
     uint64_t rows;
+    int rank; /* 0 for a scalar */
+    sf_column_axis *axes;
+    bool plain;    /* each stored position holds one row or none, unlike those of a component or an array field */
+    bool in_order; /* the stored walk is in C order */
+    bool sparse;   /* a matrix of which only the entries are stored; all else is 0 */
 
     /* Stored positions belong to the dataset, so that all its columns share them. Cutting them at multiples of
      * `grain` splits no chunk. */
@@ -47,7 +60,8 @@ typedef struct {
 typedef struct {
     sf_column *items;
     size_t count;
-    char *pool; /* the NAME of a NAME=PATTERN selector, or NULL */
+    char *pool;    /* the NAME of a NAME=PATTERN selector, or NULL */
+    bool no_match; /* selecting failed only because nothing matches */
 } sf_columns;
 
 typedef struct sf_source sf_source;
@@ -92,6 +106,18 @@ void sf_reader_seek(sf_reader *reader, uint64_t first, uint64_t end);
 
 /* The vector is valid until the next call. It may be of any length; readers in step need not cut theirs alike. */
 sf_status sf_reader_next(sf_reader *reader, sf_vector *block, sf_error *error);
+
+/* How many of the next rows, within the range, are surely all alike, as in unwritten storage; else 0. Not in a tally.
+ */
+sf_status sf_reader_peek_repeats(sf_reader *reader, uint64_t *count, sf_error *error);
+
+/* From now on, a float32 column's vectors have `singles` in place of `values` and `missing`. They lie in the file's
+ * own bytes where they can. Returns false for any other column. Not in a tally. */
+bool sf_reader_keep_singles(sf_reader *reader);
+
+/* For a sparse column, in stored positions: like sf_reader_next, but gives only the entries of the range, at most
+ * SF_BATCH_ROWS at a time, and the rising stored position of each. Every other position is 0. */
+sf_status sf_reader_next_entries(sf_reader *reader, sf_vector *block, const uint64_t **positions, sf_error *error);
 
 /* How many of the rows given so far, in all ranges, were never written. */
 uint64_t sf_reader_unwritten(const sf_reader *reader);

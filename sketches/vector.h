@@ -14,6 +14,7 @@ typedef struct {
     const uint64_t *repeats; /* in a tally: how many rows hold each value; NULL for one */
     uint64_t dropped;        /* in a tally: the missing rows left out */
     sf_padded padded;        /* in a tally: the same texts as they are stored, if that is how they lie */
+    const float *singles;    /* only for who asks: float32 in place of `values`, with NaN for each missing one */
     sf_upcoming upcoming;
     bool constant; /* a hint: every value is the same as the first, or all are missing */
 } sf_vector;

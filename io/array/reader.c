@@ -304,6 +304,12 @@ uint64_t sf_reader_unwritten(const sf_reader *reader) {
     return reader->unwritten;
 }
 
+sf_status sf_reader_peek_repeats(sf_reader *reader, uint64_t *count, sf_error *error) {
+    SF_TRY(sf_within(find_rows(reader, error), error, "%s", reader->selector));
+    *count = !reader->rows.stride && !reader->mask ? reader->rows.count : 0;
+    return SF_OK;
+}
+
 uint64_t sf_reader_row(const sf_reader *reader, size_t index) {
     uint64_t row = reader->block_row + index, rows = reader->item_rows;
     return rows == 1 ? sf_stepper_item(&reader->stepper, row)

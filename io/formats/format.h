@@ -19,7 +19,23 @@ typedef struct {
 /* A name that leads nowhere, but is there, counts as a dataset: opening it says what is wrong. */
 typedef enum { SF_NAMES_NOTHING, SF_NAMES_DATASET, SF_NAMES_GROUP } sf_name_kind;
 
-/* Names start with '/'. A format that holds just one array has only the first three functions and `close`, and
+/* The numbers or strings of an attribute, in its order. All zero is an absent one. */
+typedef struct {
+    sf_labels values; /* the codes mean nothing */
+    bool is_float32;
+} sf_attribute;
+
+/* What a file calls one axis of a dataset. The caller frees the strings. */
+typedef struct {
+    char *name; /* or NULL */
+    char
+        *coordinate; /* the dataset with its coordinates; if NULL, one of that name is looked for in the groups above */
+    uint64_t length; /* of the dimension, where that is more than the dataset has; else 0 */
+} sf_dimension;
+
+/* A format says what is stored, and io/conventions what it means. They see a file only through these functions.
+ *
+ * Names start with '/'. A format that holds just one array has only the first three functions and `close`, and
  * names it "". */
 typedef struct {
     bool (*recognizes)(const sf_input *input);
@@ -32,6 +48,18 @@ typedef struct {
     sf_status (*list_group)(void *file, const char *group, sf_strings *names, sf_error *error);
     /* Every dataset, under one of its names. */
     sf_status (*list_all)(void *file, sf_strings *names, sf_error *error);
+
+    /* The rest may be NULL. */
+
+    /* Fills in an attribute of a dataset or a group ("/" is the root), unless it is absent or holds neither numbers
+     * nor strings. Booleans are 0 and 1, and a reference is the name of its target. */
+    sf_status (*attribute)(void *file, const char *name, const char *key, sf_attribute *attribute, sf_error *error);
+    /* Fills in what is known of each axis of an open dataset; `dimensions` comes zeroed. */
+    sf_status (*dimensions)(void *file, const char *name, const sf_dataset *dataset, sf_dimension *dimensions,
+                            sf_error *error);
+    /* Whether netCDF's own rules hold for it: default fill values, and arrays of characters that are strings. A
+     * character is SF_STORED_BYTES of size 1. */
+    bool (*is_netcdf)(void *file, const char *name, const sf_dataset *dataset);
 } sf_input_format;
 
 extern const sf_input_format sf_hdf5_format, sf_npy_format, sf_raw_format;

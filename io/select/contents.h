@@ -8,8 +8,9 @@ struct sf_source {
     sf_input input;
     const sf_input_format *format;
     void *file;
-    void *opened;       /* a search tree of the names that were opened */
-    sf_dataset *latest; /* held, since its other columns are often next */
+    void *opened;        /* a search tree of the names that were opened */
+    sf_dataset *latest;  /* held, since its other columns are often next */
+    bool found_no_match; /* for the last selector */
 };
 
 /* A format with one array has no names. */

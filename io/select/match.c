@@ -267,13 +267,18 @@ static sf_status run(matching *match, const char *text, sf_strings *names) {
     }
     for (size_t i = 0; i < names->count; i++)
         SF_TRY(visit_dataset(match, names->items[i]));
-    return text && !match->visited ? refuse(match, text) : SF_OK;
+    if (!text || match->visited)
+        return SF_OK;
+    const sf_status status = refuse(match, text);
+    match->source->found_no_match = true;
+    return status;
 }
 
 sf_status sf_match_columns(sf_source *source, const char *selector, sf_pick_visitor *visit, void *context, char **pool,
                            sf_error *error) {
     matching match = {.source = source, .visit = visit, .context = context, .error = error};
     sf_strings names = {0};
+    source->found_no_match = false;
     sf_status status = run(&match, selector, &names);
     if (pool) {
         *pool = match.selector.pool;

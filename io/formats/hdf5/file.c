@@ -125,4 +125,10 @@ static sf_status list_all(void *opened, sf_strings *names, sf_error *error) {
     return sf_h5_list_datasets(((hdf5_file *)opened)->id, names, error);
 }
 
-const sf_input_format sf_hdf5_format = {is_hdf5, open_file, open_dataset, close_file, look_up, list_group, list_all};
+const sf_input_format sf_hdf5_format = {.recognizes = is_hdf5,
+                                        .open = open_file,
+                                        .open_dataset = open_dataset,
+                                        .close = close_file,
+                                        .look_up = look_up,
+                                        .list_group = list_group,
+                                        .list_all = list_all};
