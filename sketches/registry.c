@@ -1,6 +1,8 @@
 #include "sketches/registry.h"
 
 #include "sketches/base/strings.h"
+#include "sketches/summary/histogram.h"
+#include "sketches/summary/moments.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,7 +17,13 @@ const sf_algorithm *sf_algorithm_at(size_t index) {
     return NULL;
 }
 
+static const sf_algorithm *const exact_algorithms[SF_FAMILY_COUNT] = {
+    [SF_MOMENTS] = &sf_moments, [SF_HISTOGRAM] = &sf_histogram};
+
 const sf_algorithm *sf_algorithm_with_id(unsigned id) {
+    for (sf_family family = SF_MOMENTS; family < SF_FAMILY_COUNT; family++)
+        if (exact_algorithms[family]->id == id)
+            return exact_algorithms[family];
     const sf_algorithm *algorithm = sf_algorithm_at(0);
     for (size_t i = 1; algorithm && algorithm->id != id; i++)
         algorithm = sf_algorithm_at(i);
@@ -23,6 +31,8 @@ const sf_algorithm *sf_algorithm_with_id(unsigned id) {
 }
 
 const sf_algorithm *sf_algorithm_default(sf_family family) {
+    if (sf_family_is_exact(family))
+        return exact_algorithms[family];
     const sf_algorithm *algorithm = sf_algorithm_at(0);
     for (size_t i = 1; algorithm && algorithm->family != family; i++)
         algorithm = sf_algorithm_at(i);
@@ -30,12 +40,12 @@ const sf_algorithm *sf_algorithm_default(sf_family family) {
 }
 
 const char *sf_family_name(sf_family family) {
-    static const char *const names[] = {"distinct", "top", "counts", "quantiles", "filter"};
+    static const char *const names[] = {"distinct", "top", "counts", "quantiles", "filter", "moments", "histogram"};
     return names[family];
 }
 
 bool sf_family_takes(sf_family family, sf_type type) {
-    return family != SF_QUANTILES || sf_type_is_number(type);
+    return sf_type_is_number(type) || (family != SF_QUANTILES && !sf_family_is_exact(family));
 }
 
 static sf_option error_option(const sf_algorithm *algorithm) {

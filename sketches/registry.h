@@ -10,12 +10,12 @@ extern const sf_algorithm *const sf_frequency_algorithms[];
 extern const sf_algorithm *const sf_quantile_algorithms[];
 extern const sf_algorithm *const sf_filter_algorithms[];
 
-/* NULL past the last. */
+/* Those that users choose among; NULL past the last. The other two calls also find the exact families' algorithms. */
 const sf_algorithm *sf_algorithm_at(size_t index);
 const sf_algorithm *sf_algorithm_with_id(unsigned id);
 const sf_algorithm *sf_algorithm_default(sf_family family);
 
-/* "distinct", "top", "counts", "quantiles" or "filter". */
+/* Such as "distinct" or "quantiles". */
 const char *sf_family_name(sf_family family);
 bool sf_family_takes(sf_family family, sf_type type);
 

@@ -37,11 +37,13 @@ sf_status sf_sketch_create(const sf_spec *spec, sf_type type, sf_hashing hashing
     if (whole.error == 0)
         whole.error = algorithm->default_error;
     *sketch = allocate(algorithm, type, hashing);
-    return *sketch ? keep_if_ok(algorithm->init(*sketch, &whole, error), sketch) : sf_out_of_memory(error);
+    if (!*sketch)
+        return sf_out_of_memory(error);
+    return algorithm->init ? keep_if_ok(algorithm->init(*sketch, &whole, error), sketch) : SF_OK;
 }
 
 void sf_sketch_destroy(sf_sketch *sketch) {
-    if (sketch)
+    if (sketch && sketch->algorithm->release)
         sketch->algorithm->release(sketch);
     free(sketch);
 }
@@ -77,7 +79,7 @@ sf_status sf_sketch_retype(sf_sketch *sketch, sf_type type, sf_error *error) {
 }
 
 size_t sf_sketch_memory(const sf_sketch *sketch) {
-    return sketch->algorithm->size + sketch->algorithm->memory(sketch);
+    return sketch->algorithm->size + (sketch->algorithm->memory ? sketch->algorithm->memory(sketch) : 0);
 }
 
 uint32_t sf_sketch_checksum(const void *bytes, size_t length) {

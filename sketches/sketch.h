@@ -15,8 +15,24 @@
 #define SF_SKETCH_H
 
 #include "sketches/batch.h"
+#include "sketches/summary/edges.h"
 
-typedef enum { SF_DISTINCT, SF_TOP, SF_COUNTS, SF_QUANTILES, SF_FILTER, SF_FAMILY_COUNT } sf_family;
+/* The numbers are stored in files. */
+typedef enum {
+    SF_DISTINCT,
+    SF_TOP,
+    SF_COUNTS,
+    SF_QUANTILES,
+    SF_FILTER,
+    /* From here on they are exact, and there is no choice of algorithm. A merge drops what only one side has. */
+    SF_MOMENTS,
+    SF_HISTOGRAM,
+    SF_FAMILY_COUNT
+} sf_family;
+
+static inline bool sf_family_is_exact(sf_family family) {
+    return family >= SF_MOMENTS;
+}
 
 enum { SF_MAX_OPTIONS = 5 };
 
@@ -37,6 +53,7 @@ typedef struct {
     uint64_t items;                 /* top: the longest list wanted; filter: the most distinct keys expected */
     uint64_t parts;                 /* how many such sketches will be merged in a tree */
     const struct sf_spill *spill;   /* where a sketch may put what its memory cannot hold */
+    sf_edges edges;                 /* of a histogram */
 } sf_spec;
 
 /* The first member of every algorithm's state. */
@@ -59,6 +76,7 @@ struct sf_algorithm {
     sf_option options[SF_MAX_OPTIONS];
     size_t size; /* of the state */
 
+    /* `init`, `release` and `memory` are optional. */
     sf_status (*init)(sf_sketch *sketch, const sf_spec *spec, sf_error *error);
     void (*release)(sf_sketch *sketch);
     sf_status (*update)(sf_sketch *sketch, sf_batch *batch, sf_error *error);
@@ -71,6 +89,8 @@ struct sf_algorithm {
     sf_status (*settle)(sf_sketch *sketch, sf_error *error);
     /* Rewrites the stored values as another numeric type that holds them all. NULL if it stores only hashes. */
     sf_status (*retype)(sf_sketch *sketch, sf_type type, sf_error *error);
+    /* Multiplies every weight by 2^shift, to within 1. NULL if it does not count in the summary's unit. */
+    sf_status (*rescale)(sf_sketch *sketch, int shift, sf_error *error);
     /* Bytes allocated beyond `size`. */
     size_t (*memory)(const sf_sketch *sketch);
 

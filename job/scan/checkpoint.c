@@ -40,7 +40,7 @@ static uint64_t hash_inputs(const sf_plan *plan) {
 
 static uint64_t hash_recipe(const sf_recipe *recipe) {
     uint64_t hash = recipe->hashing.seed * 2 + recipe->hashing.hash;
-    for (const sf_spec *spec = recipe->specs; spec < recipe->specs + SF_FAMILY_COUNT; spec++) {
+    for (const sf_spec *spec = recipe->specs; spec < recipe->specs + SF_MOMENTS; spec++) {
         const double numbers[] = {spec->algorithm ? spec->algorithm->id : 0, spec->error, (double)spec->items};
         hash = HASH_ARRAY(HASH_ARRAY(hash, numbers), spec->options);
     }

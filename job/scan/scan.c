@@ -1,10 +1,16 @@
 #include "job/scan/pass.h"
 
 sf_status sf_summary_add_rows(sf_summary *summary, const sf_rows *rows, sf_error *error) {
-    if (rows->padded.bytes && summary->hashing.hash == SF_HASH_XXH3)
-        return sf_summary_update_padded(summary, rows->padded, rows->values.values, rows->values.count, error);
-    SF_TRY(sf_summary_update_before(summary, &rows->values, rows->upcoming, error));
-    return sf_summary_tally(summary, rows->rows - rows->values.count, rows->dropped, 0, error);
+    const sf_array *array = &rows->values;
+    const sf_vector values = {array->type,
+                              rows->rows,
+                              array->count,
+                              array->values,
+                              .repeats = array->weights,
+                              .dropped = rows->dropped,
+                              .padded = rows->padded,
+                              .upcoming = rows->upcoming};
+    return sf_summary_add(summary, &values, NULL, array->origin, error);
 }
 
 static sf_status ignore_rows(void *context, const sf_rows *rows, sf_error *error) {

@@ -40,6 +40,13 @@ static inline uint64_t sf_low_mask(unsigned bits) {
     return (UINT64_C(1) << bits) - 1;
 }
 
+/* A weight x 2^shift, rounded up, so that what was above 0 stays so. */
+static inline uint64_t sf_shifted_up(uint64_t weight, int shift) {
+    if (shift >= 0)
+        return shift < 64 ? weight << shift : 0;
+    return shift > -64 ? sf_divide_up(weight, UINT64_C(1) << -shift) : weight != 0;
+}
+
 /* Maps a uniform 64-bit word onto [0, range) by its high bits. */
 static inline uint64_t sf_scale(uint64_t word, uint64_t range) {
     return (uint64_t)((sf_uint128)word * range >> 64);

@@ -126,6 +126,25 @@ static sf_status merge(sf_sketch *base, sf_sketch *other_base, sf_error *error) 
     return SF_OK;
 }
 
+/* Rounding a row's running sum leaves every row with the same total. */
+static sf_status rescale(sf_sketch *base, int shift, sf_error *error) {
+    (void)error;
+    count_min *sketch = (count_min *)base;
+    sketch->total = sketch->cells ? sf_shifted_up(sketch->total, shift) : 0;
+    for (sf_counter *at = sketch->list.counters; at < sketch->list.counters + sketch->list.length; at++)
+        sketch->total += at->count = sf_shifted_up(at->count, shift);
+    const size_t width = sf_count_min_width(sketch->scale);
+    for (size_t row = 0; sketch->cells && row < ROWS; row++) {
+        uint64_t sum = 0;
+        for (uint64_t *cell = sketch->cells + row * width, left = width; left; left--, cell++) {
+            const uint64_t before = sf_shifted_up(sum, shift);
+            sum += *cell;
+            *cell = sf_shifted_up(sum, shift) - before;
+        }
+    }
+    return SF_OK;
+}
+
 static int by_word(const void *a, const void *b) {
     return SF_COMPARE(((const sf_counter *)a)->word, ((const sf_counter *)b)->word);
 }
@@ -242,6 +261,7 @@ const sf_algorithm sf_count_min_algorithm = {
     .merge = merge,
     .encode = encode,
     .decode = decode,
+    .rescale = rescale,
     .memory = memory,
     .frequency = &queries,
 };

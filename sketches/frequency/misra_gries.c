@@ -243,6 +243,23 @@ static sf_status retype(sf_sketch *base, sf_type type, sf_error *error) {
     return SF_OK;
 }
 
+/* Rounding the floor and the doubts down, and then finding the total anew, keeps the invariant. */
+static sf_status rescale(sf_sketch *base, int shift, sf_error *error) {
+    (void)error;
+    sf_misra_gries *sketch = (sf_misra_gries *)base;
+    sf_sieve_lift(&sketch->sieve, &sketch->tally);
+    const uint64_t is_down = shift < 0;
+    sketch->floor = sf_shifted_up(sketch->floor + is_down, shift) - is_down;
+    uint64_t counted = 0;
+    for (sf_counter *at = sketch->tally.counters; at < sketch->tally.counters + sketch->tally.length; at++) {
+        counted += at->count = sf_shifted_up(at->count, shift);
+        at->doubt = sf_shifted_up(at->doubt + is_down, shift) - is_down;
+    }
+    const uint64_t spent = (uint64_t)total_excess(sketch) + sketch->shares * sketch->floor;
+    sketch->total = sketch->floor ? sf_max(sf_shifted_up(sketch->total, shift), sf_max(counted, spent)) : counted;
+    return SF_OK;
+}
+
 static sf_status encode(sf_sketch *base, sf_buffer *out, sf_error *error) {
     const sf_misra_gries *sketch = sf_misra_gries_settled(base);
     sf_put_varint(out, sketch->shares);
@@ -325,6 +342,7 @@ const sf_algorithm sf_misra_gries_algorithm = {
     .encode = encode,
     .decode = decode,
     .retype = retype,
+    .rescale = rescale,
     .memory = memory,
     .frequency = &sf_misra_gries_queries,
 };

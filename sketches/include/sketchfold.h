@@ -9,5 +9,6 @@
 #include "sketchfold/filter.h"
 #include "sketchfold/frequency.h"
 #include "sketchfold/quantile.h"
+#include "sketchfold/stats.h"
 
 #endif

@@ -195,6 +195,22 @@ void sf_compactor_retype(sf_compactor *self, sf_type from, sf_type to) {
         sf_retype_keys(self->levels[level].keys, sizeof(uint64_t), self->levels[level].count, from, to);
 }
 
+sf_status sf_compactor_rescale(sf_compactor *self, int shift, uint64_t *weight, sf_error *error) {
+    sf_compactor old = *self;
+    *self = (sf_compactor){.spread = ldexp(old.spread, 2 * shift),
+                           .raised = sf_shifted_up(old.raised, shift),
+                           .lowered = sf_shifted_up(old.lowered, shift)};
+    *weight = 0;
+    sf_status status = SF_OK;
+    for (int from = 0; from < (int)old.height && status == SF_OK; from++) {
+        const unsigned to = from + shift < 0 ? 0 : (unsigned)sf_min((unsigned)(from + shift), SF_MOST_LEVELS - 1);
+        status = sf_compactor_add(self, to, old.levels[from].keys, old.levels[from].count, error);
+        *weight += (uint64_t)old.levels[from].count << to;
+    }
+    sf_compactor_release(&old);
+    return status;
+}
+
 size_t sf_compactor_memory(const void *compactor) {
     const sf_compactor *self = compactor;
     size_t keys = 0;

@@ -54,6 +54,8 @@ void sf_compactor_encode(const sf_compactor *self, sf_type type, sf_buffer *out)
 /* Takes the keys' weight from what is `unclaimed`. */
 void sf_compactor_decode(sf_compactor *self, sf_type type, sf_cursor *in, uint64_t *unclaimed);
 void sf_compactor_retype(sf_compactor *self, sf_type from, sf_type to);
+/* Moves the levels by `shift`; those that would fall below the first join it. Gives the new weight. */
+sf_status sf_compactor_rescale(sf_compactor *self, int shift, uint64_t *weight, sf_error *error);
 size_t sf_compactor_memory(const void *compactor);
 void sf_compactor_release(void *compactor);
 

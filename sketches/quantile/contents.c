@@ -63,6 +63,7 @@ static sf_status take_rows(sf_ranker *self, size_t *count, sf_error *error) {
     self->waiting_count = 0;
     self->folded = self->total;
     self->random.state = (uint32_t)self->random.state;
+    sf_ranker_sign(self, self->folded);
     self->settled = true;
     return SF_OK;
 }

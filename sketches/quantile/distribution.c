@@ -2,7 +2,7 @@
 #include "sketches/quantile/distribution.h"
 
 #include "sketches/base/bounds.h"
-#include "sketches/summary/summary.h"
+#include "sketches/summary/weights.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -31,12 +31,14 @@ sf_status sf_distribution_open(sf_summary *summary, double confidence, sf_distri
     sf_sketch *sketch;
     SF_TRY(sf_summary_sketch(summary, SF_QUANTILES, &sketch, error));
     SF_TRY(sf_confidence_check(confidence, error));
-    *of = (sf_distribution){.type = sketch->type, .certainty = sf_ranker_certainty(sketch)};
+    *of = (sf_distribution){.type = sketch->type, .certainty = sf_summary_certainty(summary)};
     SF_TRY(sf_ranker_staircase(sketch, confidence, &of->stairs, error));
     if (!of->stairs.count || !summary->totals.weight) {
         free(of->stairs.steps);
         return sf_fail(error, "there are no values to rank");
     }
+    // Rounded weights move a rank, and also the total that it is a share of.
+    sf_staircase_widen(&of->stairs, 2 * (double)sf_summary_rounding(summary));
     tighten(&of->stairs);
     of->key_type = of->stairs.sloped ? SF_FLOAT64 : sketch->type;
     of->total = of->stairs.steps[of->stairs.count - 1].rank;
@@ -52,7 +54,8 @@ sf_status sf_distribution_open(sf_summary *summary, double confidence, sf_distri
 
 sf_certainty sf_summary_certainty(sf_summary *summary) {
     const sf_sketch *sketch = summary->sketches[SF_QUANTILES];
-    return sketch ? sf_ranker_certainty(sketch) : SF_UNBOUNDED;
+    const sf_certainty certainty = sketch ? sf_ranker_certainty(sketch) : SF_UNBOUNDED;
+    return certainty == SF_EXACT && summary->rounding > 0 ? SF_BOUNDED : certainty;
 }
 
 /* The least weight that is a share q of the total. The double 0.8 is a little above 4/5, so q stands for the fraction

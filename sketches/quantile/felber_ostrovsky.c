@@ -72,11 +72,15 @@ static sf_status absorb(sf_ranker *self, sf_pair *rows, size_t count, uint64_t w
     return SF_OK;
 }
 
+static void drop_younger_rows(table *core) {
+    for (; core->younger; core->younger--)
+        sf_gk_release(&core->rows[core->younger].summary);
+}
+
 static sf_status combine(sf_ranker *self, const sf_ranker *other, sf_error *error) {
     table *core = self->core;
     const row *theirs = ((const table *)other->core)->rows;
-    for (; core->younger; core->younger--)
-        sf_gk_release(&core->rows[core->younger].summary);
+    drop_younger_rows(core);
     core->rows[0].inherited += theirs->inherited;
     core->rows[0].spread += theirs->spread;
     return sf_gk_combine(&core->rows[0].summary, &theirs->summary, error);
@@ -131,6 +135,16 @@ static void retype(sf_ranker *self, sf_type type) {
         sf_gk_retype(&core->rows[age].summary, self->base.type, type);
 }
 
+static sf_status rescale(sf_ranker *self, int shift, sf_error *error) {
+    (void)error;
+    table *core = self->core;
+    drop_younger_rows(core);
+    core->rows[0].inherited = ldexp(core->rows[0].inherited, shift);
+    core->rows[0].spread = ldexp(core->rows[0].spread, 2 * shift);
+    self->folded = sf_gk_rescale(&core->rows[0].summary, shift);
+    return SF_OK;
+}
+
 static sf_status staircase(const sf_ranker *self, double confidence, sf_staircase *stairs, sf_error *error) {
     const row *live = ((const table *)self->core)->rows;
     SF_TRY(sf_gk_staircase(&live->summary, stairs, error));
@@ -172,6 +186,7 @@ const sf_algorithm sf_felber_ostrovsky = {
             .encode = encode,
             .decode = decode,
             .retype = retype,
+            .rescale = rescale,
             .staircase = staircase,
             .memory = memory,
             .release = release,

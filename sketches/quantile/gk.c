@@ -124,6 +124,19 @@ void sf_gk_retype(sf_gk *self, sf_type from, sf_type to) {
     sf_retype_keys(self->tuples, sizeof *self->tuples, self->count, from, to);
 }
 
+uint64_t sf_gk_rescale(sf_gk *self, int shift) {
+    uint64_t old_least = 0, least = 0, most = 0;
+    for (sf_gk_tuple *at = self->tuples; at < self->tuples + self->count; at++) {
+        least += sf_shifted_up(at->least - old_least, shift);
+        most = sf_max(most, least + sf_shifted_up(at->most - at->least, shift));
+        old_least = at->least;
+        *at = (sf_gk_tuple){at->key, least, most};
+    }
+    for (size_t i = 0; i < self->count; i++)
+        self->tuples[i].most = sf_min(self->tuples[i].most, least);
+    return least;
+}
+
 size_t sf_gk_memory(const void *gk) {
     return ((const sf_gk *)gk)->count * sizeof(sf_gk_tuple);
 }
@@ -163,6 +176,12 @@ static void retype(sf_ranker *self, sf_type type) {
     sf_gk_retype(self->core, self->base.type, type);
 }
 
+static sf_status rescale(sf_ranker *self, int shift, sf_error *error) {
+    (void)error;
+    self->folded = sf_gk_rescale(self->core, shift);
+    return SF_OK;
+}
+
 static sf_status staircase(const sf_ranker *self, double confidence, sf_staircase *stairs, sf_error *error) {
     (void)confidence;
     return sf_gk_staircase(self->core, stairs, error);
@@ -179,6 +198,7 @@ const sf_algorithm sf_greenwald_khanna = {
     .quantile =
         &(const sf_ranker_kind){
             .core_size = sizeof(sf_gk),
+            .is_deterministic = true,
             .plans_merges = true,
             .exact_keys = exact_keys,
             .absorb = absorb,
@@ -187,6 +207,7 @@ const sf_algorithm sf_greenwald_khanna = {
             .encode = encode,
             .decode = decode,
             .retype = retype,
+            .rescale = rescale,
             .staircase = staircase,
             .memory = sf_gk_memory,
             .release = sf_gk_release,

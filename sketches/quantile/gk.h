@@ -43,6 +43,8 @@ sf_status sf_gk_staircase(const sf_gk *self, sf_staircase *stairs, sf_error *err
 void sf_gk_encode(const sf_gk *self, sf_type type, sf_buffer *out);
 void sf_gk_decode(sf_gk *self, sf_type type, uint64_t weight, sf_cursor *in);
 void sf_gk_retype(sf_gk *self, sf_type from, sf_type to);
+/* Returns the new weight. */
+uint64_t sf_gk_rescale(sf_gk *self, int shift);
 size_t sf_gk_memory(const void *gk);
 void sf_gk_release(void *gk);
 

@@ -36,6 +36,7 @@ sf_status sf_ranker_fold(sf_ranker *self, sf_error *error) {
     SF_TRY(sf_ranker_open_core(self, error));
     const uint64_t weight = self->total - self->sampler.outlier_count - self->folded;
     self->folded += weight;
+    sf_ranker_sign(self, weight);
     if (self->waiting_count)
         SF_TRY(kind->absorb(self, self->waiting, self->waiting_count, weight, error));
     self->waiting_count = 0;
@@ -59,6 +60,7 @@ sf_status sf_ranker_update(sf_sketch *sketch, sf_batch *batch, sf_error *error) 
     SF_TRY(sf_ranker_add_weight(self, batch->weight, error));
     if (self->core && kind->take) {
         self->folded += batch->weight;
+        sf_ranker_sign(self, batch->weight);
         return kind->take(self, batch, error);
     }
     self->rows_seen += batch->min_key == batch->max_key ? 0 : batch->count;

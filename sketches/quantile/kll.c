@@ -87,6 +87,10 @@ static void retype(sf_ranker *self, sf_type type) {
     sf_compactor_retype(self->core, self->base.type, type);
 }
 
+static sf_status rescale(sf_ranker *self, int shift, sf_error *error) {
+    return sf_compactor_rescale(self->core, shift, &self->folded, error);
+}
+
 static sf_status staircase(const sf_ranker *self, double confidence, sf_staircase *stairs, sf_error *error) {
     sf_pair *rows = NULL;
     size_t count = 0;
@@ -99,15 +103,16 @@ static sf_status staircase(const sf_ranker *self, double confidence, sf_staircas
     return status;
 }
 
-#define COMPACTOR_MEMBERS                                                                                        \
-    .core_size = sizeof(sf_compactor), .absorb = absorb, .combine = combine, .shrink = shrink, .encode = encode, \
-    .decode = decode, .retype = retype, .staircase = staircase, .memory = sf_compactor_memory,                   \
+#define COMPACTOR_MEMBERS                                                                                          \
+    .core_size = sizeof(sf_compactor), .absorb = absorb, .combine = combine, .shrink = shrink, .encode = encode,   \
+    .decode = decode, .retype = retype, .rescale = rescale, .staircase = staircase, .memory = sf_compactor_memory, \
     .release = sf_compactor_release
 #define SAMPLED_MEMBERS COMPACTOR_MEMBERS, .exact_keys = exact_keys, .sample_size = sample_size
 
 static const compactor_kind KLL = {{SAMPLED_MEMBERS}, kll_policy};
 static const compactor_kind KLL_TOP = {{SAMPLED_MEMBERS}, kll_top_policy};
-static const compactor_kind MRL = {{COMPACTOR_MEMBERS, .exact_keys = mrl_exact_keys}, mrl_policy};
+static const compactor_kind MRL = {{COMPACTOR_MEMBERS, .is_deterministic = true, .exact_keys = mrl_exact_keys},
+                                   mrl_policy};
 static const compactor_kind LOW_DISCREPANCY = {{SAMPLED_MEMBERS}, low_discrepancy_policy};
 
 const sf_algorithm sf_kll = {

@@ -88,6 +88,13 @@ static void retype(sf_ranker *self, sf_type type) {
     sf_gk_retype(&core->upper, self->base.type, type);
 }
 
+static sf_status rescale(sf_ranker *self, int shift, sf_error *error) {
+    kll_gk *core = self->core;
+    SF_TRY(sf_compactor_rescale(&core->lower, shift, &self->folded, error));
+    self->folded += sf_gk_rescale(&core->upper, shift);
+    return SF_OK;
+}
+
 static sf_status staircase(const sf_ranker *self, double confidence, sf_staircase *stairs, sf_error *error) {
     const kll_gk *core = self->core;
     sf_gk whole = {0};
@@ -131,6 +138,7 @@ const sf_algorithm sf_kll_gk = {
             .encode = encode,
             .decode = decode,
             .retype = retype,
+            .rescale = rescale,
             .staircase = staircase,
             .memory = memory,
             .release = release,

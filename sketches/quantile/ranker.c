@@ -6,6 +6,9 @@
 
 enum { HAS_CORE = 128, MOST_ROUNDS = 64 };
 
+/* Parts that chose independently pass this in one merge of 500, and only get wider bounds for it. */
+#define LIKENESS_BY_CHANCE 1.6
+
 sf_status sf_ranker_init(sf_sketch *sketch, const sf_spec *spec, sf_error *error) {
     (void)error;
     sf_ranker *self = (sf_ranker *)sketch;
@@ -30,6 +33,7 @@ void sf_ranker_release(sf_sketch *sketch) {
     if (self->core)
         sf_ranker_kind_of(self)->release(self->core);
     free(self->core);
+    free(self->signature);
     free(self->waiting);
     free(self->sampler.outliers);
 }
@@ -38,7 +42,8 @@ size_t sf_ranker_memory(const sf_sketch *sketch) {
     const sf_ranker *self = (const sf_ranker *)sketch;
     const sf_ranker_kind *kind = sf_ranker_kind_of(self);
     return self->waiting_room * sizeof *self->waiting + self->sampler.outlier_room * sizeof *self->sampler.outliers +
-           (self->core ? kind->core_size + kind->memory(self->core) : 0);
+           (self->core ? kind->core_size + kind->memory(self->core) : 0) +
+           (self->signature ? SF_SIGNATURE_LENGTH * sizeof *self->signature : 0);
 }
 
 sf_status sf_ranker_retype(sf_sketch *sketch, sf_type type, sf_error *error) {
@@ -62,9 +67,42 @@ sf_status sf_ranker_add_weight(sf_ranker *self, uint64_t weight, sf_error *error
 }
 
 sf_status sf_ranker_open_core(sf_ranker *self, sf_error *error) {
+    const sf_ranker_kind *kind = sf_ranker_kind_of(self);
     if (!self->core)
-        self->core = calloc(1, sf_ranker_kind_of(self)->core_size);
-    return self->core ? SF_OK : sf_out_of_memory(error);
+        self->core = calloc(1, kind->core_size);
+    if (!self->signature && !kind->is_deterministic)
+        self->signature = calloc(SF_SIGNATURE_LENGTH, sizeof *self->signature);
+    return self->core && (self->signature || kind->is_deterministic) ? SF_OK : sf_out_of_memory(error);
+}
+
+void sf_ranker_sign(sf_ranker *self, uint64_t weight) {
+    const uint64_t signs = sf_mix(self->random.state);
+    const float root = sqrtf((float)weight);
+    for (size_t i = 0; self->signature && i < SF_SIGNATURE_LENGTH; i++)
+        self->signature[i] += root * (float)((int)(signs >> i & 1) * 2 - 1);
+}
+
+/* About how many of the merged parts made the same choices. */
+static double likeness(const sf_ranker *self) {
+    double squares = 0;
+    for (size_t i = 0; self->signature && i < SF_SIGNATURE_LENGTH; i++)
+        squares += (double)self->signature[i] * self->signature[i];
+    const double ratio = squares / SF_SIGNATURE_LENGTH / (double)self->folded;
+    return ratio > LIKENESS_BY_CHANCE ? ratio : 1;
+}
+
+/* The least power of two of which a signed byte counts every part. */
+static double signature_unit(const sf_ranker *self) {
+    float largest = 1;
+    for (size_t i = 0; i < SF_SIGNATURE_LENGTH; i++)
+        largest = fmaxf(largest, fabsf(self->signature[i]));
+    return ldexp(1, ilogb(nextafter((double)largest / INT8_MAX, 0)) + 1);
+}
+
+static void round_signature(sf_ranker *self) {
+    const double unit = signature_unit(self);
+    for (size_t i = 0; i < SF_SIGNATURE_LENGTH; i++) // Rounding at random keeps a long run of merges from drifting.
+        self->signature[i] = (float)(floor(self->signature[i] / unit + sf_random_unit(&self->random)) * unit);
 }
 
 /* Adds all that `other` holds, and loses nothing. */
@@ -74,6 +112,8 @@ static sf_status pool(sf_ranker *self, const sf_ranker *other, sf_error *error) 
     if (other->core) {
         SF_TRY(sf_ranker_open_core(self, error));
         self->folded += other->folded;
+        for (size_t i = 0; self->signature && i < SF_SIGNATURE_LENGTH; i++)
+            self->signature[i] += other->signature[i];
         SF_TRY(sf_ranker_kind_of(self)->combine(self, other, error));
     }
     const size_t count = other->waiting_count + other->sampler.outlier_count;
@@ -103,6 +143,8 @@ static sf_status settle(sf_ranker *self, sf_error *error) {
     SF_TRY(sf_ranker_fold(self, error));
     if (self->core && sf_ranker_kind_of(self)->round_off)
         SF_TRY(sf_ranker_kind_of(self)->round_off(self, error));
+    if (self->signature)
+        round_signature(self);
     self->random.state = (uint32_t)sf_mix(self->random.state);
     self->settled = true;
     return SF_OK;
@@ -138,6 +180,26 @@ sf_status sf_ranker_settle(sf_sketch *sketch, sf_error *error) {
     return status;
 }
 
+sf_status sf_ranker_rescale(sf_sketch *sketch, int shift, sf_error *error) {
+    sf_ranker *self = (sf_ranker *)sketch;
+    const uint64_t rows_seen = self->rows_seen;
+    SF_TRY(sf_ranker_settle(sketch, error));
+    self->rows_seen = rows_seen;
+    self->settled = false;
+    self->total = 0;
+    for (size_t i = 0; i < self->waiting_count; i++)
+        self->total += self->waiting[i].value = sf_shifted_up(self->waiting[i].value, shift);
+    if (!self->core)
+        return SF_OK;
+    SF_TRY(sf_ranker_kind_of(self)->rescale(self, shift, error));
+    self->total += self->folded;
+    self->sampled_spread = ldexp(self->sampled_spread, 2 * shift);
+    for (size_t i = 0; self->signature && i < SF_SIGNATURE_LENGTH; i++)
+        self->signature[i] *= (float)sqrt(ldexp(1, shift));
+    sf_ranker_aim_sampler(self);
+    return SF_OK;
+}
+
 static sf_status merge_settled(const sf_ranker *other, void *context, sf_error *error) {
     sf_ranker *self = context;
     if (!self->total)
@@ -163,6 +225,12 @@ static sf_status encode_settled(const sf_ranker *self, void *context, sf_error *
     if (self->core) {
         sf_put_f64(out, self->sampled_spread);
         sf_ranker_kind_of(self)->encode(self, out);
+        if (self->signature) {
+            const double unit = signature_unit(self);
+            sf_put_f64(out, unit);
+            for (size_t i = 0; i < SF_SIGNATURE_LENGTH; i++)
+                sf_put_u8(out, (uint8_t)(int8_t)lrint(self->signature[i] / unit));
+        }
     } else {
         sf_put_keys(out, self->base.type, self->waiting, sizeof *self->waiting, self->waiting_count);
         for (size_t i = 0; i < self->waiting_count; i++)
@@ -208,6 +276,14 @@ sf_status sf_ranker_decode(sf_sketch *sketch, sf_cursor *in, sf_error *error) {
     self->sampled_spread = sf_get_spread(in);
     SF_TRY(sf_ranker_open_core(self, error));
     sf_ranker_kind_of(self)->decode(self, in);
+    if (!self->signature || !sf_cursor_left(in)) {
+        sf_ranker_sign(self, self->folded); // Scans that chose alike also end in one state.
+        return SF_OK;
+    }
+    const double unit = sf_get_f64(in);
+    if (sf_cursor_require(in, unit > 0 && unit <= 0x1p64))
+        for (size_t i = 0; i < SF_SIGNATURE_LENGTH; i++)
+            self->signature[i] = (float)(unit * (int8_t)sf_get_u8(in));
     return SF_OK;
 }
 
@@ -233,9 +309,12 @@ typedef struct {
 
 static sf_status answer(const sf_ranker *self, void *context, sf_error *error) {
     const question *asked = context;
-    if (self->core)
-        return sf_ranker_kind_of(self)->staircase(self, asked->confidence, asked->stairs, error);
-    return sf_staircase_of_rows(asked->stairs, self->waiting, self->waiting_count, error);
+    if (!self->core)
+        return sf_staircase_of_rows(asked->stairs, self->waiting, self->waiting_count, error);
+    SF_TRY(sf_ranker_kind_of(self)->staircase(self, asked->confidence, asked->stairs, error));
+    if (likeness(self) > 1)
+        sf_staircase_stretch(asked->stairs, sqrt(likeness(self)));
+    return SF_OK;
 }
 
 sf_status sf_ranker_staircase(const sf_sketch *sketch, double confidence, sf_staircase *stairs, sf_error *error) {

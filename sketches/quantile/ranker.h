@@ -9,7 +9,8 @@
  *   u32     seed of the random choices to come
  *   varint  total weight
  *   ...     without a core: the keys (see keys.h), then each one's weight as a varint
- *           with one: the spread that sampling added, as an f64, then the core's own bytes */
+ *           with one: the spread that sampling added, as an f64, then the core's own bytes
+ *           and, unless it is left out, the signature: an f64 unit and 64 signed bytes that count it */
 #ifndef SF_QUANTILE_RANKER_H
 #define SF_QUANTILE_RANKER_H
 
@@ -22,6 +23,7 @@
 
 enum {
     SF_LEAST_EXACT_KEYS = 256,
+    SF_SIGNATURE_LENGTH = 64,
     SF_ROWS_PER_GUARDED = 64, /* guarded tails must stay a small part of the whole */
 };
 
@@ -46,14 +48,19 @@ typedef struct {
     size_t waiting_count, waiting_room;
     sf_sampler sampler;
     void *core;
+    /* Scans of the same bytes make the same random choices, so in a merge their errors add up and do not cancel. To
+     * notice that, each fold adds the root of its weight to each of these, with signs from the state of its choices.
+     * Their mean square is then the folded weight, times the number of parts that chose alike. NULL without chance. */
+    float *signature;
 } sf_ranker;
 
 /* One algorithm. A core starts as `core_size` zero bytes, and `folded` already counts whatever is being added. */
 typedef struct sf_quantile_queries {
     size_t core_size;
     bool has_no_bounds;
-    bool samples_blocks; /* while the total is too small for long strides; it needs a `tail_guard` */
-    bool plans_merges;   /* it saves some of its error for `planned_rounds` */
+    bool is_deterministic; /* it makes no random choice */
+    bool samples_blocks;   /* while the total is too small for long strides; it needs a `tail_guard` */
+    bool plans_merges;     /* it saves some of its error for `planned_rounds` */
 
     /* How many different keys are kept before the first fold. */
     double (*exact_keys)(double error);
@@ -78,6 +85,8 @@ typedef struct sf_quantile_queries {
     void (*encode)(const sf_ranker *self, sf_buffer *out);
     void (*decode)(sf_ranker *self, sf_cursor *in);
     void (*retype)(sf_ranker *self, sf_type type); /* optional */
+    /* Multiplies the core's weights by 2^shift, rounding up, and sets `folded` to their new sum. */
+    sf_status (*rescale)(sf_ranker *self, int shift, sf_error *error);
     sf_status (*staircase)(const sf_ranker *self, double confidence, sf_staircase *stairs, sf_error *error);
     size_t (*memory)(const void *core);
     void (*release)(void *core);
@@ -91,7 +100,8 @@ static inline const sf_ranker_kind *sf_ranker_kind_of(const sf_ranker *self) {
 #define SF_RANKER_MEMBERS                                                                                           \
     .family = SF_QUANTILES, .max_error = 0.25, .size = sizeof(sf_ranker), .init = sf_ranker_init,                   \
     .release = sf_ranker_release, .update = sf_ranker_update, .merge = sf_ranker_merge, .encode = sf_ranker_encode, \
-    .decode = sf_ranker_decode, .retype = sf_ranker_retype, .memory = sf_ranker_memory, .settle = sf_ranker_settle
+    .decode = sf_ranker_decode, .retype = sf_ranker_retype, .memory = sf_ranker_memory, .settle = sf_ranker_settle, \
+    .rescale = sf_ranker_rescale
 
 sf_status sf_ranker_init(sf_sketch *sketch, const sf_spec *spec, sf_error *error);
 void sf_ranker_release(sf_sketch *sketch);
@@ -99,6 +109,7 @@ sf_status sf_ranker_update(sf_sketch *sketch, sf_batch *batch, sf_error *error);
 sf_status sf_ranker_merge(sf_sketch *sketch, sf_sketch *other, sf_error *error);
 sf_status sf_ranker_encode(sf_sketch *sketch, sf_buffer *out, sf_error *error);
 sf_status sf_ranker_decode(sf_sketch *sketch, sf_cursor *in, sf_error *error);
+sf_status sf_ranker_rescale(sf_sketch *sketch, int shift, sf_error *error);
 sf_status sf_ranker_settle(sf_sketch *sketch, sf_error *error);
 sf_status sf_ranker_retype(sf_sketch *sketch, sf_type type, sf_error *error);
 size_t sf_ranker_memory(const sf_sketch *sketch);
@@ -117,6 +128,9 @@ sf_status sf_ranker_create(const sf_algorithm *algorithm, double wanted, sf_type
 sf_status sf_ranker_add_weight(sf_ranker *self, uint64_t weight, sf_error *error);
 /* Makes the core if there is none. */
 sf_status sf_ranker_open_core(sf_ranker *self, sf_error *error);
+
+/* Notes in the signature that this much weight has met the random choices of the present state. */
+void sf_ranker_sign(sf_ranker *self, uint64_t weight);
 
 /* Room for `count` more waiting rows, or NULL. The caller counts those that it writes. */
 sf_pair *sf_ranker_room(sf_ranker *self, size_t count);

@@ -137,6 +137,12 @@ static void retype(sf_ranker *self, sf_type type) {
     sf_retype_keys(core->keys, sizeof *core->keys, core->count, self->base.type, type);
 }
 
+static sf_status rescale(sf_ranker *self, int shift, sf_error *error) {
+    (void)error;
+    self->folded = sf_shifted_up(self->folded, shift);
+    return SF_OK;
+}
+
 static sf_status staircase(const sf_ranker *self, double confidence, sf_staircase *stairs, sf_error *error) {
     const draws *core = self->core;
     const double total = (double)self->folded;
@@ -178,6 +184,7 @@ const sf_algorithm sf_sample = {
             .encode = encode,
             .decode = decode,
             .retype = retype,
+            .rescale = rescale,
             .staircase = staircase,
             .memory = memory,
             .release = release,

@@ -27,6 +27,17 @@ void sf_staircase_widen(sf_staircase *stairs, double slack) {
         sf_step_widen(&stairs->steps[i], slack, total);
 }
 
+void sf_staircase_stretch(sf_staircase *stairs, double factor) {
+    const uint64_t total = stairs->count ? stairs->steps[stairs->count - 1].rank : 0;
+    stairs->most_before = sf_whole_weight((double)stairs->most_before * factor, total);
+    for (sf_step *step = stairs->steps; step < stairs->steps + stairs->count; step++) {
+        // A bound that was cut off at an end says nothing of how far it reached.
+        const double slack = (double)(step->rank - step->least > step->most - step->rank ? step->rank - step->least
+                                                                                         : step->most - step->rank);
+        sf_step_widen(step, slack * (factor - 1), total);
+    }
+}
+
 double sf_random_slack(double spread, double confidence) {
     return sqrt(2 * spread * log(2 / (1 - confidence)));
 }

@@ -35,6 +35,8 @@ sf_status sf_staircase_of_rows(sf_staircase *stairs, const sf_pair *rows, size_t
 void sf_step_widen(sf_step *step, double slack, uint64_t total);
 /* The same for every step, and for what lies before them. */
 void sf_staircase_widen(sf_staircase *stairs, double slack);
+/* Moves every bound `factor` times as far from its rank. */
+void sf_staircase_stretch(sf_staircase *stairs, double factor);
 
 /* Hoeffding's bound on a sum of errors of mean 0. One that lies in a range of width w adds w^2 / 4 to `spread`. */
 double sf_random_slack(double spread, double confidence);

@@ -150,6 +150,15 @@ static void decode(sf_ranker *self, sf_cursor *in) {
     sf_cursor_require(in, !unclaimed);
 }
 
+static sf_status rescale(sf_ranker *self, int shift, sf_error *error) {
+    (void)error;
+    const sf_digest *core = self->core;
+    self->folded = 0;
+    for (size_t i = 0; i < core->count; i++)
+        self->folded += core->clusters[i].weight = sf_shifted_up(core->clusters[i].weight, shift);
+    return SF_OK;
+}
+
 /* A pure cluster is a vertical rise. Any other has half of its weight on either side of its mean. */
 static sf_status staircase(const sf_ranker *self, double confidence, sf_staircase *stairs, sf_error *error) {
     (void)confidence;
@@ -193,12 +202,14 @@ const sf_algorithm sf_t_digest = {
         &(const sf_ranker_kind){
             .core_size = sizeof(sf_digest),
             .has_no_bounds = true,
+            .is_deterministic = true,
             .exact_keys = exact_keys,
             .absorb = absorb,
             .combine = combine,
             .shrink = shrink,
             .encode = encode,
             .decode = decode,
+            .rescale = rescale,
             .staircase = staircase,
             .memory = memory,
             .release = release,

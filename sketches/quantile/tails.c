@@ -202,6 +202,17 @@ static void retype(sf_ranker *self, sf_type type) {
     sf_retype_keys(core->points, sizeof(sf_point), core->count, self->base.type, type);
 }
 
+static sf_status rescale(sf_ranker *self, int shift, sf_error *error) {
+    (void)error;
+    const sf_points *core = self->core;
+    self->folded = 0;
+    for (sf_point *point = core->points; point < core->points + core->count; point++) {
+        self->folded += point->weight = sf_shifted_up(point->weight, shift);
+        point->variance = ldexp(point->variance, 2 * shift);
+    }
+    return SF_OK;
+}
+
 static double sampled_variance(const sf_ranker *self, uint64_t rank) {
     const double guard = tail_guard(self->error), depth = (double)sf_min(rank, self->folded - rank);
     return fmin(self->sampled_spread, fmax(0, depth * depth - guard * guard) / (2 * guard));
@@ -255,6 +266,7 @@ const sf_algorithm sf_tails = {
             .encode = encode,
             .decode = decode,
             .retype = retype,
+            .rescale = rescale,
             .staircase = staircase,
             .memory = memory,
             .release = release,

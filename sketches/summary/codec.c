@@ -1,7 +1,7 @@
 /* A summary as bytes; summary.h has the layout. */
-#include "sketches/summary/summary.h"
+#include "sketches/summary/weights.h"
 
-enum { KNOWS_ROWS = 1, KNOWS_RANGE = 2, HAS_UNROUNDABLE = 4, MURMUR3 = 8 };
+enum { KNOWS_ROWS = 1, KNOWS_RANGE = 2, HAS_UNROUNDABLE = 4, MURMUR3 = 8, REAL_WEIGHTS = 16 };
 
 /* The length goes in front once it is known, so that a large sketch is never copied. */
 static sf_status put_sketch(sf_sketch *sketch, sf_buffer *out, size_t *size, sf_error *error) {
@@ -25,11 +25,16 @@ sf_status sf_summary_encode(sf_summary *summary, sf_buffer *out, sf_error *error
     sf_put_u8(out, (uint8_t)summary->type);
     sf_put_u8(out, (totals->knows_rows ? KNOWS_ROWS : 0) | (totals->knows_range ? KNOWS_RANGE : 0) |
                        (summary->has_unroundable ? HAS_UNROUNDABLE : 0) |
-                       (summary->hashing.hash == SF_HASH_MURMUR3 ? MURMUR3 : 0));
+                       (summary->hashing.hash == SF_HASH_MURMUR3 ? MURMUR3 : 0) |
+                       (summary->has_real_weights ? REAL_WEIGHTS : 0));
     sf_put_varint(out, summary->hashing.seed);
     sf_put_varint(out, totals->rows);
     sf_put_varint(out, totals->missing);
     sf_put_varint(out, totals->weight);
+    if (summary->has_real_weights) {
+        sf_put_value(out, sf_number(SF_INT64, (uint64_t)summary->unit_exponent));
+        sf_put_f64(out, summary->rounding);
+    }
     if (totals->knows_range && totals->weight) {
         sf_put_value(out, totals->min);
         sf_put_value(out, totals->max);
@@ -70,7 +75,15 @@ static sf_status get_totals(sf_summary *summary, sf_cursor *in, sf_error *error)
     totals->rows = sf_get_varint(in);
     totals->missing = sf_get_varint(in);
     uint64_t weight = sf_get_varint(in);
-    sf_cursor_require(in, flags < 2 * MURMUR3 && totals->missing <= totals->rows);
+    sf_cursor_require(in, flags < 2 * REAL_WEIGHTS && totals->missing <= totals->rows);
+    summary->has_real_weights = flags & REAL_WEIGHTS;
+    if (summary->has_real_weights) {
+        const int64_t exponent = sf_get_value(in, SF_INT64).int64;
+        summary->rounding = sf_get_f64(in);
+        if (sf_cursor_require(in, exponent >= -SF_MOST_UNIT_EXPONENT && exponent <= SF_MOST_UNIT_EXPONENT &&
+                                      summary->rounding >= 0))
+            summary->unit_exponent = (int)exponent;
+    }
     if (totals->knows_range && weight) {
         sf_value min = sf_get_value(in, summary->type), max = sf_get_value(in, summary->type);
         if (sf_cursor_require(in, sf_value_compare(min, max) <= 0))

@@ -2,7 +2,10 @@
 #include "sketches/summary/summary.h"
 
 #include "sketches/registry.h"
+#include "sketches/summary/histogram.h"
+#include "sketches/summary/weights.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 sf_summary *sf_summary_create(sf_type type, const sf_hashing *hashing) {
@@ -129,7 +132,12 @@ sf_status sf_summary_tally(sf_summary *summary, uint64_t rows, uint64_t missing,
 }
 
 sf_status sf_summary_check_alike(const sf_summary *a, const sf_summary *b, sf_error *error) {
-    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++) {
+    const sf_edges *our_edges = sf_summary_edges(a), *their_edges = sf_summary_edges(b);
+    if ((our_edges || their_edges) && !a->sketches[SF_QUANTILES] && !b->sketches[SF_QUANTILES] &&
+        !(our_edges && their_edges && sf_edges_equal(our_edges, their_edges)))
+        return sf_fail(error,
+                       "the histograms have different bins, and there is no quantile sketch to count others from");
+    for (sf_family family = 0; !sf_family_is_exact(family); family++) {
         const sf_sketch *ours = a->sketches[family], *theirs = b->sketches[family];
         if (ours && theirs)
             SF_TRY(sf_sketch_check_alike(ours, theirs, error));
@@ -157,14 +165,50 @@ static bool is_empty(const sf_summary *summary) {
     return summary->totals.knows_rows && summary->totals.weight == 0;
 }
 
+static void drop_unshared(sf_summary *summary, const sf_summary *other) {
+    for (sf_family family = SF_MOMENTS; family < SF_FAMILY_COUNT; family++) {
+        sf_sketch **ours = &summary->sketches[family];
+        if (*ours &&
+            (!other->sketches[family] ||
+             (family == SF_HISTOGRAM && !sf_edges_equal(sf_summary_edges(summary), sf_summary_edges(other))))) {
+            sf_sketch_destroy(*ours);
+            *ours = NULL;
+        }
+    }
+}
+
+/* Both count in one unit. */
+static sf_status merge_alike(sf_summary *summary, sf_summary *other, sf_error *error) {
+    SF_TRY(merge_totals(summary, other, error));
+    if (is_empty(other))
+        return SF_OK;
+    summary->rounding += other->rounding;
+    drop_unshared(summary, other);
+    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
+        if (summary->sketches[family])
+            SF_TRY(sf_sketch_merge(summary->sketches[family], other->sketches[family], error));
+    return SF_OK;
+}
+
 sf_status sf_summary_merge(sf_summary *summary, sf_summary *other, sf_error *error) {
     if (summary == other)
         return sf_misuse(error, "a summary cannot be merged with itself");
     SF_TRY(sf_summary_unify(summary, other, error));
     SF_TRY(sf_summary_check_alike(summary, other, error));
-    SF_TRY(merge_totals(summary, other, error));
-    for (sf_family family = 0; family < SF_FAMILY_COUNT && !is_empty(other); family++)
-        if (summary->sketches[family])
-            SF_TRY(sf_sketch_merge(summary->sketches[family], other->sketches[family], error));
-    return SF_OK;
+    summary->has_real_weights |= other->has_real_weights;
+    if (!summary->has_real_weights || !other->totals.weight)
+        return merge_alike(summary, other, error);
+    const double more = ldexp((double)other->totals.weight, other->unit_exponent);
+    SF_TRY(sf_weights_check(ldexp((double)summary->totals.weight, summary->unit_exponent) + more, false, error));
+    const int exponent = sf_unit_exponent_for(summary, more, !other->unit_exponent);
+    SF_TRY(sf_summary_set_unit(summary, exponent, error));
+    if (other->unit_exponent == exponent)
+        return merge_alike(summary, other, error);
+    sf_summary *copy; // The other keeps its own precision.
+    SF_TRY(sf_summary_copy(other, &copy, error));
+    sf_status status = sf_summary_set_unit(copy, exponent, error);
+    if (status == SF_OK)
+        status = merge_alike(summary, copy, error);
+    sf_summary_destroy(copy);
+    return status;
 }

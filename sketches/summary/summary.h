@@ -3,8 +3,9 @@
  * An encoded summary:
  *
  *   u8      value type
- *   u8      flags: 1 knows its rows, 2 knows its range, 4 has an integer that no double holds, 8 murmur3
- *   varint  seed, rows, missing, weight
+ *   u8      flags: 1 knows its rows, 2 knows its range, 4 has an integer that no double holds, 8 murmur3, 16 has real
+ * weights varint  seed, rows, missing, weight
+ *   ...     with real weights: the exponent of their unit, as a zigzag varint, and their rounding, as an f64
  *   value   minimum and maximum, if known and the weight is not 0; then that integer, if any
  *   u8      one bit for each family that has a sketch
  *   ...     each of those sketches, after its length as a u32, or as 0 and a u64 when that is too small
@@ -12,8 +13,8 @@
 #ifndef SF_SUMMARY_H
 #define SF_SUMMARY_H
 
-#include "sketches/kernels/padded.h"
 #include "sketches/sketch.h"
+#include "sketches/vector.h"
 
 struct sf_summary {
     sf_type type;
@@ -23,6 +24,10 @@ struct sf_summary {
     /* An integer seen that float64 cannot hold, if any: it bars the summary from becoming float64. */
     bool has_unroundable;
     sf_value unroundable;
+    /* See weights.h. Without real weights, a total past 2^64 - 1 is an error. */
+    bool has_real_weights;
+    int unit_exponent;
+    double rounding; /* in units */
     sf_sketch *sketches[SF_FAMILY_COUNT];
     /* Encoded sizes as of the last encode or decode; 0 once the sketch has changed. */
     size_t sizes[SF_FAMILY_COUNT];
@@ -42,13 +47,10 @@ sf_status sf_summary_add_spec(sf_summary *summary, const sf_spec *spec, sf_error
 /* The family's sketch, or an error that says the summary has none. */
 sf_status sf_summary_sketch(sf_summary *summary, sf_family family, sf_sketch **sketch, sf_error *error);
 
-/* An update that has the `next` rows fetched meanwhile. */
-sf_status sf_summary_update_before(sf_summary *summary, const sf_array *array, sf_upcoming next, sf_error *error);
-
-/* A faster update with at least one text, for a summary that uses XXH3. `values` are the same texts, and may be NULL
- * if the summary's recipe needs only their hashes. */
-sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, const sf_text *values, size_t count,
-                                   sf_error *error);
+/* Adds a vector in any encoding, but without `missing` flags. `weights` may be NULL, and else has a number from 0 up
+ * for each value. Padded texts need no `values` if the summary's recipe needs only their hashes. */
+sf_status sf_summary_add(sf_summary *summary, const sf_vector *values, const sf_vector *weights, uint64_t origin,
+                         sf_error *error);
 bool sf_recipe_needs_only_hashes(const sf_recipe *recipe);
 
 /* Makes questions cheaper, and changes no answer. For a summary that takes no more values. */

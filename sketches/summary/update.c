@@ -6,7 +6,12 @@
 #include "sketches/kernels/range.h"
 #include "sketches/kernels/repeats.h"
 #include "sketches/registry.h"
+#include "sketches/summary/kernels/sums.h"
 #include "sketches/summary/text_range.h"
+#include "sketches/summary/weights.h"
+
+#include <assert.h>
+#include <math.h>
 
 /* Joining runs pays when nearly all of this many rows, spread over the batch, repeat the row before. */
 enum { SAMPLES = 16, MOST_CHANGES = 1 };
@@ -18,6 +23,7 @@ typedef struct {
         sf_text texts[SF_BATCH_ROWS];
     };
     uint64_t weights[SF_BATCH_ROOM];
+    double real_weights[SF_BATCH_ROOM];
     uint64_t hashes[SF_BATCH_ROOM];
 } scratch;
 
@@ -32,6 +38,10 @@ static void measure(sf_batch *batch, size_t ahead, scratch *room) {
         kernels->drop_nan(batch->values, batch->weights, batch->count, room->weights);
         batch->weights = room->weights;
     }
+    if (batch->real_weights) {
+        kernels->drop_nan(batch->values, batch->real_weights, batch->count, (uint64_t *)room->real_weights);
+        batch->real_weights = room->real_weights;
+    }
     batch->count = kernels->drop_nan(batch->values, batch->values, batch->count, room->numbers);
     batch->values = room->numbers;
 }
@@ -40,16 +50,23 @@ static void measure(sf_batch *batch, size_t ahead, scratch *room) {
 static void drop_weightless(sf_batch *batch, scratch *room) {
     size_t kept = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        uint64_t weight = batch->weights[i];
         if (sf_type_is_number(batch->type))
             room->numbers[kept] = ((const sf_bits *)batch->values)[i];
         else
             room->texts[kept] = ((const sf_text *)batch->values)[i];
-        room->weights[kept] = weight;
-        kept += weight != 0;
+        if (batch->weights) {
+            room->weights[kept] = batch->weights[i];
+            kept += room->weights[kept] != 0;
+        } else {
+            room->real_weights[kept] = batch->real_weights[i];
+            kept += room->real_weights[kept] != 0;
+        }
     }
     batch->values = room->numbers;
-    batch->weights = room->weights;
+    if (batch->weights)
+        batch->weights = room->weights;
+    else
+        batch->real_weights = room->real_weights;
     batch->count = kept;
     if (kept && sf_type_is_number(batch->type))
         measure(batch, 0, room);
@@ -73,6 +90,36 @@ static sf_status weigh(sf_batch *batch, scratch *room, sf_error *error) {
     if (zeros >> 63)
         drop_weightless(batch, room);
     return SF_OK;
+}
+
+static bool counts_in_units(const sf_summary *summary) {
+    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
+        if (summary->sketches[family] && summary->sketches[family]->algorithm->rescale)
+            return true;
+    return false;
+}
+
+/* Fits the summary's unit to the batch, and gives the batch its weights in that unit. */
+static sf_status weigh_reals(sf_summary *summary, sf_batch *batch, scratch *room, double *sum, sf_error *error) {
+    const sf_sum_kernels *kernels = SF_KERNELS(sf_sum_kernels, batch->isa);
+    const sf_weight_survey seen = kernels->survey(batch->real_weights, batch->count);
+    *sum = seen.sum;
+    SF_TRY(sf_weights_check(ldexp((double)summary->totals.weight, summary->unit_exponent) + seen.sum, seen.has_negative,
+                            error));
+    summary->has_real_weights = true;
+    if (seen.has_zero)
+        drop_weightless(batch, room);
+    if (!batch->count)
+        return SF_OK;
+    SF_TRY(sf_summary_set_unit(summary, sf_unit_exponent_for(summary, seen.sum, !seen.has_fraction), error));
+    const double scale = ldexp(1, -summary->unit_exponent);
+    if (!counts_in_units(summary)) {
+        batch->weight = (uint64_t)fmax(1, rint(seen.sum * scale));
+        return SF_OK;
+    }
+    summary->rounding += kernels->to_units(batch->real_weights, batch->count, scale, room->weights);
+    batch->weights = room->weights;
+    return weigh(batch, room, error);
 }
 
 static void note_unroundable(sf_summary *summary, const sf_batch *batch) {
@@ -127,7 +174,7 @@ static sf_status unify(sf_summary *summary, sf_batch *batch, scratch *room, sf_e
 }
 
 static bool has_long_runs(const sf_batch *batch) {
-    if (batch->weights || batch->count < 4 * (size_t)SAMPLES)
+    if (batch->weights || batch->real_weights || batch->count < 4 * (size_t)SAMPLES)
         return false;
     const sf_bits *values = batch->values;
     const size_t stride = (batch->count / SAMPLES - 1) | 1;
@@ -172,7 +219,7 @@ static void measure_before(const sf_summary *summary, sf_batch *batch, size_t ne
 
 static sf_status update_batch(sf_summary *summary, sf_batch *batch, sf_upcoming next, scratch *room, sf_error *error) {
     const size_t rows = batch->count;
-    const bool came_weighted = batch->weights;
+    const bool came_weighted = batch->weights || batch->real_weights;
     if (sf_type_is_number(batch->type)) {
         batch->upcoming = next.bytes;
         if (has_long_runs(batch))
@@ -180,7 +227,8 @@ static sf_status update_batch(sf_summary *summary, sf_batch *batch, sf_upcoming 
         measure_before(summary, batch, next.stride, room);
     }
     const size_t present = batch->count;
-    SF_TRY(weigh(batch, room, error));
+    double real_weight = 0;
+    SF_TRY(batch->real_weights ? weigh_reals(summary, batch, room, &real_weight, error) : weigh(batch, room, error));
     const size_t missing = rows - (came_weighted ? present : batch->weight);
     if (!batch->count)
         return sf_summary_tally(summary, rows, missing, 0, error);
@@ -193,35 +241,9 @@ static sf_status update_batch(sf_summary *summary, sf_batch *batch, sf_upcoming 
     if (sf_type_is_number(batch->type) && batch->min_key == batch->max_key) {
         batch->count = 1;
         batch->weights = &batch->weight;
+        batch->real_weights = batch->real_weights ? &real_weight : NULL;
     }
     return feed(summary, batch, error);
-}
-
-sf_status sf_summary_update_before(sf_summary *summary, const sf_array *array, sf_upcoming next, sf_error *error) {
-    if (array->type > SF_TUPLE || (array->count && !array->values))
-        return sf_misuse(error, "the array has no values, or no known type");
-    scratch room;
-    const uint64_t stream = sf_seed_for(summary->hashing.seed, array->origin);
-    for (size_t done = 0; done < array->count; done += SF_BATCH_ROWS) {
-        sf_batch batch = {
-            .type = array->type,
-            .count = sf_min(array->count - done, SF_BATCH_ROWS),
-            .values = (const char *)array->values + done * sf_type_size(array->type),
-            .weights = array->weights ? array->weights + done : NULL,
-            .salt = sf_seed_for(stream, summary->totals.rows),
-            .isa = summary->isa,
-            .hashing = summary->hashing,
-            .hashes = room.hashes,
-        };
-        const bool is_last = done + batch.count == array->count;
-        const sf_upcoming within = {(const sf_bits *)batch.values + batch.count, sizeof(sf_bits)};
-        SF_TRY(update_batch(summary, &batch, is_last ? next : within, &room, error));
-    }
-    return SF_OK;
-}
-
-sf_status sf_summary_update(sf_summary *summary, const sf_array *array, sf_error *error) {
-    return sf_summary_update_before(summary, array, (sf_upcoming){0}, error);
 }
 
 bool sf_recipe_needs_only_hashes(const sf_recipe *recipe) {
@@ -239,8 +261,8 @@ static const char *as_row(const sf_summary *summary, sf_value bound, sf_padded t
     return memcpy(row, bound.text.bytes, bound.text.length);
 }
 
-sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, const sf_text *values, size_t count,
-                                   sf_error *error) {
+static sf_status add_padded(sf_summary *summary, sf_padded texts, const sf_text *values, size_t count,
+                            sf_error *error) {
     uint64_t hashes[SF_BATCH_ROOM];
     sf_batch batch = {
         .type = summary->type, .isa = summary->isa, .hashing = summary->hashing, .hashed = true, .hashes = hashes};
@@ -258,4 +280,64 @@ sf_status sf_summary_update_padded(sf_summary *summary, sf_padded texts, const s
     SF_TRY(sf_summary_cover(summary, (sf_value){summary->type, .text = sf_padded_text(min, texts.width)},
                             (sf_value){summary->type, .text = sf_padded_text(max, texts.width)}, error));
     return sf_summary_tally(summary, count, 0, count, error);
+}
+
+/* Whole weights in units of 1 are used as they lie, and so are doubles. Any other mix becomes doubles. */
+static void take_weights(const sf_summary *summary, const sf_vector *values, const sf_vector *weights, size_t first,
+                         sf_batch *batch, scratch *room) {
+    const uint64_t *repeats = values->repeats ? values->repeats + first : NULL;
+    const sf_bits *given = weights ? (const sf_bits *)weights->values + first : NULL;
+    const bool are_reals = weights && weights->type == SF_FLOAT64;
+    if (are_reals && !repeats) {
+        batch->real_weights = (const double *)given;
+    } else if (!(given && repeats) && !summary->has_real_weights) {
+        batch->weights = given ? (const uint64_t *)given : repeats;
+    } else {
+        for (size_t i = 0; i < batch->count; i++) {
+            const double weight = !given ? 1 : are_reals ? ((const double *)given)[i] : (double)given[i];
+            room->real_weights[i] = repeats ? weight * (double)repeats[i] : weight;
+        }
+        batch->real_weights = room->real_weights;
+    }
+}
+
+sf_status sf_summary_add(sf_summary *summary, const sf_vector *values, const sf_vector *weights, uint64_t origin,
+                         sf_error *error) {
+    assert(!values->missing && (!weights || sf_type_is_number(weights->type)));
+    const bool stays_padded = values->padded.bytes && values->count && !weights && !values->repeats &&
+                              !summary->has_real_weights && summary->hashing.hash == SF_HASH_XXH3;
+    if (stays_padded)
+        SF_TRY(add_padded(summary, values->padded, values->values, values->count, error));
+    scratch room;
+    const uint64_t stream = sf_seed_for(summary->hashing.seed, origin);
+    for (size_t done = 0; done < values->count && !stays_padded; done += SF_BATCH_ROWS) {
+        sf_batch batch = {
+            .type = values->type,
+            .count = sf_min(values->count - done, SF_BATCH_ROWS),
+            .values = (const char *)values->values + done * sf_type_size(values->type),
+            .salt = sf_seed_for(stream, summary->totals.rows),
+            .isa = summary->isa,
+            .hashing = summary->hashing,
+            .hashes = room.hashes,
+        };
+        take_weights(summary, values, weights, done, &batch, &room);
+        const bool is_last = done + batch.count == values->count;
+        const sf_upcoming within = {(const sf_bits *)batch.values + batch.count, sizeof(sf_bits)};
+        SF_TRY(update_batch(summary, &batch, is_last ? values->upcoming : within, &room, error));
+    }
+    return sf_summary_tally(summary, values->rows - sf_min(values->rows, values->count), values->dropped, 0, error);
+}
+
+sf_status sf_summary_update_weighted(sf_summary *summary, const sf_array *array, const double *weights,
+                                     sf_error *error) {
+    if (array->type > SF_TUPLE || (array->count && !array->values))
+        return sf_misuse(error, "the array has no values, or no known type");
+    const sf_vector values = {
+        .type = array->type, .count = array->count, .values = array->values, .repeats = array->weights};
+    const sf_vector reals = {.type = SF_FLOAT64, .count = array->count, .values = weights};
+    return sf_summary_add(summary, &values, weights ? &reals : NULL, array->origin, error);
+}
+
+sf_status sf_summary_update(sf_summary *summary, const sf_array *array, sf_error *error) {
+    return sf_summary_update_weighted(summary, array, NULL, error);
 }

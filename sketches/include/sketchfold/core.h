@@ -80,7 +80,7 @@ typedef struct {
     bool knows_rows, knows_range;
     uint64_t rows;     /* missing ones included, not weighted */
     uint64_t missing;  /* rows without a value */
-    uint64_t weight;   /* the total weight of the values */
+    uint64_t weight;   /* the total weight of the values, in sf_summary_weight_unit */
     sf_value min, max; /* set when knows_range holds and weight is not 0 */
 } sf_totals;
 
@@ -96,6 +96,14 @@ SF_API sf_status sf_summary_add_sketch(sf_summary *summary, const char *name, sf
 /* Numbers of another type are welcome: the summary takes the narrowest type that holds every value unchanged, and
  * fails if there is none. After a failed update or merge, a summary can only be destroyed. */
 SF_API sf_status sf_summary_update(sf_summary *summary, const sf_array *array, sf_error *error);
+
+/* The same, with a weight for each value that is any finite number from 0 up. It multiplies `array->weights`. */
+SF_API sf_status sf_summary_update_weighted(sf_summary *summary, const sf_array *array, const double *weights,
+                                            sf_error *error);
+
+/* What 1 stands for in the total weight and in the counts of values. It is 1 unless sf_summary_update_weighted was
+ * given fractions, or a total past 2^64; it is then a power of two, and the bounds allow for rounding to it. */
+SF_API double sf_summary_weight_unit(const sf_summary *summary);
 
 /* Both must hold the same kinds of sketch. `other` keeps its answers, but may change its type as in an update. */
 SF_API sf_status sf_summary_merge(sf_summary *summary, sf_summary *other, sf_error *error);

@@ -4,6 +4,7 @@
 
 #include "sketchfold/core.h"
 
+/* Counts are in sf_summary_weight_unit. */
 typedef struct {
     sf_value value; /* text is borrowed from the summary, or from the question */
     uint64_t estimate, lower, upper;

@@ -11,7 +11,7 @@ typedef struct {
     sf_value value, lower, upper;
 } sf_quantile;
 
-/* The values above `low` and up to `high`; the first bin includes its `low` too. */
+/* The values from `low` up to, but not including, `high`; the last bin includes its `high` too. */
 typedef struct {
     double low, high;
     sf_estimate count;

@@ -81,25 +81,25 @@ SF_TEST(ranks_compare_exactly_across_types) {
     sf_summary_destroy(summary);
 }
 
-SF_TEST(bins_end_at_their_upper_edges) {
+SF_TEST(bins_hold_their_lower_edges) {
     const double tenths[] = {0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9}, signs[] = {-0.1, 0, 0.1, 0.2, 0.3};
-    check_histogram(of_doubles(tenths, 9), (sf_binning){.bins = 8}, (double[]){0, 2, 1, 1, 1, 1, 1, 1, 1, 0});
-    check_histogram(of_doubles(signs, 5), (sf_binning){.bins = 4}, (double[]){0, 2, 1, 1, 1, 0});
+    check_histogram(of_doubles(tenths, 9), (sf_binning){.bins = 8}, (double[]){0, 1, 1, 1, 1, 1, 1, 1, 2, 0});
+    check_histogram(of_doubles(signs, 5), (sf_binning){.bins = 4}, (double[]){0, 1, 1, 1, 2, 0});
     check_histogram(of_doubles(tenths, 9), (sf_binning){.bins = 2, .has_range = true, .low = 0.3, .high = 0.7},
-                    (double[]){2, 3, 2, 2});
+                    (double[]){2, 2, 3, 2});
 }
 
 SF_TEST(logarithmic_bins_span_the_positive_values) {
     const double tens[] = {-1, 0, 0.001, 0.01, 0.1, 1, 10, 100}, twos[] = {1, 2, 4, 8, 16, 32, 64, 128};
-    check_histogram(of_doubles(tens, 8), (sf_binning){.bins = 5, .logarithmic = true}, (double[]){2, 2, 1, 1, 1, 1, 0});
+    check_histogram(of_doubles(tens, 8), (sf_binning){.bins = 5, .logarithmic = true}, (double[]){2, 1, 1, 1, 1, 2, 0});
     check_histogram(of_doubles(twos, 8), (sf_binning){.bins = 7, .logarithmic = true},
-                    (double[]){0, 2, 1, 1, 1, 1, 1, 1, 0});
+                    (double[]){0, 1, 1, 1, 1, 1, 1, 2, 0});
     check_histogram(of_doubles(tens, 2), (sf_binning){.bins = 1, .logarithmic = true}, (double[]){2, 0, 0});
 }
 
 SF_TEST(bins_span_any_finite_values) {
     const double wide[] = {-INFINITY, -DBL_MAX, 0, DBL_MAX, INFINITY};
-    check_histogram(of_doubles(wide, 5), (sf_binning){.bins = 2}, (double[]){1, 2, 1, 1});
+    check_histogram(of_doubles(wide, 5), (sf_binning){.bins = 2}, (double[]){1, 1, 2, 1});
     check_histogram(of_doubles(wide + 2, 1), (sf_binning){.bins = 3}, (double[]){0, 0, 1, 0, 0});
     const uint64_t unroundable[] = {(UINT64_C(1) << 60) - 1, (UINT64_C(1) << 61) + 1};
     check_histogram(summary_by(&sf_kll, (sf_array){.type = SF_UINT64, .count = 2, .values = unroundable}),
