@@ -8,13 +8,39 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 static sf_status cannot(const char *verb, const char *path, sf_error *error) {
-    return sf_fail(error, "cannot %s %s: %s", verb, path, strerror(errno));
+    return sf_fail_as(sf_errno_kind(errno), error, "cannot %s %s: %s", verb, path, strerror(errno));
+}
+
+static int64_t nanoseconds_of(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+/* Hashes blocks from the first to the last, evenly spread: all of a small file, and little of a large one. */
+static sf_status take_fingerprint(const char *path, sf_file_stamp *stamp, sf_error *error) {
+    enum { BLOCKS = 8, BLOCK_BYTES = 4096 };
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return cannot("read", path, error);
+    posix_fadvise(file, 0, 0, POSIX_FADV_RANDOM);
+    const uint64_t last = stamp->size - sf_min(stamp->size, BLOCK_BYTES);
+    const uint64_t step = sf_max(sf_divide_up(last, BLOCKS - 1), BLOCK_BYTES);
+    char block[BLOCK_BYTES];
+    ssize_t got = 0;
+    for (uint64_t at = 0; at < last + step; at += step) {
+        if ((got = pread(file, block, sizeof block, (off_t)sf_min(at, last))) < 0)
+            break;
+        stamp->fingerprint = XXH3_64bits_withSeed(block, (size_t)got, stamp->fingerprint) | 1;
+    }
+    const sf_status status = got < 0 ? cannot("read", path, error) : SF_OK;
+    close(file);
+    return status;
 }
 
 sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *error) {
@@ -22,10 +48,40 @@ sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *err
     *stamp = (sf_file_stamp){0};
     if (stat(path, &facts) != 0)
         return cannot("read", path, error);
-    stamp->path = S_ISREG(facts.st_mode) ? realpath(path, NULL) : strdup(path);
-    stamp->size = (uint64_t)facts.st_size;
-    stamp->modified = (int64_t)((uint64_t)facts.st_mtim.tv_sec * 1000000000 + (uint64_t)facts.st_mtim.tv_nsec);
-    return stamp->path ? SF_OK : cannot("read", path, error);
+    *stamp = (sf_file_stamp){.size = (uint64_t)facts.st_size,
+                             .modified = nanoseconds_of(facts.st_mtim),
+                             .inode = facts.st_ino,
+                             .changed = nanoseconds_of(facts.st_ctim)};
+    if (S_ISDIR(facts.st_mode))
+        stamp->fingerprint = facts.st_ino; // A folder has no content of its own, and keeps this when it is moved.
+    else if (S_ISREG(facts.st_mode))
+        SF_TRY(take_fingerprint(path, stamp, error));
+    else
+        return asprintf(&stamp->path, "<%s>", path) < 0 ? (stamp->path = NULL, sf_out_of_memory(error)) : SF_OK;
+    return (stamp->path = realpath(path, NULL)) ? SF_OK : cannot("read", path, error);
+}
+
+/* Whether the file at the stamp's path is still the one that it describes. */
+static bool is_as_stamped(const sf_file_stamp *stamp) {
+    struct stat facts;
+    return stat(stamp->path, &facts) == 0 && (uint64_t)facts.st_size == stamp->size &&
+           nanoseconds_of(facts.st_mtim) == stamp->modified;
+}
+
+bool sf_files_are_seen_to_differ(const sf_file_stamp *a, const sf_file_stamp *b) {
+    if (!is_as_stamped(a) || !is_as_stamped(b))
+        return false;
+    FILE *files[] = {fopen(a->path, "rbe"), fopen(b->path, "rbe")};
+    char blocks[2][1 << 14];
+    bool differ = false;
+    for (size_t got = files[0] && files[1]; got && !differ;) {
+        got = fread(blocks[0], 1, sizeof *blocks, files[0]);
+        differ = fread(blocks[1], 1, got, files[1]) == got && memcmp(blocks[0], blocks[1], got) != 0;
+    }
+    for (size_t i = 0; i < SF_COUNT_OF(files); i++)
+        if (files[i])
+            fclose(files[i]);
+    return differ;
 }
 
 sf_status sf_file_open(const char *path, FILE **file, sf_error *error) {
@@ -37,7 +93,7 @@ sf_status sf_file_read_some(FILE *file, const char *path, uint64_t most, sf_buff
     while (most && !feof(file)) {
         size_t step = sf_min(most, sf_max(bytes->length, 1 << 16));
         if (!sf_buffer_reserve(bytes, step))
-            return sf_fail(error, "cannot read %s: out of memory", path);
+            return sf_fail_as(SF_NO_MEMORY, error, "cannot read %s: out of memory", path);
         size_t got = fread(bytes->bytes + bytes->length, 1, step, file);
         if (ferror(file))
             return cannot("read", path, error);
@@ -190,12 +246,44 @@ sf_status sf_file_replace(const char *path, const void *bytes, size_t length, sf
     return sf_file_fill(path, put_whole, &(sf_text){bytes, length}, error);
 }
 
+bool sf_file_try_lock(const char *path, sf_file_lock *lock) {
+    struct stat held;
+    for (;;) {
+        *lock = (sf_file_lock){.file = -1};
+        if (stat(path, &held) != 0 || !S_ISREG(held.st_mode) || (lock->file = open(path, O_RDWR | O_CLOEXEC)) < 0)
+            return true;
+        if (flock(lock->file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+            sf_file_unlock(lock);
+            return false;
+        }
+        // Whoever had the lock may have put a new file there between our open and our lock.
+        if (sf_file_is_still_locked(path, lock))
+            return true;
+        sf_file_unlock(lock);
+    }
+}
+
+bool sf_file_is_still_locked(const char *path, const sf_file_lock *lock) {
+    struct stat held, named;
+    return lock->file < 0 || (fstat(lock->file, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino);
+}
+
+void sf_file_unlock(sf_file_lock *lock) {
+    if (lock->file >= 0)
+        close(lock->file);
+    lock->file = -1;
+}
+
+bool sf_is_one_file(const char *a, const char *b) {
+    struct stat ours, theirs;
+    return stat(a, &ours) == 0 && stat(b, &theirs) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
 static sf_status check_not_input(const char *path, const sf_strings *inputs, sf_error *error) {
-    struct stat output, input;
-    if (!inputs || stat(path, &output) != 0)
+    if (!inputs || access(path, F_OK) != 0)
         return SF_OK;
     for (size_t i = 0; i < inputs->count; i++)
-        if (stat(inputs->items[i], &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+        if (sf_is_one_file(path, inputs->items[i]))
             return sf_fail(error, "writing %s would overwrite the input %s; choose another name", path,
                            inputs->items[i]);
     return SF_OK;

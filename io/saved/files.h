@@ -9,6 +9,11 @@
 /* The caller frees `stamp->path`. Errors here and below name the path. */
 sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *error);
 
+/* For two files whose stamps agree but for the path: whether both are still there, and their content differs after all.
+ */
+bool sf_files_are_seen_to_differ(const sf_file_stamp *a, const sf_file_stamp *b);
+bool sf_is_one_file(const char *a, const char *b);
+
 sf_status sf_file_open(const char *path, FILE **file, sf_error *error);
 /* Appends at most `most` bytes, taking memory only for those that are there. */
 sf_status sf_file_read_some(FILE *file, const char *path, uint64_t most, sf_buffer *bytes, sf_error *error);
@@ -24,6 +29,17 @@ sf_status sf_file_put(FILE *file, const void *bytes, size_t length, sf_error *er
 
 /* Finds, before the work, that `path` cannot be written or that it is one of `inputs` (which may be NULL). */
 sf_status sf_file_check_output(const char *path, const sf_strings *inputs, sf_error *error);
+
+/* Makes those who read a file in order to replace it take turns. Where there is no such file, nothing is locked. */
+typedef struct {
+    int file;
+} sf_file_lock;
+
+/* False while another process has the lock. It ends with the process, so a kill leaves none behind. */
+bool sf_file_try_lock(const char *path, sf_file_lock *lock);
+/* False if the file was replaced all the same: by a program that does not lock, or where locks do not reach. */
+bool sf_file_is_still_locked(const char *path, const sf_file_lock *lock);
+void sf_file_unlock(sf_file_lock *lock);
 
 /* For writers that need a name: makes an empty file beside `path`. sf_draft_finish flushes it and puts it in
  * place if `status` is SF_OK, removes it otherwise, frees `draft`, and returns the outcome. A device or a pipe is

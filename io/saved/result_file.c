@@ -35,7 +35,7 @@ static sf_status write_file(void *context, FILE *file, sf_error *error) {
     XXH3_64bits_reset(&save->checksum);
     sf_put_bytes(save->room, SF_RESULT_MAGIC, MAGIC_BYTES);
     sf_put_u32(save->room, SF_FORMAT_VERSION);
-    SF_TRY(sf_result_stream(save->result, save->room, &(sf_drain){write_out, save}, error));
+    SF_TRY(sf_result_stream(save->result, save->room, &(sf_page_drain){write_out, save}, error));
     SF_TRY(write_out(save, save->room, error));
     return sf_file_put(file, &(uint64_t){XXH3_64bits_digest(&save->checksum)}, CHECKSUM_BYTES, error);
 }
@@ -87,27 +87,22 @@ static sf_status read_checked(FILE *file, const char *path, sf_buffer *bytes, sf
                : sf_fail(error, "%s is damaged or cut short: its checksum does not match; copy or scan it again", path);
 }
 
-static sf_status open_body(const sf_buffer *bytes, sf_result *result, sf_error *error) {
+static sf_status decode_body(const sf_buffer *bytes, sf_result *result, sf_error *error) {
     sf_cursor in = sf_cursor_over(bytes->bytes + HEADER_BYTES, bytes->length - HEADER_BYTES);
-    SF_TRY(sf_result_open(&in, result, error));
+    SF_TRY(sf_result_decode(&in, result, error));
     sf_cursor_require(&in, sf_cursor_left(&in) == 0);
     return sf_cursor_status(&in, error);
 }
 
-sf_status sf_result_open_file(const char *path, sf_buffer *bytes, sf_result *result, sf_error *error) {
+sf_status sf_result_load(const char *path, sf_result *result, sf_error *error) {
     FILE *file;
     *result = (sf_result){0};
     SF_TRY(sf_file_open(path, &file, error));
-    sf_status status = read_checked(file, path, bytes, error);
-    fclose(file);
-    return status == SF_OK ? sf_within(open_body(bytes, result, error), error, "%s", path) : status;
-}
-
-sf_status sf_result_load(const char *path, sf_result *result, sf_error *error) {
     sf_buffer bytes = {0};
-    sf_status status = sf_result_open_file(path, &bytes, result, error);
+    sf_status status = read_checked(file, path, &bytes, error);
+    fclose(file);
     if (status == SF_OK)
-        status = sf_within(sf_result_settle(result, error), error, "%s", path);
+        status = sf_within(decode_body(&bytes, result, error), error, "%s", path);
     sf_buffer_free(&bytes);
     if (status != SF_OK)
         sf_result_free(result);

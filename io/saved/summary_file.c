@@ -6,12 +6,12 @@
 
 sf_status sf_summary_save(sf_summary *summary, const char *column, const char *path, sf_error *error) {
     // The result borrows all that it holds, so it is never freed.
-    sf_entry entry = {.live = summary, .rows = summary->totals.rows};
+    sf_page page = {.form.type = summary->type, .count = 1, .slots = &(sf_page_slot){.summary = summary}};
     sf_schema_column described = {.field = {.name = (char *)(column ? column : ""),
                                             .type = summary->type,
                                             .untyped = !summary->totals.knows_range},
                                   .nameless = !column};
-    sf_result_column only = {.name = described.field.name, .entries = {.first = &entry, .last = &entry, .count = 1}};
+    sf_result_column only = {.name = described.field.name, .pages = {.first = &page, .last = &page, .groups = 1}};
     sf_result result = {.schema = {.columns = &described, .column_count = 1}, .columns = &only, .column_count = 1};
     return sf_result_save(&result, path, error);
 }

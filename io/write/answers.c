@@ -147,8 +147,9 @@ static void put_csv_entry(void *out, const sf_reply *reply) {
 
 static sf_status put_entries(sf_reply *reply, sf_reply_user *put, void *writer, sf_buffer *out, sf_error *error) {
     for (size_t column = 0, held = HELD_BYTES; column < reply->result->column_count; column++) {
-        for (const sf_entry *entry = reply->result->columns[column].entries.first; entry; entry = entry->next) {
-            SF_TRY(sf_reply_ask(reply, column, entry, put, writer, error));
+        for (sf_page *page = reply->result->columns[column].pages.first; page; page = page->next) {
+            for (size_t i = 0; i < page->count; i++)
+                SF_TRY(sf_reply_ask(reply, column, (sf_group_place){page, i}, put, writer, error));
             if (out->length >= held) {
                 SF_TRY(sf_buffer_print(out, stdout, error));
                 held = LATER_BYTES;
@@ -204,10 +205,6 @@ static sf_status put_all(sf_reply *reply, const sf_notes *notes, const sf_job *j
 
 sf_status sf_answers_print(sf_result *result, const sf_questions *questions, const sf_job *job, sf_format format,
                            sf_error *error) {
-    for (size_t i = 0; i < result->column_count; i++) {
-        sf_result_column *column = &result->columns[i];
-        SF_TRY(sf_within(sf_entries_unify(&column->entries, error), error, "column '%s'", column->name));
-    }
     sf_reply reply = {.result = result, .questions = questions};
     sf_buffer out = {0};
     sf_notes notes;

@@ -153,30 +153,32 @@ static void add_reply(void *context, const sf_reply *reply) {
 /* All the entries in the order of their keys or, if that is too many, the largest first. Adds up the `rows` of all. */
 static sf_status ask_entries(page *sheet, sf_reply *reply, size_t column, size_t shown, uint64_t *rows,
                              sf_error *error) {
-    const sf_entries *entries = &reply->result->columns[column].entries;
-    sf_pair *choices = calloc(2 * entries->count + 1, sizeof *choices);
-    if (!choices)
-        return sf_out_of_memory(error);
+    const sf_page_list *pages = &reply->result->columns[column].pages;
+    sf_pair *choices = calloc(2 * pages->groups + 1, sizeof *choices);
+    sf_group_place *places = calloc(pages->groups + 1, sizeof *places);
+    sf_status status = choices && places ? SF_OK : sf_out_of_memory(error);
     size_t count = 0;
-    for (const sf_entry *entry = entries->first; entry; entry = entry->next, count++) {
-        choices[count] = (sf_pair){~entry->rows, (uintptr_t)entry};
-        *rows += entry->rows;
-    }
+    for (sf_page *each = pages->first; each && status == SF_OK; each = each->next)
+        for (size_t i = 0; i < each->count; i++, count++) {
+            places[count] = (sf_group_place){each, i};
+            choices[count] = (sf_pair){~sf_page_group(each, i).rows, count};
+            *rows += sf_page_group(each, i).rows;
+        }
     if (shown < count)
         sf_sort_pairs(choices, count, choices + count);
-    sf_status status = SF_OK;
     for (size_t i = 0; i < sf_min(shown, count) && status == SF_OK; i++)
-        status = sf_reply_ask(reply, column, (const sf_entry *)choices[i].value, add_reply, sheet, error);
+        status = sf_reply_ask(reply, column, places[choices[i].value], add_reply, sheet, error);
     free(choices);
+    free(places);
     return status;
 }
 
-static void add_group_count(sf_table *facts, const sf_entries *entries, const char *group_by, size_t shown) {
+static void add_group_count(sf_table *facts, const sf_page_list *pages, const char *group_by, size_t shown) {
     sf_table_add(facts, sf_cell_text("groups"));
-    sf_put_cell(&facts->text, sf_cell_count(entries->count));
+    sf_put_cell(&facts->text, sf_cell_count(pages->groups));
     sf_put_words(&facts->text, " by ");
     sf_put_cell(&facts->text, sf_cell_text(group_by));
-    if (shown < entries->count)
+    if (shown < pages->groups)
         sf_put_format(&facts->text, ", of which the %zu largest follow", shown);
     sf_table_next(facts);
 }
@@ -267,9 +269,9 @@ sf_status sf_put_answers_table(sf_buffer *out, sf_reply *reply, size_t column, s
     reply->questions = questions;
     if (group_by) {
         add_fact(&sheet.facts, "rows", sf_cell_count(rows));
-        add_group_count(&sheet.facts, &asked->entries, group_by, shown);
+        add_group_count(&sheet.facts, &asked->pages, group_by, shown);
     }
-    put_page(out, &sheet, asked->name, asked->entries.count - sf_min(shown, asked->entries.count));
+    put_page(out, &sheet, asked->name, asked->pages.groups - sf_min(shown, asked->pages.groups));
     if (reply->result->schema.where.count && !rows)
         put_advice_on_conditions(out);
     return status;

@@ -119,9 +119,9 @@ static sf_status add_input(sf_notes *notes, sf_file_stamp file, sf_error *error)
 }
 
 static sf_status add_making(sf_notes *notes, const sf_result *result, sf_error *error) {
-    const sf_entry *first = result->column_count ? result->columns->entries.first : NULL;
-    if (first && first->live) {
-        sf_hashing hashing = first->live->hashing;
+    const sf_summary *first = sf_result_model(result, 0);
+    if (first) {
+        sf_hashing hashing = first->hashing;
         SF_TRY(add_text(notes, SF_NOTE_HASH, sf_hash_name(hashing.hash), error));
         SF_TRY(add(notes, (sf_note){SF_NOTE_SEED, {sf_cell_value(sf_number(SF_UINT64, hashing.seed))}}, error));
     }

@@ -77,10 +77,10 @@ static sf_status add_rows(sf_table *table, sf_reply *reply, sf_error *error) {
     const sf_result *result = reply->result;
     for (size_t i = 0; i < result->column_count; i++) {
         const sf_result_column *column = &result->columns[i];
-        if (!column->entries.first)
+        if (!column->pages.first)
             continue;
         size_t files;
-        SF_TRY(sf_reply_ask(reply, i, column->entries.first, add_row, table, error));
+        SF_TRY(sf_reply_ask(reply, i, (sf_group_place){column->pages.first, 0}, add_row, table, error));
         SF_TRY(sf_origins_count_files(&column->origins, &result->catalog, &files, error));
         if (files < result->catalog.files.count)
             sf_put_format(&table->text, "in only %zu of %zu files", files, result->catalog.files.count);

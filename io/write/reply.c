@@ -299,18 +299,19 @@ typedef struct {
     void *context;
 } asking;
 
-static sf_status ask_entry(void *context, sf_text key, sf_summary *summary, sf_error *error) {
+static sf_status ask_entry(void *context, const sf_group *group, sf_summary *summary, sf_error *error) {
     const asking *call = context;
-    describe(call->reply, key, summary);
+    describe(call->reply, group->key, summary);
     SF_TRY(sf_summary_settle(summary, error));
     SF_TRY(ask_all(call->reply, summary, error));
     call->use(call->context, call->reply);
     return SF_OK;
 }
 
-sf_status sf_reply_ask(sf_reply *reply, size_t column, const sf_entry *entry, sf_reply_user *use, void *context,
+sf_status sf_reply_ask(sf_reply *reply, size_t column, sf_group_place place, sf_reply_user *use, void *context,
                        sf_error *error) {
     reply->column = &reply->result->columns[column];
     asking call = {reply, use, context};
-    return sf_within(sf_entry_visit(entry, ask_entry, &call, error), error, "column '%s'", reply->column->name);
+    return sf_within(sf_page_visit(place.page, place.index, ask_entry, &call, error), error, "column '%s'",
+                     reply->column->name);
 }

@@ -3,7 +3,7 @@
 #define SF_WRITE_REPLY_H
 
 #include "io/write/cell.h"
-#include "sketches/result/result.h"
+#include "sketches/result/pick.h"
 #include "sketchfold/frequency.h"
 #include "sketchfold/quantile.h"
 
@@ -78,7 +78,7 @@ void sf_reply_free(sf_reply *reply);
 
 /* Asks an entry of a column, and calls `use` to read the reply. */
 typedef void sf_reply_user(void *context, const sf_reply *reply);
-sf_status sf_reply_ask(sf_reply *reply, size_t column, const sf_entry *entry, sf_reply_user *use, void *context,
+sf_status sf_reply_ask(sf_reply *reply, size_t column, sf_group_place place, sf_reply_user *use, void *context,
                        sf_error *error);
 
 static inline const char *sf_key_name(const sf_result *result) {

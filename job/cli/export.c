@@ -95,8 +95,8 @@ static sf_status advise_scan(const export_call *self, sf_error *error) {
     return SF_FAILED;
 }
 
-static sf_status write_image(void *context, sf_text key, sf_summary *summary, sf_error *error) {
-    (void)key;
+static sf_status write_image(void *context, const sf_group *group, sf_summary *summary, sf_error *error) {
+    (void)group;
     export_call *self = context;
     if (!self->algorithm)
         SF_TRY(choose_algorithm(self, summary, error));
@@ -113,12 +113,12 @@ static sf_status write_image(void *context, sf_text key, sf_summary *summary, sf
 
 static sf_status make_image(export_call *self, sf_error *error) {
     const sf_result *result = &self->result;
-    sf_entry *entry;
+    sf_group_place place;
     SF_TRY(sf_result_pick_column(result, self->exchange.column, &self->column, error));
-    if (result->schema.key_count && !self->group)
+    if (sf_schema_is_grouped(&result->schema) && !self->group)
         return sf_misuse(error, "it holds groups, and an image holds one sketch; choose one with --group");
-    SF_TRY(sf_result_pick_group(result, self->column, self->group, &entry, error));
-    return sf_entry_visit(entry, write_image, self, error);
+    SF_TRY(sf_result_pick_group(result, self->column, self->group, &place, error));
+    return sf_page_visit(place.page, place.index, write_image, self, error);
 }
 
 /* The image may replace neither the saved sketch nor the data behind it. */

@@ -39,7 +39,7 @@ static sf_status build(const char *path, const sf_buffer *image, sf_exchange *ex
         return status;
     }
     result->schema.columns->nameless = !exchange->column;
-    SF_TRY(sf_result_add_entry(result, 0, sf_text_of(""), summary, error));
+    SF_TRY(sf_result_give_summary(result, 0, summary, error));
     return add_origin(result, path, error);
 }
 

@@ -3,6 +3,7 @@
 #include "io/write/report.h"
 #include "job/cli/commands.h"
 #include "job/cli/saved_columns.h"
+#include "job/merge/overlap.h"
 #include "job/parallel/gather.h"
 #include "job/parallel/progress.h"
 #include "job/scan/job.h"
@@ -89,10 +90,10 @@ static sf_status fill_origins(sf_result *result, const sf_file_stamp *own_file, 
     return SF_OK;
 }
 
-static sf_status load(const merge_call *merge, size_t index, sf_buffer *bytes, pile *loaded, sf_error *error) {
+static sf_status load(const merge_call *merge, size_t index, pile *loaded, sf_error *error) {
     const char *path = merge->paths.items[index];
     *loaded = (pile){.paths = &merge->paths, .first = index, .count = 1};
-    SF_TRY(sf_result_open_file(path, bytes, &loaded->result, error));
+    SF_TRY(sf_result_load(path, &loaded->result, error));
     sf_file_stamp stamp;
     SF_TRY(sf_file_stamp_of(path, &stamp, error));
     loaded->bytes = stamp.size;
@@ -115,6 +116,8 @@ static sf_status check_names(const sf_schema *ours, const sf_schema *theirs, sf_
 static sf_status pile_up(pile *ours, pile *other, sf_error *error) {
     sf_status status = check_names(&ours->result.schema, &other->result.schema, error);
     if (status == SF_OK)
+        status = sf_check_no_overlap(&ours->result, &other->result, error);
+    if (status == SF_OK)
         status = sf_result_merge(&ours->result, &other->result, error);
     if (status != SF_OK)
         sf_error_prefix(error, "cannot merge %s%s with %s%s", ours->paths->items[ours->first],
@@ -130,21 +133,17 @@ static sf_status pile_up(pile *ours, pile *other, sf_error *error) {
 static size_t entries_in(const pile *some) {
     size_t entries = 0;
     for (size_t i = 0; i < some->result.column_count; i++)
-        entries += sf_result_entry_count(&some->result, i);
+        entries += some->result.columns[i].pages.groups;
     return entries;
 }
 
 /* A merge walks the groups of both sides. So a pile waits while it has over twice the groups of the next, and files
  * that each bring new groups do not take quadratic time. */
 static sf_status stack_file(const merge_call *merge, size_t index, pile *stack, size_t *depth, sf_error *error) {
-    sf_buffer bytes = {0};
     pile *top = &stack[*depth];
-    sf_status status = load(merge, index, &bytes, top, error);
+    sf_status status = load(merge, index, top, error);
     for (; status == SF_OK && top > stack && entries_in(top - 1) <= 2 * entries_in(top); top--)
         status = pile_up(top - 1, top, error);
-    if (status == SF_OK)
-        status = sf_within(sf_result_settle(&top->result, error), error, "%s", merge->paths.items[index]);
-    sf_buffer_free(&bytes);
     *depth = (size_t)(top - stack) + 1;
     return status;
 }
@@ -177,7 +176,7 @@ static sf_status encode_pile(void *state, sf_buffer *out, sf_error *error) {
 static sf_status absorb_pile(void *state, sf_cursor *in, sf_error *error) {
     pile other = {.first = sf_get_varint(in)};
     other.count = sf_get_varint(in);
-    sf_status status = sf_result_open(in, &other.result, error);
+    sf_status status = sf_result_decode(in, &other.result, error);
     if (status == SF_OK)
         status = pile_up(state, &other, error);
     sf_result_free(&other.result);
@@ -187,15 +186,15 @@ static sf_status absorb_pile(void *state, sf_cursor *in, sf_error *error) {
 static sf_status report(const sf_call *call, const merge_call *merge, const pile *merged, const sf_job *job,
                         sf_error *error) {
     const sf_result *result = &merged->result;
-    const sf_entry *first = result->column_count ? result->columns->entries.first : NULL;
+    sf_summary *first = sf_result_model(result, 0);
     const sf_field fields[] = {
         {"saved", sf_cell_text(merge->output)},
         {"sketch_files", sf_cell_count(merged->count)},
         {"data_files", sf_cell_count(result->catalog.files.count)},
         {"columns", sf_cell_count(result->column_count)},
-        {"groups", result->schema.key_count && result->column_count ? sf_cell_count(sf_result_entry_count(result, 0))
+        {"groups", result->schema.key_count && result->column_count ? sf_cell_count(result->columns->pages.groups)
                                                                     : sf_cell_null()},
-        {"fpr", sf_cell_share(first && first->live ? sf_summary_false_positive_rate(first->live) : NAN)},
+        {"fpr", sf_cell_share(first ? sf_summary_false_positive_rate(first) : NAN)},
     };
     return sf_report_noted_record(stdout, call->format, fields, SF_COUNT_OF(fields), result, job, error);
 }

@@ -82,8 +82,8 @@ static sf_status find_column(const loader *self, const char **source, size_t *co
 }
 
 /* Adds a summary's counts and its distinct sketch to the operand, which is made for the first. */
-static sf_status absorb(void *context, sf_text key, sf_summary *summary, sf_error *error) {
-    (void)key;
+static sf_status absorb(void *context, const sf_group *group, sf_summary *summary, sf_error *error) {
+    (void)group;
     sf_summary **operand = context;
     sf_sketch *sketch = summary->sketches[SF_DISTINCT];
     if (!sketch)
@@ -126,11 +126,11 @@ static sf_status load(loader *self, const char *name, const char *source, sf_sum
     SF_TRY(sf_meaning_join(&self->operands->meaning, sf_result_meaning(&self->result, index), error));
     SF_TRY(warn(self, name, column, error));
     if (*source == '@') {
-        sf_entry *entry;
-        SF_TRY(sf_result_pick_group(&self->result, index, source + 1, &entry, error));
-        return sf_entry_visit(entry, absorb, (void *)operand, error);
+        sf_group_place place;
+        SF_TRY(sf_result_pick_group(&self->result, index, source + 1, &place, error));
+        return sf_page_visit(place.page, place.index, absorb, (void *)operand, error);
     }
-    SF_TRY(sf_result_visit(&self->result, index, absorb, (void *)operand, error));
+    SF_TRY(sf_page_list_visit(&column->pages, absorb, (void *)operand, error));
     return *operand ? SF_OK : sf_fail(error, "it has no groups, as its scan kept no rows");
 }
 

@@ -24,15 +24,12 @@ static sf_status take_choice(void *state, int key, const char *argument, sf_erro
 }
 
 static sf_status keep_group(sf_result *result, size_t column, const char *key, sf_error *error) {
-    sf_entries *entries = &result->columns[column].entries, kept = {0};
-    sf_entry *entry;
-    sf_summary *summary;
-    SF_TRY(sf_entries_unify(entries, error));
-    SF_TRY(sf_result_pick_group(result, column, key, &entry, error));
-    SF_TRY(sf_entry_take(entry, &summary, error));
-    sf_status status = sf_entries_add(&kept, sf_entry_key(entry), summary, error);
-    sf_entries_free(entries);
-    *entries = kept;
+    sf_page_list *pages = &result->columns[column].pages, kept = {0};
+    sf_group_place place;
+    SF_TRY(sf_result_pick_group(result, column, key, &place, error));
+    const sf_status status = sf_page_list_add_copy(&kept, place.page, place.index, error);
+    sf_page_list_free(pages);
+    *pages = kept;
     return status;
 }
 

@@ -29,8 +29,8 @@ static bool depends_on_keys(const sf_spec *spec) {
     return few.cells != many.cells || few.width != many.width;
 }
 
-static sf_status raise_count(void *state, sf_text key, sf_summary *summary, sf_error *error) {
-    (void)key;
+static sf_status raise_count(void *state, const sf_group *group, sf_summary *summary, sf_error *error) {
+    (void)group;
     uint64_t *keys = state;
     sf_estimate count;
     SF_TRY(sf_summary_distinct(summary, sizing_confidence, &count, error));
@@ -49,7 +49,7 @@ static sf_status count_keys_all(sf_team *team, const sf_plan *plan, sf_recipe *r
     sf_status status = sf_summarize_all(team, plan, &counting, &result, job, error);
     spec->items = 1;
     for (size_t i = 0; sf_team_rank(team) == 0 && status == SF_OK && i < result.column_count; i++)
-        status = sf_result_visit(&result, i, raise_count, &spec->items, error);
+        status = sf_page_list_visit(&result.columns[i].pages, raise_count, &spec->items, error);
     sf_result_free(&result);
     sf_max_all(team, &spec->items, 1);
     return sf_agree_all(team, status, error);

@@ -9,8 +9,8 @@
 static sf_status load(const char *path, const sf_spill *spill, sf_result *result, sf_summary **summary,
                       sf_error *error) {
     SF_TRY(sf_result_load(path, result, error));
-    const sf_entry *first = result->column_count ? result->columns->entries.first : NULL;
-    if (result->column_count > 1 && first && first->live && sf_summary_filter(first->live))
+    sf_summary *first = sf_result_model(result, 0);
+    if (result->column_count > 1 && first && sf_summary_filter(first))
         return sf_fail(error,
                        "%s holds filters of %zu columns; take one out with 'sketchfold merge %s -c COLUMN -o ONE.sk'",
                        path, result->column_count, path);
@@ -57,7 +57,7 @@ static sf_status measure_file(sf_result *result, sf_summary *summary, size_t *si
 }
 
 sf_status sf_filter_save(sf_result *result, sf_summary *summary, const char *path, sf_error *error) {
-    SF_TRY(sf_result_add_entry(result, 0, (sf_text){"", 0}, summary, error));
+    SF_TRY(sf_result_give_summary(result, 0, summary, error));
     size_t size;
     SF_TRY(measure_file(result, summary, &size, error));
     const sf_spill home = sf_summary_filter(summary)->table.home;

@@ -14,8 +14,7 @@ static void expect(const sf_harvest *harvest, size_t column, size_t place) {
     sf_shelves_expect(&grouper->bins[column].shelves, order[LOOK_AHEAD], order[2 * (size_t)LOOK_AHEAD]);
 }
 
-static sf_status next_summary(void *state, size_t column, sf_text *key, sf_summary **summary, sf_error *error) {
-    sf_harvest *harvest = state;
+sf_status sf_harvest_next(sf_harvest *harvest, size_t column, sf_text *key, sf_summary **summary, sf_error *error) {
     sf_sketching *sketching = harvest->sketching;
     const sf_index *groups = &sketching->grouper.groups;
     size_t *done = &harvest->done[column], group = 0;
@@ -37,17 +36,13 @@ sf_status sf_harvest_start(sf_harvest *harvest, sf_error *error) {
     const size_t columns = harvest->sketching->plan->column_count;
     harvest->order = sf_index_sorted(&harvest->sketching->grouper.groups);
     harvest->done = calloc(columns, sizeof *harvest->done);
-    harvest->supplies = calloc(columns, sizeof *harvest->supplies);
-    if (!harvest->order || !harvest->done || !harvest->supplies)
+    if (!harvest->order || !harvest->done)
         return sf_out_of_memory(error);
-    for (size_t column = 0; column < columns; column++)
-        harvest->supplies[column] = (sf_supply){next_summary, harvest, column};
     return SF_OK;
 }
 
 void sf_harvest_free(sf_harvest *harvest) {
     free(harvest->order);
     free(harvest->done);
-    free(harvest->supplies);
     sf_buffer_free(&harvest->key);
 }

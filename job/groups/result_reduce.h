@@ -10,6 +10,6 @@
 sf_status sf_result_gather_in(sf_result *result, sf_harvest *harvest, sf_error *error);
 
 /* Merges every rank's result and harvest into rank 0's result, within the sketching's budget. */
-sf_status sf_result_reduce_all(sf_team *team, sf_result *result, sf_harvest *harvest, sf_job *job, sf_error *error);
+sf_status sf_result_reduce_all(sf_team *team, sf_result *result, sf_job *job, sf_error *error);
 
 #endif

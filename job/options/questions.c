@@ -296,9 +296,8 @@ static sf_status check_sketches(const sf_questions *questions, const char *name,
 sf_status sf_questions_check_result(const sf_questions *questions, const sf_result *result, sf_error *error) {
     sf_status status = SF_OK;
     for (size_t i = result->column_count; i-- && !questions->usual;) {
-        const sf_entry *first = result->columns[i].entries.first;
-        if (first && first->live &&
-            (status = check_sketches(questions, result->columns[i].name, first->live, error)) == SF_OK)
+        sf_summary *first = sf_result_model(result, i);
+        if (first && (status = check_sketches(questions, result->columns[i].name, first, error)) == SF_OK)
             break;
     }
     return status;

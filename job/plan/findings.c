@@ -9,7 +9,7 @@ typedef struct {
     sf_plan *plan;
     sf_cursor in;
     size_t file;
-    sf_index real_paths; /* numbered as the entries of `first_named` */
+    sf_records identities; /* numbered as the entries of `first_named` */
     size_t *first_named;
     sf_index names; /* numbered as the columns */
 } reading;
@@ -28,14 +28,17 @@ static sf_status number_name(sf_index *index, const char *name, uint64_t *number
 
 static sf_status get_stamp(reading *work, sf_error *error) {
     sf_file_stamp *stamp = &work->plan->files->items[work->file].stamp;
-    stamp->path = (char *)get_name(&work->in);
-    stamp->size = sf_get_varint(&work->in);
-    stamp->modified = (int64_t)sf_get_u64(&work->in);
+    *stamp = sf_get_stamp(&work->in);
     work->plan->files->items[work->file].reach = sf_get_u64(&work->in);
-    uint64_t number;
-    bool fresh;
-    SF_TRY(number_name(&work->real_paths, stamp->path, &number, &fresh, error));
-    if (!fresh)
+    sf_buffer identity = {0};
+    sf_put_file_identity(&identity, stamp);
+    const size_t known = work->identities.count;
+    size_t number;
+    const bool numbered = !identity.failed && sf_records_intern(&work->identities, sf_buffer_text(&identity), &number);
+    sf_buffer_free(&identity);
+    if (!numbered)
+        return sf_out_of_memory(error);
+    if (number < known)
         return sf_fail(error, "it is named twice (first as %s), and its rows would count twice",
                        work->plan->paths.items[work->first_named[number]]);
     work->first_named[number] = work->file;
@@ -202,7 +205,7 @@ sf_status sf_plan_read_findings(sf_plan *plan, sf_error *error) {
                                                                           : sf_out_of_memory(error);
     free(findings);
     free(work.first_named);
-    sf_index_free(&work.real_paths);
+    sf_records_free(&work.identities);
     sf_index_free(&work.names);
     return status;
 }

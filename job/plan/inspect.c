@@ -115,9 +115,7 @@ static void put_task(sf_buffer *out, const sf_request *request, const sf_pick *p
 static void put_finding(sf_buffer *out, const sf_request *request, const sf_file_stamp *stamp, uint64_t reach,
                         const sf_selection *selection) {
     put_name(out, "");
-    put_name(out, stamp->path);
-    sf_put_varint(out, stamp->size);
-    sf_put_u64(out, (uint64_t)stamp->modified);
+    sf_put_stamp(out, stamp);
     sf_put_u64(out, reach);
     const sf_pick *end = selection->picks + selection->pick_count;
     for (const sf_pick *pick = selection->picks, *next; pick < end; pick = next) {

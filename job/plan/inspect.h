@@ -1,7 +1,7 @@
 /* Turns one file into tasks, written as bytes that any rank can read.
  *
  *   finding  a name that is empty, or the file's problem; then, without a problem, its stamp and its entries
- *   stamp    name of the real path, varint size, u64 time, u64 reach
+ *   stamp    as sf_put_stamp writes it, u64 reach
  *   entry    u8 SF_FINDING_SKIPPED, the column's name, the reason; or u8 SF_FINDING_TASK, a task; u8 0 ends them
  *   task     u8 walk, varints positions, grain, step and cost, the steering fields, varint feeds, the feeds
  *   feed     the column's name, its meaning, varint rows, varint fields, the fields

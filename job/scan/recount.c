@@ -24,15 +24,15 @@ typedef struct {
     size_t count_count;
 } recounting;
 
-static sf_status list_candidates(void *context, sf_text key, sf_summary *summary, sf_error *error) {
+static sf_status list_candidates(void *context, const sf_group *group, sf_summary *summary, sf_error *error) {
     recounting *work = context;
-    if (!sf_recount_is_needed(summary))
+    if (!group->summary || !sf_recount_is_needed(summary))
         return SF_OK;
     sf_summary top = *summary;
     for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
         top.sketches[family] = family == SF_TOP ? summary->sketches[family] : NULL;
     sf_put_varint(&work->candidates, work->column);
-    sf_put_text(&work->candidates, key);
+    sf_put_text(&work->candidates, group->key);
     return sf_summary_encode(&top, &work->candidates, error);
 }
 
@@ -102,25 +102,15 @@ static sf_status count_all(recounting *work, sf_team *team, const sf_plan *plan,
 static sf_status write_counts(const recounting *work, sf_result *result, sf_error *error) {
     const target *next = work->targets;
     const uint64_t *counts = work->counts;
-    sf_status status = SF_OK;
-    for (size_t i = 0; i < result->column_count && status == SF_OK; i++) {
-        sf_entries old = result->columns[i].entries;
-        result->columns[i].entries = (sf_entries){0};
-        for (sf_entry *entry = old.first; entry && status == SF_OK; entry = entry->next) {
-            sf_summary *summary;
-            status = sf_entry_take(entry, &summary, error);
-            if (status == SF_OK && sf_recount_is_needed(summary)) {
-                status = sf_recount_finish(summary, counts, error);
+    for (size_t column = 0; column < result->column_count; column++)
+        for (const sf_page *page = result->columns[column].pages.first; page; page = page->next)
+            for (const sf_page_slot *slot = page->slots; slot < page->slots + page->count; slot++) {
+                if (!slot->summary || !sf_recount_is_needed(slot->summary))
+                    continue;
+                SF_TRY(sf_recount_finish(slot->summary, counts, error));
                 counts += sf_recount_length(next++->recount);
             }
-            if (status == SF_OK)
-                status = sf_result_add_entry(result, i, sf_entry_key(entry), summary, error);
-            else
-                sf_summary_destroy(summary);
-        }
-        sf_entries_free(&old);
-    }
-    return status;
+    return SF_OK;
 }
 
 sf_status sf_recount_all(sf_team *team, const sf_plan *plan, sf_result *result, sf_job *job, sf_error *error) {
@@ -128,7 +118,7 @@ sf_status sf_recount_all(sf_team *team, const sf_plan *plan, sf_result *result, 
     recounting work = {0};
     sf_status status = SF_OK;
     for (; leads && work.column < result->column_count && status == SF_OK; work.column++)
-        status = sf_result_visit(result, work.column, list_candidates, &work, error);
+        status = sf_page_list_visit(&result->columns[work.column].pages, list_candidates, &work, error);
     status = sf_share_all(team, status, &work.candidates, error);
     if (status == SF_OK && work.candidates.length)
         status = count_all(&work, team, plan, job, error);

@@ -27,8 +27,7 @@ static sf_status collect(summarizing *work, sf_harvest *harvest, sf_result *resu
     if (completes)
         SF_TRY(sf_sketching_add_empties(&work->sketching, error));
     SF_TRY(sf_harvest_start(harvest, error));
-    if (!result->schema.key_count || work->resumed.column_count)
-        SF_TRY(sf_result_gather_in(result, harvest, error));
+    SF_TRY(sf_result_gather_in(result, harvest, error));
     return work->resumed.column_count ? merge_copy(result, &work->resumed, error) : SF_OK;
 }
 
@@ -36,7 +35,7 @@ static sf_status merge_all(summarizing *work, bool final, sf_result *result, sf_
     sf_harvest harvest = {.sketching = &work->sketching, .keeps = !final};
     sf_status status = sf_agree_all(work->pass.team, collect(work, &harvest, result, error), error);
     if (status == SF_OK)
-        status = sf_result_reduce_all(work->pass.team, result, &harvest, job, error);
+        status = sf_result_reduce_all(work->pass.team, result, job, error);
     sf_harvest_free(&harvest);
     return status;
 }

@@ -1,21 +1,57 @@
-/* A file's record is its size (u64), its time (i64), and its path with a final NUL. A reading's is its selector and
- * then its conditions, each as text with a length. */
+/* A file's record is its size (u64), its time (i64), its fingerprint (u64), and its path with a final NUL. A reading's
+ * is its selector and then its conditions, each as text with a length. */
 #include "sketches/result/origins.h"
 
 #include "sketches/base/array.h"
 
-enum { PATH_AT = 16 };
+enum { FINGERPRINT_AT = 16, PATH_AT = 24 };
 
 void sf_catalog_free(sf_catalog *catalog) {
     sf_records_free(&catalog->files);
     sf_records_free(&catalog->readings);
+    free(catalog->folder);
+    catalog->folder = NULL;
+}
+
+static void put_file(sf_buffer *out, const sf_file_stamp *file) {
+    sf_put_u64(out, file->size);
+    sf_put_u64(out, (uint64_t)file->modified);
+    sf_put_u64(out, file->fingerprint);
+    sf_put_bytes(out, file->path, strlen(file->path) + 1);
+}
+
+static sf_file_stamp get_file(sf_cursor *in) {
+    sf_file_stamp file = {.size = sf_get_u64(in)};
+    file.modified = (int64_t)sf_get_u64(in);
+    file.fingerprint = sf_get_u64(in);
+    file.path = (char *)sf_get_bytes(in, strnlen((const char *)in->at, sf_cursor_left(in)) + 1);
+    return file;
+}
+
+void sf_put_stamp(sf_buffer *out, const sf_file_stamp *stamp) {
+    put_file(out, stamp);
+    sf_put_u64(out, stamp->inode);
+    sf_put_u64(out, (uint64_t)stamp->changed);
+}
+
+sf_file_stamp sf_get_stamp(sf_cursor *in) {
+    sf_file_stamp stamp = get_file(in);
+    stamp.inode = sf_get_u64(in);
+    stamp.changed = (int64_t)sf_get_u64(in);
+    return stamp;
+}
+
+void sf_put_file_identity(sf_buffer *out, const sf_file_stamp *stamp) {
+    sf_file_stamp unnamed = *stamp;
+    if (stamp->inode)
+        unnamed.path = "";
+    sf_put_stamp(out, &unnamed);
 }
 
 sf_file_stamp sf_catalog_file(const sf_catalog *catalog, size_t file) {
-    sf_text record = sf_records_at(&catalog->files, file);
+    const sf_text record = sf_records_at(&catalog->files, file);
     sf_cursor in = sf_cursor_over(record.bytes, record.length);
-    uint64_t size = sf_get_u64(&in);
-    return (sf_file_stamp){(char *)record.bytes + PATH_AT, size, (int64_t)sf_get_u64(&in)};
+    return get_file(&in);
 }
 
 sf_text sf_catalog_reading(const sf_catalog *catalog, size_t reading, sf_cursor *conditions) {
@@ -45,9 +81,7 @@ sf_status sf_origins_add(sf_origins *origins, sf_catalog *catalog, const sf_file
                          const sf_strings *conditions, sf_error *error) {
     size_t file_number, reading;
     sf_buffer record = {0};
-    sf_put_u64(&record, file->size);
-    sf_put_u64(&record, (uint64_t)file->modified);
-    sf_put_bytes(&record, file->path, strlen(file->path) + 1);
+    put_file(&record, file);
     if (!intern_and_free(&catalog->files, &record, &file_number))
         return sf_out_of_memory(error);
     sf_put_string(&record, selector);
@@ -66,7 +100,9 @@ static bool merge_records(sf_records *records, const sf_records *other, size_t *
 }
 
 sf_status sf_catalog_merge(sf_catalog *catalog, const sf_catalog *other, sf_renumbering *moved, sf_error *error) {
-    *moved = (sf_renumbering){.known_files = catalog->files.count};
+    *moved = (sf_renumbering){0};
+    if (!catalog->folder && other->folder && !(catalog->folder = strdup(other->folder)))
+        return sf_out_of_memory(error);
     bool done = merge_records(&catalog->files, &other->files, &moved->files) &&
                 merge_records(&catalog->readings, &other->readings, &moved->readings);
     return done ? SF_OK : sf_out_of_memory(error);
@@ -77,53 +113,10 @@ void sf_renumbering_free(sf_renumbering *moved) {
     free(moved->readings);
 }
 
-/* Both lists are sorted. */
-static bool are_among(sf_cursor some, sf_cursor all) {
-    while (sf_cursor_left(&some)) {
-        sf_text wanted = sf_get_text(&some);
-        do {
-            if (!sf_cursor_left(&all))
-                return false;
-        } while (!sf_text_equal(sf_get_text(&all), wanted));
-    }
-    return true;
-}
-
-static sf_status check_apart(const sf_catalog *catalog, size_t file, size_t ours, size_t theirs, sf_error *error) {
-    sf_cursor our_conditions, their_conditions;
-    sf_text selector = sf_catalog_reading(catalog, ours, &our_conditions);
-    if (!sf_text_equal(selector, sf_catalog_reading(catalog, theirs, &their_conditions)))
-        return SF_OK;
-    const char *path = sf_catalog_file(catalog, file).path;
-    if (ours == theirs)
-        return sf_fail(error, "both hold the same input, %s, which would be counted twice; leave one out", path);
-    if (are_among(our_conditions, their_conditions) || are_among(their_conditions, our_conditions))
-        return sf_fail(error,
-                       "one holds rows of %s that the other holds too, under fewer conditions, so they would be "
-                       "counted twice; leave one out",
-                       path);
-    return SF_OK;
-}
-
-static sf_status check_new(sf_origins known, const sf_catalog *catalog, size_t reading, size_t file, sf_error *error) {
-    for (size_t i = 0; i < known.count; i++)
-        if (file - known.runs[i].first_file < known.runs[i].file_count)
-            SF_TRY(check_apart(catalog, file, known.runs[i].reading, reading, error));
-    return SF_OK;
-}
-
-sf_status sf_origins_merge(sf_origins *origins, const sf_origins *other, const sf_catalog *catalog,
-                           const sf_renumbering *moved, sf_error *error) {
-    size_t known_runs = origins->count;
-    for (size_t i = 0; i < other->count; i++) {
-        sf_origin_run run = other->runs[i];
-        for (size_t at = run.first_file; at < run.first_file + run.file_count; at++) {
-            size_t reading = moved->readings[run.reading], file = moved->files[at];
-            if (file < moved->known_files)
-                SF_TRY(check_new((sf_origins){origins->runs, known_runs}, catalog, reading, file, error));
-            SF_TRY(append(origins, reading, file, error));
-        }
-    }
+sf_status sf_origins_merge(sf_origins *origins, const sf_origins *other, const sf_renumbering *moved, sf_error *error) {
+    for (const sf_origin_run *run = other->runs; run < other->runs + other->count; run++)
+        for (size_t file = run->first_file; file < run->first_file + run->file_count; file++)
+            SF_TRY(append(origins, moved->readings[run->reading], moved->files[file], error));
     return SF_OK;
 }
 
@@ -136,10 +129,7 @@ static void put_records(sf_buffer *out, const sf_records *records) {
 void sf_put_catalog(sf_buffer *out, const sf_catalog *catalog) {
     put_records(out, &catalog->files);
     put_records(out, &catalog->readings);
-}
-
-static bool is_file(sf_text record) {
-    return record.length > PATH_AT && record.bytes[record.length - 1] == '\0';
+    sf_put_string(out, catalog->folder);
 }
 
 static bool is_reading(sf_text record) {
@@ -150,18 +140,31 @@ static bool is_reading(sf_text record) {
     return !in.failed;
 }
 
-static void get_records(sf_cursor *in, sf_records *records, bool (*is_valid)(sf_text)) {
-    for (size_t i = 0, count = sf_get_count(in, 2); i < count && !in->failed; i++) {
-        sf_text record = sf_get_text(in);
-        size_t number;
-        sf_cursor_require(in, is_valid(record) && sf_records_intern(records, record, &number) && number == i);
+static void get_files(sf_cursor *in, unsigned version, sf_records *files) {
+    const size_t head = version == 1 ? FINGERPRINT_AT : PATH_AT;
+    for (size_t i = 0, count = sf_get_count(in, 2), number; i < count; i++) {
+        const sf_text saved = sf_get_text(in);
+        if (!sf_cursor_require(in, saved.length > head && saved.bytes[saved.length - 1] == '\0'))
+            return;
+        sf_buffer record = {0};
+        sf_put_bytes(&record, saved.bytes, head);
+        if (version == 1)
+            sf_put_u64(&record, 0);
+        sf_put_bytes(&record, saved.bytes + head, saved.length - head);
+        sf_cursor_require(in, intern_and_free(files, &record, &number) && number == i);
     }
 }
 
 void sf_get_catalog(sf_cursor *in, unsigned version, sf_catalog *catalog) {
-    (void)version;
-    get_records(in, &catalog->files, is_file);
-    get_records(in, &catalog->readings, is_reading);
+    get_files(in, version, &catalog->files);
+    for (size_t i = 0, count = sf_get_count(in, 2), number; i < count && !in->failed; i++) {
+        const sf_text record = sf_get_text(in);
+        sf_cursor_require(in,
+                          is_reading(record) && sf_records_intern(&catalog->readings, record, &number) && number == i);
+    }
+    const sf_text folder = version == 1 ? sf_text_of("") : sf_get_text(in);
+    if (folder.length)
+        sf_cursor_require(in, *folder.bytes == '/' && (catalog->folder = strndup(folder.bytes, folder.length)));
 }
 
 void sf_put_origins(sf_buffer *out, const sf_origins *origins) {

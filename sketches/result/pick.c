@@ -2,6 +2,8 @@
 
 #include "sketches/base/tuple.h"
 
+#include <math.h>
+
 sf_status sf_result_pick_column(const sf_result *result, const char *name, size_t *column, sf_error *error) {
     *column = 0;
     if (name && !(result->column_count == 1 && result->schema.columns->nameless))
@@ -12,34 +14,91 @@ sf_status sf_result_pick_column(const sf_result *result, const char *name, size_
     return result->column_count ? SF_OK : sf_fail(error, "there are no columns");
 }
 
-static sf_entry *entry_with_key(const sf_entries *entries, const sf_value *value) {
-    sf_buffer key = {0};
-    sf_tuple_put(&key, value);
-    sf_entry *entry = key.failed ? NULL : entries->first;
-    while (entry && !sf_text_equal(sf_entry_key(entry), sf_buffer_text(&key)))
-        entry = entry->next;
-    sf_buffer_free(&key);
-    return entry;
+/* False if the text can be no value of the field. A second try also allows for what the field does not tell: that a
+ * number was a float32, as format 1 did not record, or is the stored number of a time. */
+static bool parse_part(const sf_schema_field *field, const char *typed, bool second_try, sf_value *value) {
+    if (!second_try || !sf_type_is_number(field->type))
+        return sf_meaning_parse(&field->meaning, field->type, typed, value, &(sf_error){.message = ""}) == SF_OK;
+    if (!sf_number_parse(typed, value))
+        return false;
+    *value = sf_typed_as_float32(*value);
+    return true;
 }
 
-sf_status sf_result_pick_group(const sf_result *result, size_t column, const char *key, sf_entry **entry,
+static bool find_place(const sf_schema_axis *axis, const char *typed, uint64_t *place) {
+    sf_value wanted;
+    if (!axis->coordinates) {
+        const bool found = sf_number_parse(typed, &wanted) && wanted.type == SF_INT64 && wanted.uint64 < axis->length;
+        *place = found ? wanted.uint64 : 0;
+        return found;
+    }
+    if (!parse_part(&axis->field, typed, false, &wanted))
+        return false;
+    for (*place = 0; *place < axis->length; ++*place) {
+        const sf_value value = sf_value_at(axis->field.type, axis->coordinates, *place);
+        if (!(value.type == SF_FLOAT64 && isnan(value.float64)) && sf_value_compare(value, wanted) == 0)
+            return true;
+    }
+    return false;
+}
+
+static sf_group_place find_group(const sf_result *result, size_t column, char *const *parts, bool second_try) {
+    const sf_schema *schema = &result->schema;
+    sf_buffer key = {0};
+    bool possible = true;
+    for (size_t i = 0; i < schema->key_count && possible; i++) {
+        sf_value value;
+        const bool missing = second_try && strcmp(parts[i], "(missing)") == 0;
+        if ((possible = missing || parse_part(&schema->keys[i], parts[i], second_try, &value)))
+            sf_tuple_put(&key, missing ? NULL : &value);
+    }
+    uint64_t cell = 0;
+    for (size_t i = 0; i < schema->columns[column].axis_count && possible; i++) {
+        const sf_schema_axis *axis = sf_schema_axis_of(schema, column, i);
+        uint64_t place = 0;
+        possible = find_place(axis, parts[schema->key_count + i], &place);
+        cell = cell * axis->length + place;
+    }
+    sf_group_place found = {0};
+    if (possible && !key.failed)
+        found.page = sf_page_list_find(&result->columns[column].pages, sf_buffer_text(&key), cell, &found.index);
+    sf_buffer_free(&key);
+    return found;
+}
+
+/* Names what a group is made of, after the message. */
+static void append_parts(const sf_schema *schema, size_t column, sf_error *error) {
+    for (size_t i = 0; i < schema->key_count + schema->columns[column].axis_count; i++)
+        sf_error_set(error, "%s%s%s", error->message, i ? "," : "",
+                     i < schema->key_count ? schema->keys[i].name
+                                           : sf_schema_axis_of(schema, column, i - schema->key_count)->field.name);
+}
+
+sf_status sf_result_pick_group(const sf_result *result, size_t column, const char *typed, sf_group_place *place,
                                sf_error *error) {
-    const sf_entries *entries = &result->columns[column].entries;
-    *entry = entries->first;
-    if (!result->schema.key_count && key)
+    const sf_page_list *pages = &result->columns[column].pages;
+    const size_t count = result->schema.key_count + result->schema.columns[column].axis_count;
+    *place = (sf_group_place){pages->first, 0};
+    if (!count && typed)
         return sf_fail(error, "there are no groups; scan with --group-by to make them");
-    if (!result->schema.key_count)
-        return *entry ? SF_OK : sf_fail(error, "the column has no sketches");
-    if (!key)
-        return sf_misuse(error, "there are %zu groups by %s: name one", entries->count, result->schema.keys->name);
-    sf_value number;
-    *entry = entry_with_key(entries, &(sf_value){.type = SF_TEXT, .text = sf_text_of(key)});
-    if (!*entry && sf_number_parse(key, &number))
-        *entry = entry_with_key(entries, &number);
-    if (!*entry && strcmp(key, "(missing)") == 0)
-        *entry = entry_with_key(entries, NULL);
-    if (!*entry)
-        return sf_fail(error, "no group by %s is '%s'; 'sketchfold show --format csv' lists them",
-                       result->schema.keys->name, key);
-    return SF_OK;
+    if (!count)
+        return place->page ? SF_OK : sf_fail(error, "the column has no sketches");
+    if (!typed) {
+        sf_error_set(error, "name one of the %zu groups by ", pages->groups);
+        append_parts(&result->schema, column, error);
+        return SF_MISUSE;
+    }
+    sf_strings parts = {0};
+    const sf_status status = count > 1 ? sf_strings_split(&parts, typed, error) : sf_strings_add(&parts, typed, error);
+    for (size_t i = 0; count > 1 && i < parts.count; i++)
+        sf_unescape(parts.items[i]);
+    place->page = NULL;
+    for (int tries = 0; tries < 2 && !place->page && parts.count == count; tries++)
+        *place = find_group(result, column, parts.items, tries);
+    sf_strings_free(&parts);
+    if (status != SF_OK || place->page)
+        return status;
+    sf_error_set(error, "no group by ");
+    append_parts(&result->schema, column, error);
+    return sf_fail(error, "%s is '%s'; 'sketchfold show --format csv' lists them", error->message, typed);
 }

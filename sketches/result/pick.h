@@ -7,9 +7,14 @@
 /* Without a name, the result must have only one column. A lone nameless column answers to any name. */
 sf_status sf_result_pick_column(const sf_result *result, const char *name, size_t *column, sf_error *error);
 
-/* The key is read as text, else as a number; "(missing)" is the missing key. Without a key, the result must have no
- * groups. */
-sf_status sf_result_pick_group(const sf_result *result, size_t column, const char *key, sf_entry **entry,
+typedef struct {
+    sf_page *page;
+    size_t index;
+} sf_group_place;
+
+/* `typed` is a group as it prints: its keys and then its cell's coordinates, with commas between them if there are
+ * several. "(missing)" is a missing key. If it is NULL, the column must have no groups. */
+sf_status sf_result_pick_group(const sf_result *result, size_t column, const char *typed, sf_group_place *place,
                                sf_error *error);
 
 #endif

@@ -3,7 +3,7 @@
 #include "sketches/base/array.h"
 
 static void free_column(sf_result_column *column) {
-    sf_entries_free(&column->entries);
+    sf_page_list_free(&column->pages);
     free(column->origins.runs);
 }
 
@@ -33,32 +33,19 @@ sf_status sf_result_add_origin(sf_result *result, size_t column, const sf_file_s
                           error);
 }
 
-sf_status sf_result_add_entry(sf_result *result, size_t column, sf_text key, sf_summary *summary, sf_error *error) {
-    return sf_entries_add(&result->columns[column].entries, key, summary, error);
-}
-
-sf_status sf_result_visit(sf_result *result, size_t column, sf_entry_visitor *visit, void *context, sf_error *error) {
-    sf_entries *entries = &result->columns[column].entries;
-    SF_TRY(sf_entries_unify(entries, error));
-    for (const sf_entry *entry = entries->first; entry; entry = entry->next)
-        SF_TRY(sf_entry_visit(entry, visit, context, error));
-    return SF_OK;
-}
-
-size_t sf_result_entry_count(const sf_result *result, size_t column) {
-    const sf_entries *entries = &result->columns[column].entries;
-    return entries->count + entries->unread_count;
+sf_status sf_result_give_summary(sf_result *result, size_t column, sf_summary *summary, sf_error *error) {
+    return sf_page_list_add_summary(&result->columns[column].pages, sf_text_of(""), 0, summary, error);
 }
 
 sf_status sf_result_take_summary(sf_result *result, size_t column, sf_summary **summary, sf_error *error) {
-    sf_entries *entries = &result->columns[column].entries;
+    sf_page_list *pages = &result->columns[column].pages;
     *summary = NULL;
     if (sf_schema_is_grouped(&result->schema))
         return sf_fail(error, "it has groups, and one summary of a whole column is needed");
-    if (!entries->first)
+    if (!pages->first)
         return sf_fail(error, "column %s has no summary", result->columns[column].name);
-    sf_status status = sf_entry_take(entries->first, summary, error);
-    sf_entries_free(entries);
+    const sf_status status = sf_page_take_summary(pages->first, 0, summary, error);
+    sf_page_list_free(pages);
     return status;
 }
 
@@ -113,6 +100,6 @@ sf_status sf_result_keep_columns(sf_result *result, const sf_strings *names, sf_
 size_t sf_result_memory(const sf_result *result) {
     size_t bytes = result->catalog.files.bytes.capacity + result->catalog.readings.bytes.capacity;
     for (size_t i = 0; i < result->column_count; i++)
-        bytes += sizeof *result->columns + sf_entries_memory(&result->columns[i].entries);
+        bytes += sizeof *result->columns + sf_page_list_memory(&result->columns[i].pages);
     return bytes;
 }

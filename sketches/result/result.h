@@ -1,10 +1,10 @@
-/* Everything that a scan found: a summary for each column and group, and what they were made from.
+/* Everything that a scan found: the groups of each column, and what they were made from.
  * One encoding of it crosses the tree and fills checkpoints and saved files. */
 #ifndef SF_RESULT_H
 #define SF_RESULT_H
 
-#include "sketches/result/entries.h"
 #include "sketches/result/origins.h"
+#include "sketches/result/page.h"
 #include "sketches/result/schema.h"
 
 /* The version of the encoding that is written. Every earlier one is read. */
@@ -12,7 +12,7 @@ enum { SF_FORMAT_VERSION = 2 };
 
 typedef struct {
     const char *name; /* the schema's */
-    sf_entries entries;
+    sf_page_list pages;
     sf_origins origins; /* the inputs counted in it */
     /* Counts of rows, which a merge adds up: */
     uint64_t unwritten; /* those read that were never written */
@@ -42,13 +42,14 @@ static inline const sf_meaning *sf_result_meaning(const sf_result *result, size_
 sf_status sf_result_add_origin(sf_result *result, size_t column, const sf_file_stamp *file, const char *selector,
                                sf_error *error);
 
-/* Takes `summary` over, even on failure. Keys come in ascending order. */
-sf_status sf_result_add_entry(sf_result *result, size_t column, sf_text key, sf_summary *summary, sf_error *error);
+/* A summary that shows which sketches a column has, or NULL if it has no groups. */
+static inline sf_summary *sf_result_model(const sf_result *result, size_t column) {
+    const sf_page *first = column < result->column_count ? result->columns[column].pages.first : NULL;
+    return first ? sf_page_model(first) : NULL;
+}
 
-/* Calls `visit` for each entry in order. */
-sf_status sf_result_visit(sf_result *result, size_t column, sf_entry_visitor *visit, void *context, sf_error *error);
-size_t sf_result_entry_count(const sf_result *result, size_t column);
-
+/* Gives an ungrouped column its one summary, and takes that over, even on failure. */
+sf_status sf_result_give_summary(sf_result *result, size_t column, sf_summary *summary, sf_error *error);
 /* Hands the one summary of an ungrouped column over to the caller. */
 sf_status sf_result_take_summary(sf_result *result, size_t column, sf_summary **summary, sf_error *error);
 
@@ -57,17 +58,16 @@ sf_status sf_result_find_column(const sf_result *result, const char *name, size_
 /* Drops all columns but those named, and puts these in that order. */
 sf_status sf_result_keep_columns(sf_result *result, const sf_strings *names, sf_error *error);
 
-/* Moves all of `other` in, and leaves it to be freed. Refuses what would lose or invent data. */
+/* Moves all of `other` in, and leaves it to be freed. Refuses what cannot be pooled, but does not look for
+ * rows that both have counted. */
 sf_status sf_result_merge(sf_result *result, sf_result *other, sf_error *error);
-/* The same, for an encoded result, whose groups it takes one at a time. */
+/* The same, for an encoded result. */
 sf_status sf_result_merge_encoded(sf_result *result, sf_cursor *in, sf_error *error);
 size_t sf_result_memory(const sf_result *result);
 
 sf_status sf_result_encode(sf_result *result, sf_buffer *out, sf_error *error);
-sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_drain *drain, sf_error *error);
+sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_page_drain *drain, sf_error *error);
+/* The caller frees the result, also after a failure. */
 sf_status sf_result_decode(sf_cursor *in, sf_result *result, sf_error *error);
-/* Decoding in two steps. An open result leaves its groups in the bytes, and can only be merged, settled or freed. */
-sf_status sf_result_open(sf_cursor *in, sf_result *result, sf_error *error);
-sf_status sf_result_settle(sf_result *result, sf_error *error);
 
 #endif

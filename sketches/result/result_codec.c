@@ -5,7 +5,7 @@
 #include "sketches/base/array.h"
 #include "sketches/base/tuple.h"
 
-sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_drain *drain, sf_error *error) {
+sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_page_drain *drain, sf_error *error) {
     sf_put_u8(out, SF_FORMAT_VERSION);
     sf_put_schema(out, &result->schema);
     sf_put_strings(out, &result->skipped_columns);
@@ -15,7 +15,7 @@ sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_drain *dr
         sf_put_varint(out, column->unwritten);
         sf_put_varint(out, column->rejected);
         sf_put_origins(out, &column->origins);
-        SF_TRY(sf_within(sf_entries_encode(&column->entries, out, drain, error), error, "column '%s'", column->name));
+        SF_TRY(sf_within(sf_page_list_encode(&column->pages, out, drain, error), error, "column '%s'", column->name));
     }
     return sf_buffer_status(out, error);
 }
@@ -31,17 +31,34 @@ static void get_inputs(sf_cursor *in, unsigned version, sf_result *result) {
     sf_get_catalog(in, version, &result->catalog);
 }
 
-static sf_status get_groups(sf_cursor *in, sf_result *result, sf_result_column *column, sf_error *error) {
-    SF_TRY(sf_entries_open(in, &column->entries, error));
-    // Keys ascend, so only the first can be empty.
-    const sf_entry *first = column->entries.first;
-    sf_cursor_require(in, !first || (sf_schema_is_grouped(&result->schema)
-                                         ? first->key_length
-                                         : !first->key_length && !column->entries.unread_count));
+/* Whether a key has one part for each of the schema's keys, of that key's kind. */
+static bool fits_keys(const sf_schema *schema, sf_text key, sf_buffer *scratch) {
+    sf_cursor parts = sf_cursor_over(key.bytes, key.length);
+    for (const sf_schema_field *field = schema->keys; field < schema->keys + schema->key_count; field++) {
+        sf_value part;
+        if (!sf_cursor_left(&parts) || (sf_tuple_get(&parts, scratch, &part) && !field->untyped &&
+                                        sf_type_is_number(part.type) != sf_type_is_number(field->type)))
+            return false;
+    }
+    return !parts.failed && !sf_cursor_left(&parts);
+}
+
+static sf_status get_groups(sf_cursor *in, unsigned version, sf_result *result, size_t column, sf_error *error) {
+    sf_page_list *pages = &result->columns[column].pages;
+    SF_TRY(sf_page_list_decode(in, version, pages, error));
+    const uint64_t cells = sf_schema_cell_count(&result->schema, column);
+    sf_buffer scratch = {0};
+    for (const sf_page *page = pages->first; page && !in->failed; page = page->next) {
+        for (size_t i = 0; i < page->count; i++) {
+            const sf_group group = sf_page_group(page, i);
+            sf_cursor_require(in, group.cell < cells && fits_keys(&result->schema, group.key, &scratch));
+        }
+    }
+    sf_buffer_free(&scratch);
     return sf_cursor_status(in, error);
 }
 
-static sf_status open_version_2(sf_cursor *in, sf_result *result, sf_error *error) {
+static sf_status get_version_2(sf_cursor *in, sf_result *result, sf_error *error) {
     SF_TRY(sf_get_schema(in, &result->schema, error));
     SF_TRY(sf_result_follow_schema(result, error));
     get_inputs(in, 2, result);
@@ -49,25 +66,22 @@ static sf_status open_version_2(sf_cursor *in, sf_result *result, sf_error *erro
         column->unwritten = sf_get_varint(in);
         column->rejected = sf_get_varint(in);
         sf_get_origins(in, &result->catalog, &column->origins);
-        SF_TRY(get_groups(in, result, column, error));
+        SF_TRY(get_groups(in, 2, result, (size_t)(column - result->columns), error));
     }
     return sf_cursor_status(in, error);
 }
 
-/* Version 1 did not write types down, but its first group shows them. Numbers may be of any type, as in a key. */
-static void infer_types(sf_cursor groups, sf_schema *schema, sf_schema_field *field) {
-    field->untyped = !sf_get_varint(&groups);
-    if (field->untyped)
+/* Version 1 did not write types down, but its first group shows them. */
+static void infer_types(const sf_page *first, sf_schema *schema, sf_schema_field *field) {
+    field->untyped = !first || !sf_page_model(first)->totals.knows_range; // Only an import does not know its range.
+    if (!first)
         return;
-    const sf_text key = sf_get_text(&groups);
-    sf_get_varint(&groups);
-    const sf_text summary = sf_get_text(&groups);
-    sf_cursor start = sf_cursor_over(summary.bytes, summary.length), parts = sf_cursor_over(key.bytes, key.length);
-    field->type = sf_get_type(&start);
-    field->untyped = !(sf_get_u8(&start) & 2); // Only an import does not know its range.
+    field->type = first->form.type;
+    const sf_text key = sf_page_group(first, 0).key;
+    sf_cursor parts = sf_cursor_over(key.bytes, key.length);
     sf_buffer scratch = {0};
     sf_value part;
-    if (schema->key_count && key.length && sf_tuple_get(&parts, &scratch, &part)) {
+    if (schema->key_count && sf_tuple_get(&parts, &scratch, &part)) {
         schema->keys->type = part.type;
         schema->keys->untyped = false;
     }
@@ -92,7 +106,7 @@ static sf_status infer_reading(const sf_schema_field *field, sf_schema *schema, 
     return SF_OK;
 }
 
-static sf_status open_version_1(sf_cursor *in, sf_result *result, sf_error *error) {
+static sf_status get_version_1(sf_cursor *in, sf_result *result, sf_error *error) {
     sf_schema *schema = &result->schema;
     if (sf_get_flag(in)) {
         char *name = sf_get_string(in);
@@ -120,28 +134,17 @@ static sf_status open_version_1(sf_cursor *in, sf_result *result, sf_error *erro
             return sf_out_of_memory(error);
         result->columns[i].name = column->field.name;
         sf_get_origins(in, &result->catalog, &result->columns[i].origins);
-        infer_types(*in, schema, &column->field);
-        SF_TRY(get_groups(in, result, &result->columns[i], error));
+        SF_TRY(get_groups(in, 1, result, i, error));
+        infer_types(result->columns[i].pages.first, schema, &column->field);
         SF_TRY(infer_reading(&column->field, schema, error));
     }
     return sf_cursor_status(in, error);
 }
 
-sf_status sf_result_open(sf_cursor *in, sf_result *result, sf_error *error) {
+sf_status sf_result_decode(sf_cursor *in, sf_result *result, sf_error *error) {
     *result = (sf_result){0};
     if (sf_cursor_left(in) && *in->at < 2)
-        return open_version_1(in, result, error);
+        return get_version_1(in, result, error);
     sf_cursor_require(in, sf_get_u8(in) == SF_FORMAT_VERSION);
-    return open_version_2(in, result, error);
-}
-
-sf_status sf_result_settle(sf_result *result, sf_error *error) {
-    for (size_t i = 0; i < result->column_count; i++)
-        SF_TRY(sf_entries_settle(&result->columns[i].entries, error));
-    return SF_OK;
-}
-
-sf_status sf_result_decode(sf_cursor *in, sf_result *result, sf_error *error) {
-    SF_TRY(sf_result_open(in, result, error));
-    return sf_result_settle(result, error);
+    return get_version_2(in, result, error);
 }

@@ -10,10 +10,9 @@ static sf_status merge_columns(sf_result *result, sf_result *other, const size_t
         sf_result_column *ours = &result->columns[places[i]], *theirs = &other->columns[i];
         ours->unwritten += theirs->unwritten;
         ours->rejected += theirs->rejected;
-        status = sf_within(sf_entries_merge(&ours->entries, NULL, &theirs->entries, error), error, "column '%s'",
-                           ours->name);
+        status = sf_within(sf_page_list_merge(&ours->pages, &theirs->pages, error), error, "column '%s'", ours->name);
         if (status == SF_OK)
-            status = sf_origins_merge(&ours->origins, &theirs->origins, &result->catalog, &moved, error);
+            status = sf_origins_merge(&ours->origins, &theirs->origins, &moved, error);
     }
     sf_renumbering_free(&moved);
     return status;
@@ -41,7 +40,7 @@ sf_status sf_result_merge(sf_result *result, sf_result *other, sf_error *error) 
         sf_result empty = *result;
         *result = *other;
         *other = empty;
-        return sf_result_settle(result, error);
+        return SF_OK;
     }
     size_t *places = calloc(other->column_count + 1, sizeof *places);
     sf_status status =
@@ -58,7 +57,7 @@ sf_status sf_result_merge(sf_result *result, sf_result *other, sf_error *error) 
 
 sf_status sf_result_merge_encoded(sf_result *result, sf_cursor *in, sf_error *error) {
     sf_result other;
-    sf_status status = sf_result_open(in, &other, error);
+    sf_status status = sf_result_decode(in, &other, error);
     if (status == SF_OK)
         status = sf_result_merge(result, &other, error);
     sf_result_free(&other);

@@ -274,10 +274,12 @@ static sf_status join_fields(const char *verb, sf_schema_field *fields, size_t c
     return SF_OK;
 }
 
-static listing list_value(sf_value value) {
+static listing list_coordinate(const sf_schema_axis *axis, uint64_t at) {
+    const sf_value value = sf_value_at(axis->field.type, axis->coordinates, at);
     listing list;
     if (sf_type_is_number(value.type))
-        snprintf(list.text, sizeof list.text, "%s", is_nan(value) ? "missing" : sf_number_format(value).text);
+        snprintf(list.text, sizeof list.text, "%s",
+                 is_nan(value) ? "missing" : sf_meaning_format(&axis->field.meaning, value).text);
     else
         snprintf(list.text, sizeof list.text, "'%.*s'", (int)(value.text.length % 4096), value.text.bytes);
     return list;
@@ -291,18 +293,12 @@ static sf_status join_axis(sf_schema_axis *axis, const sf_schema_axis *other, sf
         return sf_fail(error, "only one has a coordinate for it");
     if (!axis->coordinates)
         return SF_OK;
+    SF_TRY(sf_meaning_check(&axis->field.meaning, &other->field.meaning, error));
     const uint64_t at = first_difference(axis, other);
-    // The coordinates that we keep are ours, so their type must stay ours too.
-    sf_meaning both = {0};
-    sf_status status = sf_meaning_join(&both, &axis->field.meaning, error);
-    if (status == SF_OK)
-        status = sf_meaning_join(&both, &other->field.meaning, error);
-    sf_meaning_free(&both);
-    if (status != SF_OK || at == axis->length)
-        return status;
+    if (at == axis->length)
+        return SF_OK;
     return sf_fail(error, "at place %" PRIu64 " its coordinate is %s in one and %s in the other", at,
-                   list_value(sf_value_at(axis->field.type, axis->coordinates, at)).text,
-                   list_value(sf_value_at(other->field.type, other->coordinates, at)).text);
+                   list_coordinate(axis, at).text, list_coordinate(other, at).text);
 }
 
 static sf_status join_column(sf_schema *schema, size_t place, const sf_schema *other, size_t column, sf_error *error) {
@@ -369,11 +365,10 @@ static void keep_shared_conditions(sf_schema *schema, const sf_schema *other) {
 }
 
 /* Lets two lone columns meet if either has no name of its own. */
-static sf_status pair_nameless(sf_schema *schema, const sf_schema *other, bool *paired, sf_error *error) {
+static sf_status name_nameless(sf_schema *schema, const sf_schema *other, sf_error *error) {
     sf_schema_column *ours = schema->columns;
     const sf_schema_column *theirs = other->columns;
-    *paired = ours->nameless || theirs->nameless;
-    if (*paired && (schema->column_count > 1 || other->column_count > 1))
+    if ((ours->nameless || theirs->nameless) && (schema->column_count > 1 || other->column_count > 1))
         return sf_fail(error, "one holds a column without a name and the other several; choose one of them with -c");
     if (!ours->nameless || theirs->nameless)
         return SF_OK;
@@ -386,20 +381,25 @@ static sf_status pair_nameless(sf_schema *schema, const sf_schema *other, bool *
     return SF_OK;
 }
 
-/* The place of a name among the first `count` columns, or `count`. Columns mostly come in the same order, so the
- * search starts at `guess`. */
-static size_t find_column(const sf_schema *schema, size_t count, const char *name, size_t guess) {
+/* Among our first `count` columns. They mostly come in the same order, so the search starts at `guess`. */
+static size_t partner_of(const sf_schema *schema, size_t count, const sf_schema_column *column, size_t guess) {
+    if (count == 1 && (column->nameless || schema->columns->nameless))
+        return 0;
     for (size_t i = 0; i < count; i++)
-        if (strcmp(schema->columns[(guess + i) % count].field.name, name) == 0)
+        if (strcmp(schema->columns[(guess + i) % count].field.name, column->field.name) == 0)
             return (guess + i) % count;
-    return count;
+    return SIZE_MAX;
+}
+
+void sf_schema_pair_columns(const sf_schema *schema, const sf_schema *other, size_t *partners) {
+    for (size_t i = 0; i < other->column_count; i++)
+        partners[i] = partner_of(schema, schema->column_count, &other->columns[i], i ? partners[i - 1] + 1 : 0);
 }
 
 sf_status sf_schema_join(sf_schema *schema, const sf_schema *other, size_t *places, sf_error *error) {
     if (!other->column_count)
         return SF_OK;
     const size_t known = schema->column_count;
-    bool paired = false;
     if (!known) {
         sf_schema_free(schema);
         SF_TRY(copy_all_but_columns(other, schema, error));
@@ -409,12 +409,12 @@ sf_status sf_schema_join(sf_schema *schema, const sf_schema *other, size_t *plac
                            other->weight.name != NULL, error));
         SF_TRY(join_lists("summed up over", &schema->over, &other->over, error));
         SF_TRY(join_reading(schema, other, error));
-        SF_TRY(pair_nameless(schema, other, &paired, error));
+        SF_TRY(name_nameless(schema, other, error));
         keep_shared_conditions(schema, other);
     }
     for (size_t i = 0, place = SIZE_MAX; i < other->column_count; i++) {
         const char *name = other->columns[i].field.name;
-        place = paired ? 0 : find_column(schema, known, name, place + 1);
+        place = partner_of(schema, known, &other->columns[i], place + 1);
         if (places)
             places[i] = place < known ? place : schema->column_count;
         SF_TRY(place < known ? sf_within(join_column(schema, place, other, i, error), error, "column '%s'", name)

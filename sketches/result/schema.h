@@ -81,6 +81,9 @@ sf_status sf_schema_copy(const sf_schema *schema, sf_schema *copy, sf_error *err
  * each of the other's. Only the conditions that both have stay. A schema without columns takes on the other whole. */
 sf_status sf_schema_join(sf_schema *schema, const sf_schema *other, size_t *places, sf_error *error);
 
+/* For each of the other's columns, the place of ours that a join would pool it with, or SIZE_MAX. */
+void sf_schema_pair_columns(const sf_schema *schema, const sf_schema *other, size_t *partners);
+
 /* The columns become those at `order`, which names each at most once. */
 sf_status sf_schema_keep_columns(sf_schema *schema, const size_t *order, size_t count, sf_error *error);
 

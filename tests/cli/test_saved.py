@@ -64,7 +64,7 @@ def test_an_input_is_not_counted_twice(sf, ranks):
     message = sf.error("merge", "day0.sk", "again.sk", "-o", "out.sk", ranks=ranks)
     assert all(word in message for word in ("day0.sk", "again.sk", "day1.h5", "twice"))
     assert not (sf.folder / "out.sk").exists()
-    shutil.copy2(sf.folder / "day1.h5", sf.folder / "copy.h5")
+    shutil.copy(sf.folder / "day1.h5", sf.folder / "copy.h5")
     sf.text("scan", "copy.h5", "-c", "/x", "-o", "copy.sk")
     sf.text("merge", "day0.sk", "copy.sk", "-o", "out.sk", ranks=ranks)
     assert sf.column("show", "out.sk")["rows"] == 6000
@@ -145,11 +145,17 @@ def test_a_write_that_is_cut_short_leaves_the_old_file(sf, action):
         assert "cannot write day0.sk" in done.stderr and set(os.listdir(sf.folder)) == names
 
 
+def answers_in(sf, path):
+    """Without the sketches' sizes, which change with the format."""
+    return [{key: {k: v for k, v in value.items() if k != "bytes"} if isinstance(value, dict) else value
+             for key, value in column.items()} for column in sf.json("show", path)["columns"]]
+
+
 @pytest.mark.parametrize("guard", sorted(GUARDS.glob("*.sk")), ids=lambda path: path.stem)
 def test_every_kind_shows_and_merges(sf, guard):
     sf.text("merge", guard, "-o", "copy.sk")
-    columns = sf.json("show", "copy.sk")["columns"]
-    assert columns == sf.json("show", guard)["columns"]
+    columns = answers_in(sf, "copy.sk")
+    assert columns == answers_in(sf, guard)
     assert {"distinct", "top", "counts", "quantiles", "filter"} & columns[0].keys()
 
 

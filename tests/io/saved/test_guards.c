@@ -64,7 +64,7 @@ SF_TEST(every_algorithm_has_a_guard_that_still_answers) {
     const sf_algorithm *algorithm;
     for (size_t i = 0; (algorithm = sf_algorithm_at(i)); i++) {
         sf_result result = load(algorithm->name);
-        sf_summary *summary = result.columns->entries.first->live;
+        sf_summary *summary = sf_result_model(&result, 0);
         SF_CHECK(summary->sketches[algorithm->family] && summary->sketches[algorithm->family]->algorithm == algorithm);
         SF_CHECK(summary->totals.rows == ROWS && summary->totals.max.int64 == VALUES - 1);
         if (algorithm->family == SF_DISTINCT)
@@ -81,10 +81,10 @@ SF_TEST(every_algorithm_has_a_guard_that_still_answers) {
     }
 }
 
-static sf_status check_group(void *context, sf_text key, sf_summary *summary, sf_error *error) {
+static sf_status check_group(void *context, const sf_group *group, sf_summary *summary, sf_error *error) {
     (void)context;
     (void)error;
-    bool odd = memmem(key.bytes, key.length, "odd", 3);
+    bool odd = memmem(group->key.bytes, group->key.length, "odd", 3);
     SF_CHECK(summary->totals.rows == (odd ? 20500 : 500) && summary->totals.max.int64 == 98 + odd);
     check_distinct(summary, 50);
     return SF_OK;
@@ -93,8 +93,8 @@ static sf_status check_group(void *context, sf_text key, sf_summary *summary, sf
 SF_TEST(groups_and_conditions_still_open) {
     sf_result result = load("grouped");
     SF_CHECK(strcmp(result.schema.keys->name, ":kind") == 0 && result.schema.where.count == 1 &&
-             sf_result_entry_count(&result, 0) == 2);
-    SF_CHECK_OK(sf_result_visit(&result, 0, check_group, NULL, &error));
+             result.columns->pages.groups == 2);
+    SF_CHECK_OK(sf_page_list_visit(&result.columns->pages, check_group, NULL, &error));
     sf_result_free(&result);
 }
 
@@ -103,9 +103,8 @@ SF_TEST(tuples_still_open) {
     sf_buffer tuple = {0};
     sf_tuple_put(&tuple, &(sf_value){.type = SF_TEXT, .text = sf_text_of("odd")});
     sf_tuple_put(&tuple, &(sf_value){.type = SF_INT64, .int64 = 7});
-    check_distinct(result.columns->entries.first->live, VALUES);
-    check_top(result.columns->entries.first->live,
-              (sf_value){.type = SF_TUPLE, .text = {(char *)tuple.bytes, tuple.length}});
+    check_distinct(sf_result_model(&result, 0), VALUES);
+    check_top(sf_result_model(&result, 0), (sf_value){.type = SF_TUPLE, .text = {(char *)tuple.bytes, tuple.length}});
     sf_buffer_free(&tuple);
     sf_result_free(&result);
 }
@@ -113,7 +112,7 @@ SF_TEST(tuples_still_open) {
 /* A saved sketch merges with a later scan only for as long as every value hashes as it did. */
 static void check_known(const char *name, sf_array values) {
     sf_result result = load(name);
-    sf_summary *summary = result.columns->entries.first->live;
+    sf_summary *summary = sf_result_model(&result, 0);
     const double before = sf_test_distinct(summary).estimate;
     SF_CHECK_OK(sf_summary_update(summary, &values, &error));
     SF_CHECK_THAT(sf_test_distinct(summary).estimate == before, "%s no longer knows its own values", name);

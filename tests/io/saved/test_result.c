@@ -22,8 +22,8 @@ static sf_result grouped(uint64_t first, uint64_t step, uint64_t count, sf_value
     for (uint64_t i = 0; i < count; i++) {
         key.length = 0;
         sf_tuple_put(&key, &(sf_value){.type = SF_UINT64, .uint64 = first + i * step});
-        SF_CHECK_OK(sf_result_add_entry(&result, 0, (sf_text){(char *)key.bytes, key.length}, summary_of(value, sketch),
-                                        &error));
+        SF_CHECK_OK(sf_page_list_add_summary(&result.columns->pages, sf_buffer_text(&key), 0, summary_of(value, sketch),
+                                             &error));
     }
     sf_buffer_free(&key);
     return result;
@@ -40,25 +40,24 @@ static sf_status absorb(sf_result *result, sf_result other, sf_error *outcome) {
     return status;
 }
 
-static sf_status check_multiples(void *context, sf_text key, sf_summary *summary, sf_error *error) {
-    sf_cursor parts = sf_cursor_over(key.bytes, key.length);
-    sf_value group;
+static sf_status check_multiples(void *context, const sf_group *group, sf_summary *summary, sf_error *error) {
+    sf_cursor parts = sf_cursor_over(group->key.bytes, group->key.length);
+    sf_value key;
     sf_estimate distinct;
-    SF_CHECK(sf_tuple_get(&parts, NULL, &group));
+    SF_CHECK(sf_tuple_get(&parts, NULL, &key));
     SF_TRY(sf_summary_distinct(summary, 0.95, &distinct, error));
-    unsigned wanted = (group.uint64 % 2 == 0) + (group.uint64 % 3 == 0);
+    unsigned wanted = (key.uint64 % 2 == 0) + (key.uint64 % 3 == 0);
     SF_CHECK(summary->totals.rows == wanted && distinct.estimate == wanted && summary->type == SF_FLOAT64);
     ++*(size_t *)context;
     return SF_OK;
 }
 
-SF_TEST(live_and_encoded_groups_merge_and_take_one_type) {
+SF_TEST(groups_merge_and_take_one_type) {
     sf_result result = grouped(0, 2, 9000, sf_number(SF_INT64, 1), "cpc");
-    SF_CHECK(result.columns->entries.first->live && !result.columns->entries.last->live);
     SF_CHECK_OK(absorb(&result, grouped(0, 3, 6000, (sf_value){.type = SF_FLOAT64, .float64 = 0.5}, "cpc"), &error));
     size_t seen = 0;
-    SF_CHECK_OK(sf_result_visit(&result, 0, check_multiples, &seen, &error));
-    SF_CHECK(seen == 12000 && sf_result_entry_count(&result, 0) == seen);
+    SF_CHECK_OK(sf_page_list_visit(&result.columns->pages, check_multiples, &seen, &error));
+    SF_CHECK(seen == 12000 && result.columns->pages.groups == seen);
     sf_result_free(&result);
 }
 
@@ -67,36 +66,6 @@ SF_TEST(results_without_a_shared_group_must_still_agree) {
     SF_CHECK_FAILS(absorb(&result, grouped(5, 1, 2, sf_number(SF_INT64, 1), "hll"), &error), "hll");
     SF_CHECK_FAILS(absorb(&result, grouped(5, 1, 2, sf_number(SF_UINT64, UINT64_MAX), "cpc"), &error),
                    "18446744073709551615");
-    sf_result_free(&result);
-}
-
-static sf_result read_from(const char *path, int64_t modified, const char *selector, const char *conditions) {
-    sf_result result = grouped(0, 1, 1, sf_number(SF_INT64, 1), "hll");
-    if (conditions)
-        SF_CHECK_OK(sf_strings_split(&result.schema.where, conditions, &error));
-    SF_CHECK_OK(sf_result_add_origin(&result, 0, &(sf_file_stamp){(char *)path, 10, modified}, selector, &error));
-    return result;
-}
-
-static void check_refused(sf_result second, const char *words) {
-    sf_result result = read_from("/a", 1, "/x", "p,q");
-    SF_CHECK_OK(absorb(&result, read_from("/b", 1, "/x", "p"), &error));
-    SF_CHECK_FAILS(absorb(&result, second, &error), words);
-    sf_result_free(&result);
-}
-
-SF_TEST(no_input_is_counted_twice) {
-    check_refused(read_from("/a", 1, "/x", "p,q"), "same input, /a");
-    check_refused(read_from("/b", 1, "/x", "p"), "same input, /b");
-    check_refused(read_from("/a", 1, "/x", NULL), "fewer conditions");
-    check_refused(read_from("/b", 1, "/x", "o,p"), "fewer conditions");
-
-    sf_result result = read_from("/a", 1, "/x", "p,q");
-    SF_CHECK_OK(absorb(&result, read_from("/a", 2, "/x", "p,q"), &error));
-    SF_CHECK_OK(absorb(&result, read_from("/a", 1, "/y", "p,q"), &error));
-    SF_CHECK_OK(absorb(&result, read_from("/a", 1, "/x", "p,r"), &error));
-    SF_CHECK(result.schema.where.count == 1 && strcmp(result.schema.where.items[0], "p") == 0 &&
-             result.catalog.files.count == 2);
     sf_result_free(&result);
 }
 
