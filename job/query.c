@@ -98,6 +98,17 @@ static sf_status check(const sf_team *team, const sf_query *query, const sf_plan
                                                     : SF_OK;
 }
 
+sf_status sf_query_check_all(sf_team *team, const sf_query *query, sf_strings *paths, sf_error *error) {
+    sf_plan *plan = NULL;
+    sf_status status = sf_plan_all(team, &query->request, &plan, error);
+    if (status == SF_OK)
+        status = check(team, query, plan, error);
+    for (size_t i = 0; status == SF_OK && sf_team_rank(team) == 0 && i < sf_plan_paths(plan)->count; i++)
+        status = sf_strings_add(paths, sf_plan_paths(plan)->items[i], error);
+    sf_plan_free(plan);
+    return sf_agree_all(team, status, error);
+}
+
 static sf_status run_plan_all(sf_team *team, sf_query *query, const sf_plan *plan, sf_result *result, sf_job *job,
                               sf_error *error) {
     SF_TRY(sf_agree_all(team, check(team, query, plan, error), error));

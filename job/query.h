@@ -26,6 +26,9 @@ void sf_query_options(sf_query *query, sf_option_group groups[SF_QUERY_OPTION_GR
 /* After the last option: adds the inputs and the defaults, and refuses what is wrong whatever the files hold. */
 sf_status sf_query_finish(sf_query *query, const sf_strings *inputs, int ranks, sf_isa isa, sf_error *error);
 
+/* Opens the inputs and refuses what a run would refuse before it reads a value. Rank 0 gets their `paths`. */
+sf_status sf_query_check_all(sf_team *team, const sf_query *query, sf_strings *paths, sf_error *error);
+
 /* Plans, scans, merges and saves. Every rank frees its `result`, also after a failure. The checkpoint stays, for the
  * caller to remove once the answers are safe. */
 sf_status sf_query_run_all(sf_team *team, sf_query *query, sf_result *result, sf_job *job, sf_error *error);

@@ -3,9 +3,12 @@
 # Merges the parts in a FOLDER that submit-array made and prints the answers, or fails if any part is missing.
 #
 #SBATCH --job-name=sketchfold-merge
-script=$(squeue --noheader --jobs "${SLURM_JOB_ID:?submit this script with sbatch}" --format %o | head -n 1)
-# shellcheck source=common.sh
-source "$(dirname "$(realpath "${script%%.sbatch*}.sbatch")")/common.sh" || exit
+
+# Slurm runs a copy of this script, and knows the original's path from where it was submitted.
+script=$(scontrol show job "${SLURM_JOB_ID:?submit this script with sbatch}" | sed -n '/^ *Command=/{s///p;q}')
+script=$(cd "$SLURM_SUBMIT_DIR" && realpath -- "${script%%.sbatch*}.sbatch") || exit
+# shellcheck source=sketchfold-common.sh
+source "${script%/*}/sketchfold-common.sh" || exit
 
 folder=${1:?name the folder that submit-array made}
 output=$(<"$folder/output") count=$(<"$folder/count")
@@ -21,15 +24,7 @@ if [[ $missing ]]; then
     printf '  sbatch %q %q\n' "$scripts/array-merge.sbatch" "$folder" >&2
     exit 1
 fi
-"$sketchfold" merge "${parts[@]}" -o "$output" >"$folder/merge.log"
+"${sketchfold[@]}" merge "${parts[@]}" --output="$output" >"$folder/merge.log"
 
-# Of the scan's options, those that `show` lists in its help are the questions.
-mapfile -d '' options <"$folder/options"
-help=$("$sketchfold" show --help) questions=()
-for ((at = 0; at < ${#options[@]}; at++)); do
-    word=${options[at]}
-    [[ $word == --* && $help =~ $'\n'\ {2}(-.,|\ {3})\ "${word%%=*}"([=\ ]) ]] || continue
-    questions+=("$word")
-    [[ $word == *=* || ${BASH_REMATCH[2]} != = ]] || questions+=("${options[++at]}")
-done
-"$sketchfold" show "$output" "${questions[@]}"
+mapfile -d '' questions <"$folder/questions"
+"${sketchfold[@]}" show "${questions[@]}" -- "$output"

@@ -4,10 +4,13 @@
 # `scripts/reproduce --draw -o FOLDER` draws them afterwards, wherever there is matplotlib.
 #
 #SBATCH --job-name=sketchfold-experiments
-script=$(squeue --noheader --jobs "${SLURM_JOB_ID:?submit this script with sbatch}" --format %o | head -n 1)
-# shellcheck source=common.sh
-source "$(dirname "$(realpath "${script%%.sbatch*}.sbatch")")/common.sh" || exit
+
+# Slurm runs a copy of this script, and knows the original's path from where it was submitted.
+script=$(scontrol show job "${SLURM_JOB_ID:?submit this script with sbatch}" | sed -n '/^ *Command=/{s///p;q}')
+script=$(cd "$SLURM_SUBMIT_DIR" && realpath -- "${script%%.sbatch*}.sbatch") || exit
+# shellcheck source=sketchfold-common.sh
+source "${script%/*}/sketchfold-common.sh" || exit
 
 choose_launcher "$ranks"
-LAUNCHER=${launcher[*]} SKETCHFOLD=$sketchfold \
+LAUNCHER=${launcher[*]} SKETCHFOLD=${sketchfold[*]} \
     "$scripts/../scripts/reproduce" --full --measure -o "experiments-$SLURM_JOB_ID" "$@"

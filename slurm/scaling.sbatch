@@ -4,9 +4,12 @@
 # SKETCHFOLD_ROWS rows (20M), which is removed at the end. Strong scaling reads all files; weak scaling one a rank.
 #
 #SBATCH --job-name=sketchfold-scaling
-script=$(squeue --noheader --jobs "${SLURM_JOB_ID:?submit this script with sbatch}" --format %o | head -n 1)
-# shellcheck source=common.sh
-source "$(dirname "$(realpath "${script%%.sbatch*}.sbatch")")/common.sh" || exit
+
+# Slurm runs a copy of this script, and knows the original's path from where it was submitted.
+script=$(scontrol show job "${SLURM_JOB_ID:?submit this script with sbatch}" | sed -n '/^ *Command=/{s///p;q}')
+script=$(cd "$SLURM_SUBMIT_DIR" && realpath -- "${script%%.sbatch*}.sbatch") || exit
+# shellcheck source=sketchfold-common.sh
+source "${script%/*}/sketchfold-common.sh" || exit
 
 table=scaling-$SLURM_JOB_ID.csv
 keys=(ranks hosts bytes_read bytes_sent merge_rounds peak_memory plan scan mean_scan merge total)
@@ -19,7 +22,7 @@ measure() {
     choose_launcher "$2"
     for ((file = 0; file < $3; file++)); do echo "$data/$file.h5"; done >"$data/list"
     shift 3
-    for _ in 1 2; do job=$("${launcher[@]}" "$sketchfold" scan --files-from "$data/list" "$@" --format json); done
+    for _ in 1 2; do job=$("${launcher[@]}" "${sketchfold[@]}" scan --files-from "$data/list" "$@" --format json); done
     for key in "${keys[@]}"; do
         [[ ${job##*\"job\":} =~ \"$key\":\ *([-+.e0-9]+) ]] || die "the scan did not report $key"
         row+=,${BASH_REMATCH[1]}
@@ -29,9 +32,9 @@ measure() {
 
 choose_launcher "$ranks"
 # shellcheck disable=SC2016 # each task expands these itself
-SLURM_WAIT=0 "${launcher[@]}" bash -c 'rank=${OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}
-    SKETCHFOLD_ALONE=1 exec "$0" generate zipf --keys 1G --rows "$1" --seed "$rank" -o "$2/$rank.h5"' \
-    "$sketchfold" "${SKETCHFOLD_ROWS:-20M}" "$data" >/dev/null
+SLURM_WAIT=0 "${launcher[@]}" bash -c 'rank=${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$SLURM_PROCID}}
+    SKETCHFOLD_ALONE=1 exec "$@" --seed "$rank" -o "$0/$rank.h5"' \
+    "$data" "${sketchfold[@]}" generate zipf --keys 1G --rows "${SKETCHFOLD_ROWS:-20M}" >/dev/null
 
 (IFS=, && echo "scaling,${keys[*]}") | tee "$table"
 for ((step = 1; step < 2 * ranks; step *= 2)); do

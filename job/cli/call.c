@@ -18,20 +18,25 @@ typedef struct {
     const sf_option_group *group;
 } group_parsing;
 
-static bool has_key(const struct argp_option *option, int key) {
+static const struct argp_option *find_key(const struct argp_option *option, int key) {
     for (; option->name || option->key || option->doc; option++)
         if (key && option->key == key)
-            return true;
-    return false;
+            return option;
+    return NULL;
 }
 
 static error_t parse_group(int key, char *argument, struct argp_state *state) {
     const group_parsing *own = state->input;
-    if (!own || !has_key(own->group->options, key))
+    const struct argp_option *option = own ? find_key(own->group->options, key) : NULL;
+    if (!option)
         return ARGP_ERR_UNKNOWN;
-    own->parsing->understood = state->next;
-    own->parsing->status = own->group->take(own->group->state, key, argument, own->parsing->error);
-    return own->parsing->status == SF_OK ? 0 : ECANCELED;
+    parsing *all = own->parsing;
+    all->understood = state->next;
+    all->status = own->group->take(own->group->state, key, argument, all->error);
+    if (all->status == SF_OK)
+        all->status = sf_strings_addf(&all->call->options, all->error, "--%s%s%s", option->name, argument ? "=" : "",
+                                      argument ? argument : "");
+    return all->status == SF_OK ? 0 : ECANCELED;
 }
 
 /* Says what is wrong with a word that getopt refused, which may be an abbreviation. */
@@ -134,6 +139,7 @@ static sf_status run_command(sf_call *call, const sf_command *command, sf_error 
     sf_status status = command->run(&inner, error);
     inner.argv[0] = word;
     sf_strings_free(&inner.operands);
+    sf_strings_free(&inner.options);
     return status;
 }
 

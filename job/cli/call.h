@@ -21,6 +21,7 @@ typedef struct {
     sf_isa isa;       /* the best, unless SKETCHFOLD_ISA asks for less */
     sf_format format; /* set by sf_format_options */
     sf_strings operands;
+    sf_strings options; /* as they were understood: each --name or --name=argument, in full */
 } sf_call;
 
 /* Its status must be the same on every rank; rank 0's message is printed. */

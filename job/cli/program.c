@@ -29,7 +29,7 @@ sf_status sf_program_run_all(sf_call *call, sf_error *error) {
     if (call->argc < 2 || strcmp(call->argv[1], "--version") != 0)
         status = sf_call_dispatch(call, about, commands, SF_COUNT_OF(commands), error);
     else if (sf_call_leads(call))
-        fprintf(call->out, "sketchfold %s (%s)\n", SF_VERSION, sf_isa_name(call->isa));
+        fprintf(call->out, "sketchfold %s (%s)\n%s\n", SF_VERSION, sf_isa_name(call->isa), sf_mpi_version());
     if (status == SF_HELPED)
         status = SF_OK;
     if (status == SF_OK && (fflush(call->out) != 0 || ferror(call->out)))

@@ -14,14 +14,52 @@ static const char about[] =
     "      --where '/quality = 0' --quantiles 0.5,0.99\n"
     "  sketchfold scan ids.bin --dtype uint64 --top 100 --exact";
 
-static sf_status parse(sf_call *call, sf_query *query, sf_error *error) {
-    sf_option_group groups[SF_QUERY_OPTION_GROUPS + 1];
+static sf_status take_dry_run(void *dry_run, int key, const char *argument, sf_error *error) {
+    (void)key, (void)argument, (void)error;
+    *(bool *)dry_run = true;
+    return SF_OK;
+}
+
+static sf_status parse(sf_call *call, sf_query *query, bool *dry_run, sf_error *error) {
+    static const struct argp_option options[] = {
+        {"dry-run", SF_LONG_OPTION, NULL, 0, "Check the call against the files, and print it spelled out", 0}, {0}};
+    sf_option_group groups[SF_QUERY_OPTION_GROUPS + 2];
     sf_query_options(query, groups);
     groups[SF_QUERY_OPTION_GROUPS] = sf_format_options(call);
+    groups[SF_QUERY_OPTION_GROUPS + 1] = (sf_option_group){"Checking:", options, take_dry_run, dry_run};
     SF_TRY(sf_call_parse(call, "INPUT...", about, groups, SF_COUNT_OF(groups), error));
     if (query->checkpoint.folder)
         sf_program_catch_signals();
     return sf_query_finish(query, &call->operands, sf_team_size(call->team), call->isa, error);
+}
+
+static void print_quoted(FILE *out, const char *word) {
+    fputc('\'', out);
+    for (; *word; word++)
+        if (*word == '\'')
+            fputs("'\\''", out);
+        else
+            fputc(*word, out);
+    fputs("' ", out);
+}
+
+/* As words for a shell: each option by its full name, then --, then each file. */
+static sf_status spell_out_all(const sf_call *call, const sf_query *query, sf_error *error) {
+    sf_strings paths = {0};
+    const sf_status status = sf_query_check_all(call->team, query, &paths, error);
+    if (status == SF_OK && sf_call_leads(call)) {
+        for (size_t i = 0; i < call->options.count; i++) {
+            const char *option = call->options.items[i];
+            if (strcmp(option, "--dry-run") != 0 && strncmp(option, "--files-from=", strlen("--files-from=")) != 0)
+                print_quoted(call->out, option);
+        }
+        print_quoted(call->out, "--");
+        for (size_t i = 0; i < paths.count; i++)
+            print_quoted(call->out, paths.items[i]);
+        fputc('\n', call->out);
+    }
+    sf_strings_free(&paths);
+    return status;
 }
 
 static sf_status deliver(const sf_call *call, const sf_query *query, sf_result *result, const sf_job *job,
@@ -35,7 +73,10 @@ static sf_status deliver(const sf_call *call, const sf_query *query, sf_result *
 static sf_status scan_all(sf_call *call, sf_query *query, sf_result *result, sf_error *error) {
     sf_team *team = call->team;
     sf_job job = {0};
-    SF_TRY(sf_agree_all(team, parse(call, query, error), error));
+    bool dry_run = false;
+    SF_TRY(sf_agree_all(team, parse(call, query, &dry_run, error), error));
+    if (dry_run)
+        return spell_out_all(call, query, error);
     SF_TRY(sf_query_run_all(team, query, result, &job, error));
     sf_job_finish_all(team, &job);
     return sf_agree_all(team, sf_call_leads(call) ? deliver(call, query, result, &job, error) : SF_OK, error);

@@ -1,6 +1,8 @@
 /* How the program was started: alone, as a rank, or as one of several copies that MPI cannot join. */
 #include "job/parallel/tree.h"
 
+#include "sketches/base/numbers.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -22,6 +24,10 @@ static launch find_launch(void) {
         return (launch){number_in("OMPI_COMM_WORLD_SIZE"), number_in("OMPI_COMM_WORLD_RANK"), true};
     if (getenv("PMI_RANK"))
         return (launch){number_in("PMI_SIZE"), number_in("PMI_RANK"), true};
+    if (getenv("PMI_PORT")) { /* mpiexec -pmi-port tells only of this host */
+        const long place = number_in("PMI_ID"), least = sf_max(number_in("MPI_LOCALNRANKS"), place + 1);
+        return (launch){least > 1 ? least : 0, place, true};
+    }
     if (getenv("SLURM_PTY_PORT")) /* the shell of `srun --pty` is one copy, whatever the size of its step */
         return (launch){.copies = 1};
     if (getenv("PMIX_RANK"))
@@ -35,11 +41,12 @@ static launch find_launch(void) {
 static sf_status refuse(launch found, sf_error *error) {
     if (found.place != 0)
         return sf_misuse(error, "%s", "");
-    return sf_misuse(error,
-                     "%ld copies were started that MPI cannot join, and each would do the whole job: use "
-                     "'srun --mpi=pmix' or the mpirun of the MPI that sketchfold was built with, or set "
-                     "SKETCHFOLD_ALONE=1 if each copy has work of its own",
-                     found.copies);
+    return sf_misuse(
+        error,
+        "%ld copies were started that MPI cannot join, and each would do the whole job: use "
+        "'srun --mpi=pmix' (for MPICH, pmi2) or the mpirun of the MPI that sketchfold was built with, or set "
+        "SKETCHFOLD_ALONE=1 if each copy has work of its own",
+        found.copies);
 }
 
 sf_status sf_team_start(int *argc, char ***argv, sf_team **team, sf_error *error) {
@@ -65,4 +72,12 @@ void sf_team_finish(sf_team *team) {
         return;
     sf_team_leave_all(team);
     MPI_Finalize();
+}
+
+const char *sf_mpi_version(void) {
+    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(version, &length);
+    version[strcspn(version, ",\n")] = '\0';
+    return version;
 }

@@ -28,6 +28,8 @@ typedef struct {
 
 sf_status sf_team_start(int *argc, char ***argv, sf_team **team, sf_error *error);
 void sf_team_finish(sf_team *team);
+/* The first line of what the MPI library says of itself, such as "MPICH Version: 4.3.1". */
+const char *sf_mpi_version(void);
 
 void sf_team_set_caller(sf_team *team, sf_caller caller);
 /* Tells the user of something that is no failure. On other ranks than 0 it does nothing. */

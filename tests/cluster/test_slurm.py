@@ -50,7 +50,7 @@ class Slurm:
         return re.search(rf"\b{name}=(\S*)", self.text("scontrol", "show", "job", job))[1]
 
     def log(self, job):
-        return (self.folder / f"slurm-{job}.out").read_text()
+        return next(self.folder.rglob(f"slurm-{job}.out")).read_text()
 
     def finish(self, job, state="COMPLETED"):
         until(lambda: self.field(job, "JobState") in ENDED)
@@ -65,7 +65,7 @@ class Slurm:
         until(lambda: list(self.folder.glob(pattern + "/checkpoint")))
 
     def warn_and_restart(self, job):
-        """Sends what Slurm sends before the time limit, then skips the two minutes that a requeued job waits."""
+        """Sends the warning that comes before the time limit, then skips the two minutes that a requeued job waits."""
         self.text("scancel", "--batch", "--signal=USR1", job)
         until(lambda: self.field(job, "JobState") in ENDED | {"PENDING"})
         assert self.field(job, "Restarts") == "1"
@@ -86,6 +86,8 @@ def slurm(daemons, sf):
     cluster = Slurm(*daemons, sf)
     yield cluster
     cluster.run("scancel", "--me")
+    for log in [*sf.folder.rglob("slurm-*.out"), *sf.folder.rglob("*.parts-*/*.log")]:
+        print(f"--- {log.name}\n{log.read_text()}")
 
 
 @pytest.fixture
@@ -157,6 +159,61 @@ def test_installed_scripts_find_their_program(slurm, files):
     assert totals(slurm.answers(job)) == (30_000, 100)
 
 
+def test_scripts_find_each_other_from_another_folder(slurm, files):
+    shutil.copytree(SCRIPTS, slurm.folder / "slurm")
+    (slurm.folder / "work/slurm").mkdir(parents=True)
+    (slurm.folder / "work/slurm/sketchfold-common.sh").write_text("exit 9")
+    slurm.env["SQUEUE_PARTITION"] = "another"
+    job = slurm.submit("-n2", "-D", "work", "slurm/scan.sbatch", f"../{files}", "--format=json")
+    assert totals(slurm.answers(job)) == (30_000, 100)
+
+
+def test_a_short_job_uses_most_of_its_time_before_it_requeues(slurm):
+    endless = slurm.folder / "endless"
+    endless.write_text(f'#!/bin/sh\n[ "$1" = scan ] || exec {slurm.env["SKETCHFOLD"]} "$@"\n'
+                       "trap 'date +%s >warned; exit 75' USR1\nwhile :; do sleep 0.2; done\n")
+    endless.chmod(0o755)
+    slurm.env.update(SKETCHFOLD=str(endless), SLURM_TIME_FORMAT="%s")
+    job = slurm.submit("-t1", SCRIPTS / "scan.sbatch")
+    until(lambda: slurm.field(job, "JobState") == "RUNNING")
+    start = int(slurm.field(job, "StartTime"))
+    until(lambda: slurm.field(job, "Restarts") == "1")
+    assert 45 <= int((slurm.folder / "warned").read_text()) - start < 60
+
+
+@pytest.fixture(scope="module")
+def mpich(needs, tmp_path_factory):
+    """MPICH's programs, and sketchfold built with it. SKETCHFOLD_MPICH is its prefix."""
+    programs = Path(os.environ.get("SKETCHFOLD_MPICH", "SKETCHFOLD_MPICH"), "bin")
+    needs(str(programs / "mpiexec.hydra"))
+    build = tmp_path_factory.mktemp("mpich")
+    for words in (["-S", SCRIPTS.parent, "-B", build, f"-DMPI_C_COMPILER={programs}/mpicc", "-DSKETCHFOLD_TESTS=OFF",
+                   f"-DCMAKE_BUILD_RPATH={programs.parent}/lib"],
+                  ["--build", build, "--target", "sketchfold", "--parallel", "2"]):
+        subprocess.run(["cmake", *words], env={**os.environ, "MPICH_CC": "cc"}, check=True)
+    return programs, build / "sketchfold"
+
+
+def test_an_mpich_build_is_started_in_its_own_way(slurm, mpich, slow):
+    path, rows, distinct = slow
+    slurm.env["SKETCHFOLD"] = str(mpich[1])
+    job = slurm.submit("-N2", "-n2", SCRIPTS / "scan.sbatch", path, "--checkpoint-every=0.05", "--format=json")
+    slurm.await_checkpoint(f"sketchfold-{job}.checkpoint")
+    slurm.warn_and_restart(job)
+    answers = slurm.answers(job)
+    assert (totals(answers), answers["job"]["ranks"]) == ((rows, distinct), 2)
+
+
+@pytest.mark.parametrize("way", [[], ["-pmi-port"]])
+def test_mpiexec_starts_one_job_or_none(slurm, mpich, files, way):
+    programs, program = mpich
+    launcher = programs / "mpiexec.hydra", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo", *way, "-n", 3
+    answers = json.loads(slurm.text(*launcher, program, "scan", files, "--format=json"))
+    assert (totals(answers), answers["job"]["ranks"]) == ((30_000, 100), 3)
+    foreign = slurm.run(*launcher, slurm.env["SKETCHFOLD"], "scan", files)
+    assert foreign.returncode and "rows" not in foreign.stdout and "MPI cannot join" in foreign.stderr
+
+
 @pytest.mark.parametrize("pmix", [True, False])
 def test_scan_requeues_itself_and_resumes(slurm, slow, pmix):
     path, rows, distinct = slow
@@ -182,19 +239,27 @@ def test_a_cancelled_scan_stays_cancelled_and_can_be_resumed(slurm, slow, sf):
 
 
 def test_an_array_is_merged_and_asked_the_same_questions(slurm, files, sf):
-    merge = slurm.text(SCRIPTS / "submit-array", "--parts", 3, "-n2", "--", files, "--distinct", "--seed", 5,
-                       "--quantiles", "0.25", "--format=json", "-o", "all.sk")
+    merge = slurm.text(SCRIPTS / "submit-array", "--parts", 3, "-n2", "--", "--dis", files, "--seed", 5,
+                       "--quant", "0.25", "--form=json", "--outp", "all.sk")
     answers = slurm.answers(merge)
     assert totals(answers) == totals(sf.json("show", "all.sk")) == (30_000, 100)
     assert [item["rank"] for item in answers["columns"][0]["quantiles"]["items"]] == [0.25]
     assert len(list(slurm.folder.glob("all.sk.parts-*/*.sk"))) == 3
 
 
+def test_an_array_on_named_nodes_gets_its_merge(slurm, files, sf):
+    slurm.finish(slurm.text(SCRIPTS / "submit-array", "--parts=2", "-w", "n1,n2", "--", files, "-o", "it's all.sk"))
+    assert totals(sf.json("show", "it's all.sk")) == (30_000, 100)
+
+
 def test_a_failed_task_leaves_no_result_and_can_be_redone(slurm, files, sf):
     victim = slurm.folder / "run 4.npy"
     whole = victim.read_bytes()
+    merge = slurm.text(SCRIPTS / "submit-array", "--parts=2", "--hold", "--", files, "-o", "all.sk")
     victim.write_bytes(whole[:-8])
-    log = slurm.finish(slurm.text(SCRIPTS / "submit-array", "--parts=2", "--", files, "-o", "all.sk"), "FAILED")
+    slurm.text("scontrol", "release", "name=sketchfold-part")
+    slurm.text("scontrol", "release", merge)
+    log = slurm.finish(merge, "FAILED")
     assert "these parts failed: 0." in log and not (slurm.folder / "all.sk").exists()
 
     victim.write_bytes(whole)
@@ -216,19 +281,25 @@ def test_the_merge_waits_for_a_requeued_task(slurm, slow, sf):
 
 @pytest.mark.parametrize("words, message", [
     (["run 0.npy"], "-o OUT.sk"),
-    (["run 0.npy", "-o", "run 1.npy"], "would pass for the result"),
-    (["none*.npy", "-o", "all.sk"], "none*.npy: no such file"),
-    (["--distinct", "-o", "all.sk"], "name the input files"),
+    (["run 0.npy", "-o", "old.sk"], "would pass for the result"),
+    (["none*.npy", "-o", "all.sk"], "none*.npy"),
+    (["--distinct", "-o", "all.sk"], "name at least one input"),
+    (["run 0.npy", "--distnict", "-o", "all.sk"], "did you mean --distinct?"),
+    (["run *.npy", "./run 3.npy", "-o", "all.sk"], "twice"),
+    (["run 0.npy", "-c", "absent", "-o", "all.sk"], "absent"),
+    (["run 0.npy", "--top=3", "--exa", "-o", "all.sk"], "use scan.sbatch"),
 ])
-def test_a_wrong_array_is_not_submitted(slurm, files, words, message):
+def test_a_wrong_array_is_not_submitted(slurm, files, sf, words, message):
+    sf.text("scan", files, "-o", "old.sk")
     done = slurm.run(SCRIPTS / "submit-array", "--", *words)
     assert done.returncode == 2 and message in done.stderr
     assert not list(slurm.folder.glob("*.parts-*"))
 
 
 def test_scaling_writes_both_curves(slurm):
-    slurm.env["SKETCHFOLD_ROWS"] = "1000"
-    job = slurm.submit("-N2", "-n3", SCRIPTS / "scaling.sbatch", "--distinct")
+    needed = [name for name in slurm.env if name.startswith(("OMPI_", "HWLOC_", "SKETCHFOLD", "SLURM_CONF"))]
+    export = "--export=" + ",".join([*needed, "SKETCHFOLD_ROWS=1000"])
+    job = slurm.submit("-N2", "-n3", export, SCRIPTS / "scaling.sbatch", "--distinct")
     slurm.finish(job)
     rows = list(csv.DictReader((slurm.folder / f"scaling-{job}.csv").read_text().splitlines()))
     assert [(row["scaling"], int(row["ranks"]), int(row["bytes_read"])) for row in rows] == [
