@@ -1,6 +1,7 @@
 #include "sketches/registry.h"
 
 #include "sketches/base/strings.h"
+#include "sketches/exact/settled.h"
 #include "sketches/summary/histogram.h"
 #include "sketches/summary/moments.h"
 
@@ -18,7 +19,7 @@ const sf_algorithm *sf_algorithm_at(size_t index) {
 }
 
 static const sf_algorithm *const exact_algorithms[SF_FAMILY_COUNT] = {
-    [SF_MOMENTS] = &sf_moments, [SF_HISTOGRAM] = &sf_histogram};
+    [SF_MOMENTS] = &sf_moments, [SF_HISTOGRAM] = &sf_histogram, [SF_SETTLED] = &sf_settled_algorithm};
 
 const sf_algorithm *sf_algorithm_with_id(unsigned id) {
     for (sf_family family = SF_MOMENTS; family < SF_FAMILY_COUNT; family++)
@@ -40,12 +41,13 @@ const sf_algorithm *sf_algorithm_default(sf_family family) {
 }
 
 const char *sf_family_name(sf_family family) {
-    static const char *const names[] = {"distinct", "top", "counts", "quantiles", "filter", "moments", "histogram"};
+    static const char *const names[] = {"distinct", "top",     "counts",    "quantiles",
+                                        "filter",   "moments", "histogram", "exact"};
     return names[family];
 }
 
 bool sf_family_takes(sf_family family, sf_type type) {
-    return sf_type_is_number(type) || (family != SF_QUANTILES && !sf_family_is_exact(family));
+    return sf_type_is_number(type) || (family != SF_QUANTILES && family != SF_MOMENTS && family != SF_HISTOGRAM);
 }
 
 static sf_option error_option(const sf_algorithm *algorithm) {

@@ -27,6 +27,7 @@ typedef enum {
     /* From here on they are exact, and there is no choice of algorithm. A merge drops what only one side has. */
     SF_MOMENTS,
     SF_HISTOGRAM,
+    SF_SETTLED,
     SF_FAMILY_COUNT
 } sf_family;
 

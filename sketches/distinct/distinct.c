@@ -3,6 +3,7 @@
 #include "sketches/base/bounds.h"
 #include "sketches/base/numbers.h"
 #include "sketches/distinct/contents.h"
+#include "sketches/exact/settled.h"
 #include "sketches/hash.h"
 #include "sketches/summary/summary.h"
 
@@ -35,8 +36,13 @@ sf_status sf_summary_distinct(sf_summary *summary, double confidence, sf_estimat
     sf_sketch *sketch;
     SF_TRY(sf_summary_sketch(summary, SF_DISTINCT, &sketch, error));
     *answer = sketch->algorithm->distinct->estimate(sketch, confidence);
+    const double settled = (double)sf_summary_settled(summary)->distinct;
+    if (settled > 0)
+        *answer = (sf_estimate){settled, settled, settled, true};
     const sf_totals *totals = &summary->totals;
     double values = totals->knows_rows ? (double)sf_min(totals->rows - totals->missing, totals->weight) : INFINITY;
+    if (totals->knows_range && totals->weight && summary->type < SF_FLOAT64)
+        values = fmin(values, (double)(totals->max.uint64 - totals->min.uint64) + 1);
     answer->estimate = fmin(round(answer->estimate), values);
     answer->lower = fmin(floor(answer->lower), values);
     answer->upper = fmin(ceil(answer->upper), values);

@@ -161,7 +161,7 @@ static sf_status add_total(sf_misra_gries *sketch, uint64_t weight, sf_error *er
     return SF_OK;
 }
 
-static sf_tally_rows rows_of(sf_batch *batch, uint64_t room[SF_BATCH_ROWS]) {
+sf_tally_rows sf_tally_rows_of(sf_batch *batch, uint64_t room[SF_BATCH_ROWS]) {
     sf_tally_rows rows = {.words = batch->values, .weights = batch->weights, .count = batch->count};
     const uint64_t zero = sf_key_of(SF_FLOAT64, 0);
     if (!sf_type_is_number(batch->type)) {
@@ -179,7 +179,7 @@ static sf_status update(sf_sketch *base, sf_batch *batch, sf_error *error) {
     sf_misra_gries *sketch = (sf_misra_gries *)base;
     uint64_t room[SF_BATCH_ROWS];
     uint16_t picks[SF_BATCH_ROWS];
-    sf_tally_rows rows = rows_of(batch, room);
+    sf_tally_rows rows = sf_tally_rows_of(batch, room);
     if (!sift(sketch, &rows, batch->weight, picks))
         return sf_out_of_memory(error);
     SF_TRY(add_total(sketch, batch->weight, error));

@@ -31,6 +31,9 @@ bool sf_misra_gries_adopt(sf_misra_gries *sketch, uint64_t capacity);
 /* The word by which the tally knows a value of the sketch's type. */
 uint64_t sf_misra_gries_word(const sf_misra_gries *sketch, sf_value value);
 
+/* A batch as a tally takes it. Its words may lie in `room`. */
+sf_tally_rows sf_tally_rows_of(sf_batch *batch, uint64_t room[SF_BATCH_ROWS]);
+
 extern const struct sf_frequency_queries sf_misra_gries_queries;
 
 #endif

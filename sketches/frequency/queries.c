@@ -2,6 +2,7 @@
 
 #include "sketches/base/bounds.h"
 #include "sketches/base/numbers.h"
+#include "sketches/exact/settled.h"
 #include "sketches/summary/weights.h"
 
 #include <math.h>
@@ -47,6 +48,8 @@ sf_status sf_summary_count(sf_summary *summary, sf_value value, double confidenc
     *answer = (sf_count){0};
     if (may_occur(summary, &same)) {
         *answer = sketch->algorithm->frequency->count(sketch, same, confidence);
+        if (sf_settled_count(sf_summary_settled(summary), same, &answer->estimate))
+            answer->lower = answer->upper = answer->estimate;
         allow_for_rounding(answer, sf_summary_rounding(summary));
     }
     answer->value = value;

@@ -6,6 +6,8 @@
 #ifndef SF_KERNELS_LANES_H
 #define SF_KERNELS_LANES_H
 
+#include "sketches/base/value.h"
+
 #include <stdint.h>
 #include <string.h>
 
@@ -64,6 +66,13 @@ SF_INLINE sf_u64x sf_lanes_select(sf_i64x holds, sf_u64x yes, sf_u64x no) {
 #else
     return (yes & (sf_u64x)holds) | (no & ~(sf_u64x)holds);
 #endif
+}
+
+/* The keys of numbers (see sf_key_of) with their top bits flipped, so that they compare as signed numbers. */
+SF_INLINE sf_u64x sf_lanes_signed_keys(sf_type type, sf_u64x bits) {
+    if (type == SF_FLOAT64)
+        return sf_lanes_select((sf_i64x)bits < 0, SF_SIGN_BIT - bits, bits);
+    return type == SF_INT64 ? bits : bits ^ SF_SIGN_BIT;
 }
 
 /* Writes the lanes named by `mask` side by side and returns their number. `to` needs room for a whole vector. */

@@ -41,7 +41,10 @@ sf_status sf_distribution_open(sf_summary *summary, double confidence, sf_distri
     sf_staircase_widen(&of->stairs, 2 * (double)sf_summary_rounding(summary));
     tighten(&of->stairs);
     of->key_type = of->stairs.sloped ? SF_FLOAT64 : sketch->type;
-    of->total = of->stairs.steps[of->stairs.count - 1].rank;
+    of->settled = sf_summary_settled(summary);
+    // With rounded weights the two differ a little, and the bounds allow for that.
+    of->total =
+        of->settled->cut_count && of->settled->total ? of->settled->total : of->stairs.steps[of->stairs.count - 1].rank;
     of->knows_range = summary->totals.knows_range;
     of->min = of->knows_range ? summary->totals.min : sf_step_value(of, 0);
     of->max = of->knows_range ? summary->totals.max : sf_step_value(of, of->stairs.count - 1);
@@ -58,9 +61,9 @@ sf_certainty sf_summary_certainty(sf_summary *summary) {
     return certainty == SF_EXACT && summary->rounding > 0 ? SF_BOUNDED : certainty;
 }
 
-/* The least weight that is a share q of the total. The double 0.8 is a little above 4/5, so q stands for the fraction
+/* The double 0.8 is a little above 4/5, so q stands for the fraction
  * of a modest total that rounds to it, or else for the shortest decimal that does, which is what its user typed. */
-static uint64_t weight_of_share(double q, uint64_t total) {
+uint64_t sf_weight_of_share(double q, uint64_t total) {
     const double nearest_weight = round(q * (double)total);
     if (total <= UINT32_MAX && nearest_weight / (double)total == q)
         return (uint64_t)nearest_weight;
@@ -101,23 +104,29 @@ static sf_value on_slope(const sf_distribution *of, size_t step, uint64_t weight
     return nearest(of, between(low, high, (double)(weight - from->rank) / (double)(to->rank - from->rank)));
 }
 
-static sf_quantile quantile_at(const sf_distribution *of, double q) {
+sf_quantile sf_quantile_at_weight(const sf_distribution *of, uint64_t weight) {
     const sf_staircase *stairs = &of->stairs;
-    const uint64_t weight = weight_of_share(q, of->total);
     if (weight <= 1 || weight == of->total) {
         const sf_value end = weight <= 1 ? of->min : of->max;
-        return (sf_quantile){end, end, end};
+        return (sf_quantile){end, end, end, of->knows_range || of->certainty == SF_EXACT};
     }
+    const sf_gap gap = sf_settled_gap(of->settled, weight);
+    if (gap.low == gap.high) {
+        const sf_value value = sf_value_of_key(of->type, gap.low);
+        return (sf_quantile){value, value, value, true};
+    }
+    weight = sf_min(weight, stairs->steps[stairs->count - 1].rank);
     const size_t step = first_reaching(stairs, offsetof(sf_step, rank), weight);
     if (stairs->sloped) {
         const sf_value value = on_slope(of, step, weight);
-        return (sf_quantile){value, value, value};
+        return (sf_quantile){value, value, value, false};
     }
     const size_t lower = first_reaching(stairs, offsetof(sf_step, most), weight);
     const size_t upper = first_reaching(stairs, offsetof(sf_step, least), weight);
     return (sf_quantile){.value = sf_step_value(of, step),
                          .lower = stairs->most_before >= weight ? of->min : sf_step_value(of, lower),
-                         .upper = upper == stairs->count ? of->max : sf_step_value(of, upper)};
+                         .upper = upper == stairs->count ? of->max : sf_step_value(of, upper),
+                         .exact = of->certainty == SF_EXACT};
 }
 
 sf_status sf_summary_quantiles(sf_summary *summary, const double *ranks, size_t count, double confidence,
@@ -128,7 +137,7 @@ sf_status sf_summary_quantiles(sf_summary *summary, const double *ranks, size_t 
     sf_distribution of;
     SF_TRY(sf_distribution_open(summary, confidence, &of, error));
     for (size_t i = 0; i < count; i++)
-        answers[i] = quantile_at(&of, ranks[i]);
+        answers[i] = sf_quantile_at_weight(&of, sf_weight_of_share(ranks[i], of.total));
     free(of.stairs.steps);
     return SF_OK;
 }
@@ -158,23 +167,28 @@ static uint64_t gain_on_slope(const sf_distribution *of, size_t next, sf_value l
     return sf_whole_weight((sf_value_to_double(limit) / 2 - low) / (high - low) * (double)rise, rise);
 }
 
-sf_step sf_weight_up_to(const sf_distribution *of, sf_value limit, bool inclusive) {
+sf_rank sf_weight_up_to(const sf_distribution *of, sf_value limit, bool inclusive) {
     if (of->knows_range && !is_counted(of->min, limit, inclusive))
-        return (sf_step){0};
+        return sf_exact_rank(0);
     if (of->knows_range && is_counted(of->max, limit, inclusive))
-        return (sf_step){.rank = of->total, .least = of->total, .most = of->total};
+        return sf_exact_rank(of->total);
+    uint64_t key, weight;
+    if (of->settled->cut_count && sf_first_key_from(of->type, limit, !inclusive, &key) &&
+        sf_settled_below(of->settled, key, &weight))
+        return sf_exact_rank(weight);
     const size_t counted = steps_counted(of, limit, inclusive);
     sf_step step = counted ? of->stairs.steps[counted - 1] : (sf_step){.most = of->stairs.most_before};
     if (of->stairs.sloped && counted && counted < of->stairs.count)
         step.rank += gain_on_slope(of, counted, limit);
-    return step;
+    return (sf_rank){sf_min(step.rank, of->total), sf_min(step.least, of->total), sf_min(step.most, of->total),
+                     of->certainty == SF_EXACT};
 }
 
-sf_estimate sf_weight_between(const sf_distribution *of, sf_step low, sf_step high, double unit) {
+sf_estimate sf_weight_between(const sf_distribution *of, sf_rank low, sf_rank high, double unit) {
     sf_estimate weight = {.estimate = (double)(high.rank - sf_min(high.rank, low.rank)) / unit,
                           .lower = (double)(high.least - sf_min(high.least, low.most)) / unit,
                           .upper = (double)(high.most - sf_min(high.most, low.least)) / unit,
-                          .exact = of->certainty == SF_EXACT};
+                          .exact = low.exact && high.exact};
     if (of->certainty == SF_UNBOUNDED)
         weight.lower = weight.upper = weight.estimate;
     return weight;
@@ -188,7 +202,7 @@ sf_status sf_summary_ranks(sf_summary *summary, const sf_value *values, size_t c
     sf_distribution of;
     SF_TRY(sf_distribution_open(summary, confidence, &of, error));
     for (size_t i = 0; i < count; i++)
-        answers[i] = sf_weight_between(&of, (sf_step){0}, sf_weight_up_to(&of, values[i], true), (double)of.total);
+        answers[i] = sf_weight_between(&of, sf_exact_rank(0), sf_weight_up_to(&of, values[i], true), (double)of.total);
     free(of.stairs.steps);
     return SF_OK;
 }

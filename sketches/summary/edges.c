@@ -1,6 +1,7 @@
 #include "sketches/summary/edges.h"
 
 #include "sketches/base/numbers.h"
+#include "sketches/result/times.h"
 
 #include <float.h>
 #include <math.h>
@@ -57,11 +58,14 @@ static double real_edge(const sf_edges *edges, size_t index, long double linear_
 }
 
 static sf_value to_precision(const sf_edges *edges, sf_value edge) {
-    int128 whole;
-    if (edges->precision == SF_EDGES_WHOLE && edge.type == SF_FLOAT64 &&
-        as_integer(sf_real(ceil(edge.float64)), &whole))
-        return of_integer(whole);
     return edges->precision == SF_EDGES_FLOAT32 ? sf_typed_as_float32(edge) : edge;
+}
+
+/* The first time that is not before the instant. */
+static sf_value time_from(sf_nanos instant) {
+    int64_t time;
+    const bool is_exact = sf_time_from_nanos(instant, &time);
+    return sf_number(SF_INT64, (uint64_t)time + !is_exact);
 }
 
 void sf_edges_list(const sf_edges *edges, sf_value *list) {
@@ -69,13 +73,19 @@ void sf_edges_list(const sf_edges *edges, sf_value *list) {
     const long double unit = decimal_unit(magnitude);
     int128 low = 0, high = 0;
     const bool are_integers = !edges->logarithmic && as_integer(edges->low, &low) && as_integer(edges->high, &high);
-    const bool keeps_fractions = edges->precision != SF_EDGES_WHOLE && magnitude < 0x1p50;
+    const bool are_times = are_integers && edges->precision == SF_EDGES_TIMES;
+    const bool keeps_fractions = !are_times && magnitude < 0x1p50;
+    if (are_times) {
+        low = sf_time_to_nanos((int64_t)low);
+        high = sf_time_to_nanos((int64_t)high);
+    }
     list[0] = to_precision(edges, edges->low);
     list[edges->bins] = to_precision(edges, edges->high);
     for (size_t i = 1; i < edges->bins; i++) {
         const int128 rise = (high - low) * i, remainder = rise % edges->bins;
+        const int128 whole = low + rise / edges->bins + (remainder != 0);
         if (are_integers && !(remainder && keeps_fractions))
-            list[i] = of_integer(low + rise / edges->bins + (remainder != 0));
+            list[i] = are_times ? time_from(whole) : of_integer(whole);
         else
             list[i] = to_precision(edges, sf_real(real_edge(edges, i, unit)));
         if (sf_value_compare(list[i], list[i - 1]) < 0)
@@ -95,6 +105,10 @@ void sf_edges_span(sf_edges *edges, const sf_value *values, size_t count) {
     edges->high = count ? values[count - 1] : sf_real(1);
     if (sf_value_compare(edges->low, edges->high) < 0)
         return;
+    if (edges->precision == SF_EDGES_TIMES && edges->low.type == SF_INT64 && edges->low.int64 < INT64_MAX - SF_SECOND) {
+        edges->high.int64 += SF_SECOND;
+        return;
+    }
     const double only = sf_value_to_double(edges->low);
     const double margin = fmax(0.5, fabs(only) * 2 * DBL_EPSILON);
     edges->low = sf_real(edges->logarithmic ? fmax(only / 2, DBL_TRUE_MIN) : fmax(only - margin, -DBL_MAX));

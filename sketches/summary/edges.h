@@ -9,7 +9,7 @@
 typedef enum {
     SF_EDGES_FLOAT64 = 0,
     SF_EDGES_FLOAT32 = 1,
-    SF_EDGES_WHOLE = 2, /* rounded up, as for the ticks of a time */
+    SF_EDGES_TIMES = 2, /* equal durations, rounded up to a time (result/times.h) */
 } sf_edge_precision;
 
 typedef struct {

@@ -159,7 +159,7 @@ static sf_status decode(sf_sketch *sketch, sf_cursor *in, sf_error *error) {
     spec.edges.precision = flags % REAL_COUNTS / PRECISION;
     spec.edges.low = sf_get_value(in, sf_get_type(in));
     spec.edges.high = sf_get_value(in, sf_get_type(in));
-    if (!sf_cursor_require(in, flags < 2 * REAL_COUNTS && spec.edges.precision <= SF_EDGES_WHOLE &&
+    if (!sf_cursor_require(in, flags < 2 * REAL_COUNTS && spec.edges.precision <= SF_EDGES_TIMES &&
                                    sf_type_is_number(spec.edges.low.type) && sf_type_is_number(spec.edges.high.type) &&
                                    sf_edges_check(&spec.edges, error) == SF_OK))
         return SF_OK;
@@ -215,10 +215,9 @@ static sf_status bin_by_ranks(sf_summary *summary, const sf_value *list, size_t 
                               sf_estimate *counts, sf_error *error) {
     sf_distribution of;
     SF_TRY(sf_distribution_open(summary, confidence > 0 ? (1 + confidence) / 2 : confidence, &of, error));
-    const sf_step everything = {.rank = of.total, .least = of.total, .most = of.total};
-    sf_step below = {0};
+    sf_rank below = sf_exact_rank(0);
     for (size_t i = 0; i <= bins + 1; i++) {
-        const sf_step next = i <= bins ? sf_weight_up_to(&of, list[i], i == bins) : everything;
+        const sf_rank next = i <= bins ? sf_weight_up_to(&of, list[i], i == bins) : sf_exact_rank(of.total);
         counts[i] = sf_weight_between(&of, below, next, 1 / sf_summary_weight_unit(summary));
         below = next;
     }

@@ -169,7 +169,7 @@ static void drop_unshared(sf_summary *summary, const sf_summary *other) {
     for (sf_family family = SF_MOMENTS; family < SF_FAMILY_COUNT; family++) {
         sf_sketch **ours = &summary->sketches[family];
         if (*ours &&
-            (!other->sketches[family] ||
+            (!other->sketches[family] || family == SF_SETTLED ||
              (family == SF_HISTOGRAM && !sf_edges_equal(sf_summary_edges(summary), sf_summary_edges(other))))) {
             sf_sketch_destroy(*ours);
             *ours = NULL;

@@ -9,6 +9,7 @@ typedef enum { SF_UNBOUNDED, SF_BOUNDED, SF_EXACT } sf_certainty;
 
 typedef struct {
     sf_value value, lower, upper;
+    bool exact; /* whatever the sketch can say for its other answers */
 } sf_quantile;
 
 /* The values from `low` up to, but not including, `high`; the last bin includes its `high` too. */

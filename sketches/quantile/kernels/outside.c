@@ -5,13 +5,6 @@
 
 enum { STEP = 16, WAYS = STEP / SF_LANES };
 
-/* Keys with their top bits flipped, so that they compare as signed numbers. */
-SF_INLINE sf_u64x signed_keys(sf_type type, sf_u64x bits) {
-    if (type == SF_FLOAT64)
-        return sf_lanes_select((sf_i64x)bits < 0, SF_SIGN_BIT - bits, bits);
-    return type == SF_INT64 ? bits : bits ^ SF_SIGN_BIT;
-}
-
 SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t count, size_t ahead, sf_zone zone,
                                  uint64_t *keys) {
     size_t i = 0, found = 0;
@@ -23,7 +16,7 @@ SF_INLINE size_t outside_of_type(sf_type type, const sf_bits *values, size_t cou
         // The second half of the next batch; the pass that measures a batch asks for the first.
         sf_prefetch_past(values + i / 2, ahead + count * sizeof *values / 2);
         for (size_t way = 0; way < WAYS; way++) {
-            lanes[way] = signed_keys(type, sf_lanes_load(values + i + way * SF_LANES));
+            lanes[way] = sf_lanes_signed_keys(type, sf_lanes_load(values + i + way * SF_LANES));
             beyond[way] = (sf_i64x)(lanes[way] - zone.low) > span;
             any |= beyond[way];
         }
