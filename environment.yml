@@ -15,6 +15,8 @@ dependencies:
   - libdeflate
   - zlib
   - zstd
+  - lz4-c
+  - blosc
   # For the tests and the figures.
   - cunit
   - pytest

@@ -1,5 +1,6 @@
 #include "io/paths.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <glob.h>
 #include <stdio.h>
@@ -25,8 +26,11 @@ static sf_status add_input(const char *input, sf_strings *paths, sf_error *error
     sf_status status = SF_OK;
     if (outcome == GLOB_NOMATCH)
         status = sf_fail(error, "no file matches %s", input);
+    else if (outcome == GLOB_NOSPACE)
+        status = sf_out_of_memory(error);
     else if (outcome)
-        status = sf_fail(error, "cannot search all the folders of %s: %s", input, strerror(errno));
+        status =
+            sf_fail_as(sf_errno_kind(errno), error, "cannot search all the folders of %s: %s", input, strerror(errno));
     else
         sf_strings_sort(&(sf_strings){found.gl_pathv, found.gl_pathc});
     for (size_t i = 0; status == SF_OK && i < found.gl_pathc; i++)
@@ -69,7 +73,7 @@ static sf_status add_stream(FILE *stream, sf_strings *paths, sf_error *error) {
     ssize_t length = getdelim(&text, &room, '\0', stream);
     sf_status status = SF_OK;
     if (ferror(stream))
-        status = sf_fail(error, "%s", strerror(errno));
+        status = sf_fail_as(sf_errno_kind(errno), error, "%s", strerror(errno));
     else if (length > 0 && !text[length - 1])
         status = sf_fail(error, "it holds zero bytes, as UTF-16 and data files do; save it as UTF-8, one path a line");
     else if (length > 0)
@@ -83,7 +87,7 @@ static sf_status add_list(const char *list, sf_strings *paths, sf_error *error) 
         return add_stream(stdin, paths, error);
     FILE *stream = fopen(list, "re");
     if (!stream)
-        return sf_fail(error, "%s", strerror(errno));
+        return sf_fail_as(sf_errno_kind(errno), error, "%s", strerror(errno));
     sf_status status = add_stream(stream, paths, error);
     fclose(stream);
     return status;
@@ -95,4 +99,19 @@ sf_status sf_paths_expand(const sf_strings *inputs, const sf_strings *lists, sf_
     for (size_t i = 0; i < lists->count; i++)
         SF_TRY(sf_within(add_list(lists->items[i], paths, error), error, "the list %s", lists->items[i]));
     return SF_OK;
+}
+
+sf_status sf_list_folder(const char *folder, sf_strings *names, sf_error *error) {
+    DIR *listing = opendir(folder);
+    sf_status status = SF_OK;
+    const struct dirent *entry;
+    while (listing && status == SF_OK && (errno = 0, entry = readdir(listing)))
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            status = sf_strings_add(names, entry->d_name, error);
+    if (status == SF_OK && errno)
+        status = sf_fail_as(sf_errno_kind(errno), error, "cannot list the folder %s: %s", folder, strerror(errno));
+    if (listing)
+        closedir(listing);
+    sf_strings_sort(names);
+    return status;
 }

@@ -9,4 +9,7 @@
  * is passed on unchecked. */
 sf_status sf_paths_expand(const sf_strings *inputs, const sf_strings *lists, sf_strings *paths, sf_error *error);
 
+/* Adds the names in a folder, sorted, but for . and .. */
+sf_status sf_list_folder(const char *folder, sf_strings *names, sf_error *error);
+
 #endif

@@ -75,7 +75,7 @@ void sf_snapshot_mix(sf_snapshot *snapshot, const struct stat *facts) {
     snapshot->fingerprint = XXH3_64bits_withSeed(numbers, sizeof numbers, snapshot->fingerprint);
 }
 
-sf_status sf_snapshot_pin_shape(sf_snapshot *snapshot, uint64_t dataset, bool grows, int rank, uint64_t *dims,
+sf_status sf_snapshot_pin_shape(sf_snapshot *snapshot, uint64_t dataset, bool *grows, int rank, uint64_t *dims,
                                 sf_error *error) {
     for (size_t i = 0; i < snapshot->shape_count; i++) {
         const struct sf_noted_shape *noted = &snapshot->shapes[i];
@@ -86,9 +86,10 @@ sf_status sf_snapshot_pin_shape(sf_snapshot *snapshot, uint64_t dataset, bool gr
                 return sf_fail_as(SF_SYSTEM, error, "its shape " CHANGED);
             dims[axis] = noted->dims[axis];
         }
+        *grows = true;
         return SF_OK;
     }
-    if (!grows)
+    if (!*grows)
         return SF_OK;
     struct sf_noted_shape *shape = SF_APPEND(snapshot->shapes, snapshot->shape_count);
     if (!shape)

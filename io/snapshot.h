@@ -30,8 +30,9 @@ sf_status sf_snapshot_note_file(sf_snapshot *snapshot, const char *path, const s
 /* Makes a file part of the fingerprint. */
 void sf_snapshot_mix(sf_snapshot *snapshot, const struct stat *facts);
 
-/* Cuts `dims` back to the shape that is noted for a dataset. If there is none and it `grows`, notes this one. */
-sf_status sf_snapshot_pin_shape(sf_snapshot *snapshot, uint64_t dataset, bool grows, int rank, uint64_t *dims,
+/* Cuts `dims` back to the shape that is noted for a dataset, and then sets `grows`. If none is noted and it `grows`,
+ * notes this one. */
+sf_status sf_snapshot_pin_shape(sf_snapshot *snapshot, uint64_t dataset, bool *grows, int rank, uint64_t *dims,
                                 sf_error *error);
 
 /* Fails if a noted file has changed. */

@@ -1,81 +1,111 @@
 #include "io/array/extent.h"
 
-#include "io/array/mapping.h"
 #include "sketches/base/numbers.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
-    MAPPED_WINDOW = 8 << 20,
-    READ_WINDOW = 1 << 20,
-    LEAST_MAPPED = 128 << 10, /* below this, mapping costs more than the copy that it saves */
+    CHEAP_GAP = 16 << 10,      /* passing over this much costs about as much as another read */
+    LEAST_BORROWED = 32 << 10, /* shorter records are copied together, to make long runs */
+    GATHERED_BYTES = 128 << 10,
 };
 
-sf_status sf_file_shrank(sf_error *error) {
-    return sf_fail(error, "the file shrank, or its storage failed, while it was being read");
+sf_status sf_extent_start(sf_extent *extent, int file, uint64_t offset, uint64_t stride, const sf_dataset *dataset,
+                          sf_error *error) {
+    const uint64_t count = dataset->tiling.elements, size = dataset->element_size, file_size = sf_size_of_file(file);
+    *extent = (sf_extent){.window = {.file = file, .file_size = file_size},
+                          .offset = offset,
+                          .count = count,
+                          .element_size = size,
+                          .record = count,
+                          .stride = UINT64_MAX};
+    if (count && stride && (sf_uint128)(count / *dataset->tiling.dims) * size < stride) {
+        extent->record = count / *dataset->tiling.dims;
+        extent->stride = stride;
+    }
+    const uint64_t room = sf_max(file_size, offset) - offset;
+    const uint64_t present =
+        room / extent->stride * extent->record + sf_min(room % extent->stride / size, extent->record);
+    if (present < count)
+        return sf_fail(error, "the file is truncated: it holds %" PRIu64 " of its %" PRIu64 " elements", present,
+                       count);
+    return SF_OK;
 }
 
-sf_status sf_read_at(int file, uint64_t offset, void *bytes, size_t length, sf_error *error) {
-    for (size_t done = 0; done < length;) {
-        ssize_t got = pread(file, (char *)bytes + done, length - done, (off_t)(offset + done));
-        if (got == 0)
-            return sf_file_shrank(error);
-        if (got < 0 && errno != EINTR)
-            return sf_fail(error, "cannot read it: %s", strerror(errno));
-        done += got > 0 ? (size_t)got : 0;
+void sf_extent_end(sf_extent *extent) {
+    sf_stretch_release(extent->current.stretch);
+    sf_window_close(&extent->window);
+}
+
+static uint64_t offset_of(const sf_extent *extent, uint64_t position) {
+    return extent->offset + position / extent->record * extent->stride +
+           position % extent->record * extent->element_size;
+}
+
+/* Some elements, and the bytes of the file from the first to the last. */
+typedef struct {
+    uint64_t first, end, offset, length;
+} span;
+
+/* The elements that are taken together with one: whole records where those lie close, or else a part of one. */
+static span span_around(sf_extent *extent, uint64_t position) {
+    const uint64_t step = sf_window_step(&extent->window), size = extent->element_size, record = extent->record;
+    span around;
+    if (extent->stride <= step / 2 && extent->stride - record * size <= sf_max(CHEAP_GAP, record * size)) {
+        const uint64_t elements = step / extent->stride * record;
+        around.first = position - position % elements;
+        around.end = sf_min(around.first + elements, extent->count);
+    } else {
+        const uint64_t lead = position - position % record, start = offset_of(extent, lead);
+        const uint64_t aligned = offset_of(extent, position) / step * step;
+        around.first = lead + (aligned > start ? sf_divide_up(aligned - start, size) : 0);
+        around.end = lead + sf_min(record, sf_divide_up(aligned + step - start, size));
+    }
+    around.offset = offset_of(extent, around.first);
+    around.length = offset_of(extent, around.end - 1) + size - around.offset;
+    return around;
+}
+
+static sf_status turn_to(sf_extent *extent, uint64_t position, sf_error *error) {
+    const span wanted = span_around(extent, position);
+    extent->streak = wanted.first == extent->end ? extent->streak + 1 : 0;
+    sf_stretch_release(extent->current.stretch);
+    extent->current = (sf_part){0};
+    extent->first = extent->end = 0;
+    SF_TRY(sf_window_take(&extent->window, wanted.offset, wanted.length, &extent->current, error));
+    extent->first = wanted.first;
+    extent->end = wanted.end;
+    span next = wanted;
+    for (size_t i = 0; i <= 2 * extent->streak && next.end < extent->count; i++) {
+        next = span_around(extent, next.end);
+        if (!sf_window_expect(&extent->window, next.offset, next.length))
+            break;
     }
     return SF_OK;
-}
-
-uint64_t sf_size_of_file(int file) {
-    struct stat facts;
-    return fstat(file, &facts) == 0 ? (uint64_t)facts.st_size : 0;
-}
-
-static uint64_t whole_elements(const sf_extent *extent) {
-    return (sf_max(sf_size_of_file(extent->file), extent->offset) - extent->offset) / extent->element_size;
-}
-
-sf_status sf_extent_start(sf_extent *extent, int file, uint64_t offset, const sf_dataset *dataset, sf_error *error) {
-    *extent = (sf_extent){file, offset, dataset->tiling.elements, dataset->element_size, false, 0};
-    uint64_t present = whole_elements(extent);
-    if (present < extent->count)
-        return sf_fail(error, "the file is truncated: it holds %" PRIu64 " of its %" PRIu64 " elements", present,
-                       extent->count);
-    extent->maps = extent->count * extent->element_size >= LEAST_MAPPED && sf_mapping_pays(file);
-    return SF_OK;
-}
-
-/* The first element that starts at or after a byte of the file. */
-static uint64_t element_from(const sf_extent *extent, uint64_t byte) {
-    return byte <= extent->offset ? 0
-                                  : sf_min(extent->count, sf_divide_up(byte - extent->offset, extent->element_size));
 }
 
 sf_status sf_extent_fetch(sf_extent *extent, uint64_t position, sf_piece *piece, sf_error *error) {
-    if (extent->lost)
-        return sf_file_shrank(error);
-    // Windows are aligned in the file, so that they meet the page cache's huge pages and a file system's stripes.
-    uint64_t window = extent->maps ? MAPPED_WINDOW : READ_WINDOW;
-    uint64_t start = (extent->offset + position * extent->element_size) / window * window;
-    piece->first = element_from(extent, start);
-    piece->count = element_from(extent, start + window) - piece->first;
-    uint64_t offset = extent->offset + piece->first * extent->element_size;
-    size_t length = piece->count * extent->element_size;
-    if (!extent->maps) {
-        uint8_t *space = sf_piece_space(piece, length);
-        return space ? sf_read_at(extent->file, offset, space, length, error) : sf_out_of_memory(error);
+    if (position < extent->first || position >= extent->end)
+        SF_TRY(turn_to(extent, position, error));
+    const uint64_t record = extent->record, record_bytes = record * extent->element_size;
+    piece->first = sf_max(extent->first, position - position % record);
+    piece->count = sf_min(extent->end - piece->first, record - piece->first % record);
+    const uint8_t *bytes = extent->current.bytes + (offset_of(extent, piece->first) - offset_of(extent, extent->first));
+    if (piece->first + piece->count == extent->end || record_bytes >= LEAST_BORROWED) {
+        piece->bytes = bytes;
+        piece->attached = sf_stretch_hold(extent->current.stretch);
+        piece->detach = sf_stretch_release;
+        return SF_OK;
     }
-    piece->attached = sf_mapping_open(extent->file, offset, length, &extent->lost, &piece->bytes);
-    piece->detach = sf_mapping_close;
-    extent->maps = piece->attached != NULL;
-    return extent->maps ? SF_OK : sf_extent_fetch(extent, position, piece, error);
+    const uint64_t records = sf_min((extent->end - piece->first) / record, GATHERED_BYTES / record_bytes);
+    uint8_t *space = sf_piece_space(piece, records * record_bytes);
+    if (!space)
+        return sf_out_of_memory(error);
+    piece->count = records * record;
+    sf_copy_strided(1, &records, record_bytes, bytes, &extent->stride, space, &record_bytes);
+    return SF_OK;
 }
 
 sf_status sf_extent_confirm(const sf_extent *extent, sf_error *error) {
-    // A cut within a page raises no signal: the rest of the page just reads as zeros.
-    return extent->lost || (extent->maps && whole_elements(extent) < extent->count) ? sf_file_shrank(error) : SF_OK;
+    return sf_window_confirm(&extent->window, error);
 }

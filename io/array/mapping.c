@@ -49,15 +49,6 @@ static void on_bus_error(int number, siginfo_t *info, void *context) {
     raise(number);
 }
 
-static bool catch_bus_errors(void) {
-    struct sigaction ours = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, present;
-    if (sigaction(SIGBUS, &ours, &present) != 0)
-        return false;
-    if (present.sa_sigaction != on_bus_error)
-        earlier_action = present;
-    return true;
-}
-
 /* Prefetching reaches only pages that are mapped. A fault maps its neighbours too, so touching a few costs a third of
  * what MAP_POPULATE does; and pages that come from the disk as huge ones cost almost nothing to map, now or later. */
 static void populate(const mapping *own) {
@@ -69,7 +60,7 @@ static void populate(const mapping *own) {
 
 void *sf_mapping_open(int file, uint64_t offset, size_t length, volatile sig_atomic_t *lost, const uint8_t **bytes) {
     size_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE);
-    mapping *own = catch_bus_errors() ? malloc(sizeof *own) : NULL;
+    mapping *own = malloc(sizeof *own);
     if (!own)
         return NULL;
     *own = (mapping){.length = lead + length, .lost = lost};
@@ -78,6 +69,8 @@ void *sf_mapping_open(int file, uint64_t offset, size_t length, volatile sig_ato
         free(own);
         return NULL;
     }
+    if (LIST_EMPTY(&mappings))
+        sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, &earlier_action);
     LIST_INSERT_HEAD(&mappings, own, links);
     atomic_signal_fence(memory_order_seq_cst);
     populate(own);
@@ -90,4 +83,6 @@ void sf_mapping_close(void *closed) {
     LIST_REMOVE(own, links);
     munmap(own->start, own->length);
     free(own);
+    if (LIST_EMPTY(&mappings)) // A program that calls the library gets its own handler back.
+        sigaction(SIGBUS, &earlier_action, NULL);
 }

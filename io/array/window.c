@@ -1,47 +1,105 @@
 #include "io/array/window.h"
 
-#include "io/array/extent.h"
 #include "io/array/mapping.h"
 #include "sketches/base/numbers.h"
-
-#include <stdlib.h>
 
 enum {
     NEAR = 8 << 20, /* a chunk cache of this size writes its chunks in any order */
     MOST_CREDIT = 4 << 20,
-    READ_REGION = 128 << 10,
+    /* Regions are aligned in the file, so that they meet the page cache's huge pages and a file system's stripes. */
+    SHORT_REGION = 128 << 10,
+    LONG_REGION = 1 << 20,
     MAPPED_REGION = 4 << 20,
-    LONGEST_SHORT = READ_REGION / 8,
+    LONGEST_SHORT_PART = SHORT_REGION / 8,
     /* What was written in smaller parts lies in the page cache in small pages, which cost more to map than to copy. */
     LEAST_MAPPED = 128 << 10,
 };
 
-sf_stretch *sf_stretch_hold(sf_stretch *stretch) {
-    stretch->holders++;
-    return stretch;
-}
-
-static void empty(sf_stretch *stretch) {
-    if (stretch->mapping)
-        sf_mapping_close(stretch->mapping);
-    stretch->mapping = NULL;
-    stretch->length = stretch->room.length = 0;
-}
-
-void sf_stretch_release(void *held) {
-    sf_stretch *stretch = held;
-    if (!stretch || --stretch->holders)
-        return;
-    empty(stretch);
-    sf_buffer_free(&stretch->room);
-    free(stretch);
+static void drop_ahead(sf_window *window, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        sf_stretch_release(window->ahead[i]);
+    window->ahead_count -= count;
+    for (size_t i = 0; i < window->ahead_count; i++)
+        window->ahead[i] = window->ahead[i + count];
 }
 
 void sf_window_close(sf_window *window) {
-    sf_stretch_release(window->wide[0]);
-    sf_stretch_release(window->wide[1]);
-    sf_stretch_release(window->narrow);
+    sf_stretch_release(window->regions[0]);
+    sf_stretch_release(window->regions[1]);
+    drop_ahead(window, window->ahead_count);
 }
+
+bool sf_window_is_local(sf_window *window) {
+    if (!window->has_asked)
+        window->is_local = sf_mapping_pays(window->file);
+    window->has_asked = true;
+    return window->is_local;
+}
+
+size_t sf_window_step(sf_window *window) {
+    return sf_window_is_local(window) ? 2 * MAPPED_REGION : LONG_REGION;
+}
+
+static bool holds(const sf_stretch *stretch, uint64_t offset, size_t length) {
+    return stretch && offset >= stretch->offset && offset + length <= stretch->offset + stretch->length;
+}
+
+static sf_part part_of(sf_stretch *stretch, uint64_t offset) {
+    return (sf_part){stretch->bytes + (offset - stretch->offset), stretch};
+}
+
+/* Parts that are known beforehand. */
+
+static size_t find_ahead(const sf_window *window, uint64_t offset, size_t length) {
+    size_t i = 0;
+    while (i < window->ahead_count && !holds(window->ahead[i], offset, length))
+        i++;
+    return i;
+}
+
+bool sf_window_expect(sf_window *window, uint64_t offset, size_t length) {
+    if (sf_window_is_local(window))
+        return false;
+    if (find_ahead(window, offset, length) < window->ahead_count)
+        return true;
+    // One read ahead is always allowed, so that each of many columns in step has its share.
+    if (window->ahead_count == SF_MOST_READS_AHEAD || (window->ahead_count && !sf_may_read_ahead()))
+        return false;
+    sf_stretch *stretch = sf_stretch_read(window->file, offset, length, true);
+    if (stretch)
+        window->ahead[window->ahead_count++] = stretch;
+    return stretch != NULL;
+}
+
+static sf_status take(sf_window *window, uint64_t offset, size_t length, bool may_map, sf_part *part, sf_error *error) {
+    if (window->lost)
+        return sf_file_shrank(error);
+    sf_stretch *stretch = NULL;
+    const size_t expected = find_ahead(window, offset, length);
+    if (expected < window->ahead_count) {
+        stretch = sf_stretch_hold(window->ahead[expected]);
+        drop_ahead(window, expected + 1);
+    } else if (may_map && length >= LEAST_MAPPED && sf_window_is_local(window)) {
+        stretch = sf_stretch_map(window->file, offset, length, &window->lost);
+        window->has_mapped |= stretch != NULL;
+    } else if (length > LONGEST_SHORT_PART) { // The reader has moved elsewhere; a short part may be just its index.
+        drop_ahead(window, window->ahead_count);
+    }
+    if (!stretch)
+        stretch = sf_stretch_read(window->file, offset, length, false);
+    const sf_status status = sf_stretch_wait(stretch, error);
+    if (status == SF_OK)
+        *part = part_of(stretch, offset);
+    else
+        sf_stretch_release(stretch);
+    return status;
+}
+
+sf_status sf_window_take(sf_window *window, uint64_t offset, size_t length, sf_part *part, sf_error *error) {
+    return take(window, offset, length, true, part, error);
+}
+
+/* Parts that are watched. */
 
 /* Parts earn credit and the gaps between them cost it. One far part, such as the root of an index, changes nothing. */
 static void account(sf_window *window, uint64_t offset, size_t length) {
@@ -56,93 +114,100 @@ static void account(sf_window *window, uint64_t offset, size_t length) {
     }
     const uint64_t end = sf_max(window->front, offset + length), earned = window->credit + 2 * length;
     window->credit = sf_min(earned - sf_min(earned, end - window->front), MOST_CREDIT);
+    window->streak = window->credit ? window->streak : 0;
     window->front = end;
     window->strayed = false;
 }
 
-/* An empty stretch that nobody else holds, or NULL. */
-static sf_stretch *renew(sf_stretch **slot) {
-    if (*slot && (*slot)->holders == 1) {
-        empty(*slot);
-        return *slot;
-    }
-    sf_stretch_release(*slot);
-    *slot = calloc(1, sizeof **slot);
-    return *slot ? sf_stretch_hold(*slot) : NULL;
-}
-
-static sf_stretch *renew_wide(sf_window *window) {
-    sf_stretch *oldest = window->wide[1];
-    window->wide[1] = window->wide[0];
-    window->wide[0] = oldest;
-    return renew(window->wide);
-}
-
-static bool maps(sf_window *window) {
-    if (!window->has_asked)
-        window->maps = sf_mapping_pays(window->file);
-    window->has_asked = true;
-    return window->maps;
-}
-
-static bool pay(sf_window *window, uint64_t price) {
-    const bool affords = !window->strayed && window->credit >= 2 * price;
-    window->credit -= affords ? price : 0;
+static bool pay_for(sf_window *window, uint64_t region) {
+    const bool affords = !window->strayed && window->credit >= region / 2;
+    window->credit -= affords ? region / 4 : 0;
     return affords;
 }
 
-static sf_status read_stretch(const sf_window *window, uint64_t offset, uint64_t end, sf_stretch *into,
-                              sf_error *error) {
-    if (!into || !(into->bytes = sf_put_space(&into->room, end - offset)))
-        return sf_out_of_memory(error);
-    SF_TRY(sf_read_at(window->file, offset, into->room.bytes, end - offset, error));
-    into->offset = offset;
-    into->length = end - offset;
+static sf_stretch *find_region(const sf_window *window, uint64_t offset, size_t length) {
+    return holds(window->regions[0], offset, length)   ? window->regions[0]
+           : holds(window->regions[1], offset, length) ? window->regions[1]
+                                                       : NULL;
+}
+
+/* Makes the newest region the one from `start` to the next multiple of `region` at or after `end`. */
+static sf_status add_region(sf_window *window, uint64_t start, uint64_t end, uint64_t region, sf_error *error) {
+    sf_stretch_release(window->regions[1]);
+    window->regions[1] = window->regions[0];
+    sf_part part = {0};
+    end = sf_min(sf_divide_up(end, region) * region, window->file_size);
+    const sf_status status = take(window, start, end - start, region == MAPPED_REGION, &part, error);
+    window->regions[0] = part.stretch;
+    return status;
+}
+
+/* The long region around a byte. The longer the streak, the more of the next ones are started. */
+static sf_status turn_to_long_region(sf_window *window, uint64_t offset, sf_stretch **region, sf_error *error) {
+    if ((*region = find_region(window, offset, 1)))
+        return SF_OK;
+    uint64_t start = offset / LONG_REGION * LONG_REGION;
+    SF_TRY(add_region(window, start, offset + 1, LONG_REGION, error));
+    *region = window->regions[0];
+    window->streak++;
+    for (size_t i = 0; i < 2 * window->streak && (start += LONG_REGION) < window->file_size; i++)
+        if (!sf_window_expect(window, start, sf_min(LONG_REGION, window->file_size - start)))
+            break;
     return SF_OK;
 }
 
-static bool map_stretch(sf_window *window, uint64_t offset, uint64_t end, sf_stretch *into) {
-    if (!into || !(into->mapping = sf_mapping_open(window->file, offset, end - offset, &window->lost, &into->bytes)))
-        return window->maps = false;
-    into->offset = offset;
-    into->length = end - offset;
-    return window->has_mapped = true;
-}
-
-static uint64_t region_end(const sf_window *window, uint64_t end, uint64_t region) {
-    return sf_min(sf_divide_up(end, region) * region, window->file_size);
-}
-
-static sf_status fetch(sf_window *window, uint64_t offset, uint64_t end, sf_error *error) {
-    if (window->lost)
-        return sf_file_shrank(error);
-    if (end - offset >= LEAST_MAPPED && maps(window) && pay(window, MAPPED_REGION / 4) &&
-        map_stretch(window, offset, region_end(window, end, MAPPED_REGION), window->shown = renew_wide(window)))
+/* A part that lies across regions is copied together. */
+static sf_status show_in_long_regions(sf_window *window, uint64_t offset, size_t length, sf_part *part,
+                                      sf_error *error) {
+    sf_stretch *region;
+    SF_TRY(turn_to_long_region(window, offset, &region, error));
+    if (holds(region, offset, length)) {
+        *part = part_of(sf_stretch_hold(region), offset);
         return SF_OK;
-    const uint64_t start = offset / READ_REGION * READ_REGION;
-    if (end - offset <= LONGEST_SHORT && end - start <= READ_REGION && pay(window, READ_REGION / 4))
-        return read_stretch(window, start, region_end(window, end, READ_REGION), window->shown = renew_wide(window),
-                            error);
-    return read_stretch(window, offset, end, window->shown = renew(&window->narrow), error);
-}
-
-static bool holds(const sf_stretch *stretch, uint64_t offset, size_t length) {
-    return stretch && offset >= stretch->offset && offset + length <= stretch->offset + stretch->length;
-}
-
-sf_status sf_window_show(sf_window *window, uint64_t offset, size_t length, const uint8_t **bytes, sf_error *error) {
-    account(window, offset, length);
-    if (holds(window->wide[0], offset, length))
-        window->shown = window->wide[0];
-    else if (holds(window->wide[1], offset, length))
-        window->shown = window->wide[1];
+    }
+    sf_stretch *joined = sf_stretch_create(length);
+    sf_status status = joined ? SF_OK : sf_out_of_memory(error);
+    for (size_t done = 0, some; status == SF_OK && done < length; done += some) {
+        if ((status = turn_to_long_region(window, offset + done, &region, error)) != SF_OK)
+            break;
+        some = sf_min(length - done, region->offset + region->length - (offset + done));
+        memcpy(joined->room + done, part_of(region, offset + done).bytes, some);
+    }
+    if (status == SF_OK)
+        *part = (sf_part){joined->bytes, joined};
     else
-        SF_TRY(fetch(window, offset, offset + length, error));
-    *bytes = window->shown->bytes + (offset - window->shown->offset);
+        sf_stretch_release(joined);
+    return status;
+}
+
+static sf_status show_anew(sf_window *window, uint64_t offset, size_t length, sf_part *part, sf_error *error) {
+    const uint64_t end = offset + length, short_start = offset / SHORT_REGION * SHORT_REGION;
+    const bool is_local = sf_window_is_local(window);
+    if (is_local && length >= LEAST_MAPPED && pay_for(window, MAPPED_REGION)) {
+        SF_TRY(add_region(window, offset, end, MAPPED_REGION, error));
+    } else if (!is_local && length <= MAPPED_REGION && pay_for(window, sf_max(LONG_REGION, 2 * length))) {
+        return show_in_long_regions(window, offset, length, part, error);
+    } else if (length <= LONGEST_SHORT_PART && end - short_start <= SHORT_REGION && !window->ahead_count &&
+               pay_for(window, SHORT_REGION)) {
+        SF_TRY(add_region(window, short_start, end, SHORT_REGION, error));
+    } else {
+        return take(window, offset, length, false, part, error);
+    }
+    *part = part_of(sf_stretch_hold(window->regions[0]), offset);
+    return SF_OK;
+}
+
+sf_status sf_window_show(sf_window *window, uint64_t offset, size_t length, sf_part *part, sf_error *error) {
+    account(window, offset, length);
+    sf_stretch *region = find_region(window, offset, length);
+    if (!region)
+        return show_anew(window, offset, length, part, error);
+    *part = part_of(sf_stretch_hold(region), offset);
     return SF_OK;
 }
 
 sf_status sf_window_confirm(const sf_window *window, sf_error *error) {
+    // A cut within a page raises no signal: the rest of the page just reads as zeros.
     return window->lost || (window->has_mapped && sf_size_of_file(window->file) < window->file_size)
                ? sf_file_shrank(error)
                : SF_OK;

@@ -1,13 +1,13 @@
 #include "io/codec/inflater.h"
 
-#include "io/array/extent.h"
-#include "io/kernels/chunk.h"
+#include "io/array/stretch.h"
+#include "io/codec/kernels/bytes.h"
 #include "sketches/base/numbers.h"
 
 #include <stdlib.h>
 #include <zlib.h>
 
-enum { INPUT_BYTES = 32 << 10, OUTPUT_BYTES = 256 << 10 };
+enum { INPUT_BYTES = 64 << 10, OUTPUT_BYTES = 256 << 10 };
 
 typedef struct {
     z_stream stream;
@@ -17,7 +17,7 @@ typedef struct {
 
 struct sf_inflater {
     int file;
-    sf_h5_chunk chunk;
+    uint64_t offset, size;
     sf_isa isa;
     size_t planes;
     uint64_t count, next;
@@ -37,9 +37,9 @@ static sf_status decode(const sf_inflater *inflater, lane *from, uint8_t *bytes,
     while (stream->avail_out && !from->ended) {
         if (!stream->avail_in) {
             stream->next_in = from->input;
-            stream->avail_in = (uInt)sf_min(INPUT_BYTES, inflater->chunk.size - stream->total_in);
-            SF_TRY(sf_read_at(inflater->file, inflater->chunk.offset + stream->total_in, from->input, stream->avail_in,
-                              error));
+            stream->avail_in = (uInt)sf_min(INPUT_BYTES, inflater->size - stream->total_in);
+            SF_TRY(
+                sf_read_at(inflater->file, inflater->offset + stream->total_in, from->input, stream->avail_in, error));
         }
         int outcome = inflate(stream, Z_NO_FLUSH);
         from->ended = outcome == Z_STREAM_END;
@@ -81,17 +81,24 @@ static sf_status start_lanes(sf_inflater *inflater, sf_error *error) {
     return inflater->planes > 1 ? require_end(inflater, scout, error) : SF_OK;
 }
 
-sf_status sf_inflater_open(int file, sf_h5_chunk chunk, size_t planes, uint64_t count, sf_isa isa, sf_inflater **opened,
-                           sf_error *error) {
+sf_status sf_inflater_open(int file, uint64_t offset, uint64_t size, size_t planes, uint64_t count, sf_isa isa,
+                           sf_inflater **opened, sf_error *error) {
     sf_inflater *inflater = calloc(1, sizeof *inflater + (planes + 1) * sizeof(lane));
     if (!inflater)
         return sf_out_of_memory(error);
     inflater->file = file;
-    inflater->chunk = chunk;
+    inflater->offset = offset;
+    inflater->size = size;
     inflater->isa = isa;
     inflater->planes = planes;
     inflater->count = count;
     sf_status status = start_lanes(inflater, error);
+    const lane *scout = &inflater->lanes[planes];
+    const uint64_t found = scout->stream.total_out / planes;
+    if (status != SF_OK && scout->ended && found < count) { // Its planes are shorter than was thought.
+        sf_inflater_close(inflater);
+        return sf_inflater_open(file, offset, size, planes, found, isa, opened, error);
+    }
     if (status != SF_OK)
         sf_inflater_close(inflater);
     *opened = status == SF_OK ? inflater : NULL;
@@ -105,12 +112,14 @@ void sf_inflater_close(sf_inflater *inflater) {
     free(inflater);
 }
 
-bool sf_inflater_reaches(const sf_inflater *inflater, sf_h5_chunk chunk, uint64_t first) {
-    return inflater && inflater->chunk.offset == chunk.offset && inflater->next <= first;
+bool sf_inflater_reaches(const sf_inflater *inflater, uint64_t offset, uint64_t first) {
+    return inflater && inflater->offset == offset && inflater->next <= first;
 }
 
 sf_status sf_inflater_read(sf_inflater *inflater, uint64_t first, size_t count, uint8_t *elements, sf_error *error) {
     size_t planes = inflater->planes;
+    if (first + count > inflater->count)
+        return damaged(error);
     for (size_t plane = 0; plane < planes; plane++)
         SF_TRY(skip(inflater, &inflater->lanes[plane], first - inflater->next, error));
     inflater->next = first + count;
@@ -120,14 +129,18 @@ sf_status sf_inflater_read(sf_inflater *inflater, uint64_t first, size_t count, 
         part = sf_min(count, OUTPUT_BYTES / planes);
         for (size_t plane = 0; plane < planes; plane++)
             SF_TRY(take(inflater, &inflater->lanes[plane], inflater->output + plane * part, part, error));
-        SF_KERNELS(sf_chunk_kernels, inflater->isa)->unshuffle(inflater->output, part, planes, part, elements);
+        SF_KERNELS(sf_byte_kernels, inflater->isa)->unshuffle(inflater->output, part, planes, part, elements);
     }
     return SF_OK;
 }
 
 sf_status sf_inflater_finish(sf_inflater *inflater, sf_error *error) {
-    if (inflater->planes > 1)
-        return SF_OK;
-    SF_TRY(sf_inflater_read(inflater, inflater->count, 0, inflater->output, error));
-    return require_end(inflater, inflater->lanes, error);
+    lane *only = inflater->lanes;
+    while (inflater->planes == 1 && !only->ended) {
+        SF_TRY(decode(inflater, only, inflater->output, OUTPUT_BYTES, error));
+        if (only->stream.total_out > inflater->count)
+            return damaged(error);
+    }
+    inflater->next = inflater->count;
+    return SF_OK;
 }

@@ -1,5 +1,5 @@
 /* The vector kernels of every instruction set against plain loops. */
-#include "io/kernels/chunk.h"
+#include "io/codec/kernels/bytes.h"
 #include "io/kernels/load.h"
 #include "io/kernels/screen.h"
 #include "sketches/base/random.h"
@@ -153,7 +153,7 @@ SF_TEST(unshuffling_any_element_size) {
     for (size_t size = 1, count = 333; size <= 41; size++) {
         uint8_t *planes = random_bytes(&random, size * count, NULL), *elements = malloc(size * count);
         for (sf_isa isa = 0; isa <= sf_isa_best(); isa++) {
-            SF_KERNELS(sf_chunk_kernels, isa)->unshuffle(planes, count, size, count, memset(elements, 0, size * count));
+            SF_KERNELS(sf_byte_kernels, isa)->unshuffle(planes, count, size, count, memset(elements, 0, size * count));
             size_t right = 0;
             for (size_t i = 0; i < size * count; i++)
                 right += elements[i] == planes[i % size * count + i / size];

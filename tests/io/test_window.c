@@ -10,6 +10,7 @@
 enum { SIZE = 12 << 20, LONG_PART = 200000 };
 
 static uint8_t contents[SIZE];
+static sf_part last;
 
 static sf_window window_on_new_file(const char *maps) {
     sf_random random = {1};
@@ -23,6 +24,8 @@ static sf_window window_on_new_file(const char *maps) {
 }
 
 static void finish(sf_window *window) {
+    sf_stretch_release(last.stretch);
+    last = (sf_part){0};
     sf_window_close(window);
     close(window->file);
     unsetenv("SKETCHFOLD_MMAP");
@@ -30,10 +33,10 @@ static void finish(sf_window *window) {
 
 /* Returns the length of the stretch that the part came in. */
 static size_t check_part(sf_window *window, uint64_t offset, size_t length) {
-    const uint8_t *bytes;
-    SF_CHECK_OK(sf_window_show(window, offset, length, &bytes, &error));
-    SF_CHECK(memcmp(bytes, contents + offset, length) == 0);
-    return window->shown->length;
+    sf_stretch_release(last.stretch);
+    SF_CHECK_OK(sf_window_show(window, offset, length, &last, &error));
+    SF_CHECK(memcmp(last.bytes, contents + offset, length) == 0);
+    return last.stretch->length;
 }
 
 SF_TEST(parts_in_any_order_are_right_and_a_held_one_lasts) {
@@ -44,7 +47,7 @@ SF_TEST(parts_in_any_order_are_right_and_a_held_one_lasts) {
         for (uint64_t offset = 0, length = 1; offset + length <= SIZE; offset += length) {
             length = sf_min(1 + sf_random_below(&random, way < 2 ? 3000 : 2 * LONG_PART), sf_max(SIZE - offset, 1));
             check_part(&window, sf_random_below(&random, 20) ? sf_min(offset, SIZE - length) : offset / 2, length);
-            held = held || offset < SIZE / 4 ? held : sf_stretch_hold(window.shown);
+            held = held || offset < SIZE / 4 ? held : sf_stretch_hold(last.stretch);
         }
         SF_CHECK(held && memcmp(held->bytes, contents + held->offset, held->length) == 0);
         SF_CHECK(window.has_mapped == (way == 3));
@@ -71,7 +74,7 @@ SF_TEST(a_file_that_shrinks_under_a_mapping_is_an_error) {
     for (; !window.has_mapped; offset += LONG_PART)
         check_part(&window, offset, LONG_PART);
     SF_CHECK(ftruncate(window.file, (off_t)offset - LONG_PART) == 0);
-    SF_CHECK(((const volatile uint8_t *)window.shown->bytes)[LONG_PART - 1] == 0);
+    SF_CHECK(((const volatile uint8_t *)last.stretch->bytes)[LONG_PART - 1] == 0);
     SF_CHECK_FAILS(sf_window_confirm(&window, &error), "shrank");
     finish(&window);
 }

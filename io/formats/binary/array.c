@@ -39,7 +39,7 @@ static sf_status read_lines(const array *own, const sf_box *tile, uint8_t *lines
         uint64_t offset = own->extent.offset, length = box.extent[cut] * strides[cut];
         for (int axis = 0; axis <= cut; axis++)
             offset += point[axis] * strides[axis];
-        SF_TRY(sf_read_at(own->extent.file, offset, lines, length, error));
+        SF_TRY(sf_read_at(own->extent.window.file, offset, lines, length, error));
         lines += length;
     } while (sf_box_step(cut, &box, NULL, point));
     return SF_OK;
@@ -85,6 +85,7 @@ static sf_status survey(sf_dataset *dataset, sf_survey *found, sf_error *error) 
 
 static void close_array(sf_dataset *dataset) {
     sf_buffer_free(&((array *)dataset)->lines);
+    sf_extent_end(&((array *)dataset)->extent);
     free(dataset);
 }
 
@@ -102,7 +103,7 @@ static sf_status tile_fortran(sf_dataset *dataset, sf_error *error) {
 static sf_status place_array(array *own, const sf_array_header *header, int file, uint64_t offset, sf_error *error) {
     sf_dataset *dataset = &own->dataset;
     SF_TRY(sf_tiling_start(&dataset->tiling, header->rank, header->shape, error));
-    SF_TRY(sf_extent_start(&own->extent, file, offset, dataset, error));
+    SF_TRY(sf_extent_start(&own->extent, file, offset, 0, dataset, error));
     int long_axes = 0;
     for (int axis = 0; axis < header->rank; axis++)
         long_axes += header->shape[axis] > 1;

@@ -77,9 +77,8 @@ static bool describe(type_code code, sf_record_field *field) {
         field->layout = sf_layout_integer(code.kind == 'i', code.size, code.big_endian);
         field->is_boolean = code.kind == 'b';
     } else if (code.kind == 'f' && ((is_word && code.size > 1) || code.size == 12 || code.size == 16)) {
-        field->layout = code.size == 12 || (code.size == 16 && !code.big_endian)
-                            ? sf_layout_long_double(code.size)
-                            : sf_layout_float(code.size, code.big_endian);
+        field->layout = code.size > 8 ? sf_layout_long_double(code.size) : sf_layout_float(code.size, false);
+        field->layout.big_endian = code.big_endian;
     } else if (strchr("Mm", code.kind) && code.size == 8) {
         field->layout = sf_layout_integer(true, 8, code.big_endian);
         snprintf(field->unit.text, sizeof field->unit.text, "%s64%s", code.kind == 'M' ? "datetime" : "timedelta",

@@ -2,7 +2,7 @@
  *
  *   node   "TREE", u8 1, u8 level, u16 entries, 2 x u64 siblings, then the entries
  *   entry  u32 size, u32 skipped filters, (rank + 1) x u64 origin, u64 address of a node or, at level 0, a chunk */
-#include "io/formats/hdf5/directory.h"
+#include "io/formats/hdf5/chunk_index.h"
 
 #include "sketches/base/numbers.h"
 #include "sketches/base/value.h"
@@ -24,7 +24,7 @@ typedef struct {
 } node;
 
 typedef struct {
-    sf_h5_directory base;
+    sf_h5_index base;
     uint64_t root;
     int depth; /* of the leaf last reached */
     size_t entry_size;
@@ -47,11 +47,23 @@ static int compare_origins(const btree *tree, const sf_bits *entry, const sf_bit
     return SF_COMPARE(entry[1 + axis], origin[axis]);
 }
 
-/* The tree has no checksums, so its order is the only sign of damage. */
+static bool lies_on_grid(const btree *tree, const sf_bits *entry) {
+    for (int axis = 0; axis < tree->base.rank; axis++) {
+        const uint64_t start = entry[1 + axis], length = tree->base.shape[axis];
+        if (start >= tree->base.limits[axis] || (sf_is_power_of_two(length) ? start & (length - 1) : start % length))
+            return false;
+    }
+    return true;
+}
+
+/* The tree has no checksums, so its order and its origins are the only signs of damage. A damaged origin would leave a
+ * chunk unfound, and so fill its place. */
 static bool is_sound(const btree *tree, const node *in, const node *parent) {
     bool sound =
         !parent || (in->level == parent->level - 1 && in->count &&
                     compare_origins(tree, entry_at(tree, in, 0), entry_at(tree, parent, parent->entry) + 1) >= 0);
+    for (size_t i = 0; sound && i < in->count; i++)
+        sound = lies_on_grid(tree, entry_at(tree, in, i));
     for (size_t i = 1; sound && i < in->count; i++)
         sound = compare_origins(tree, entry_at(tree, in, i - 1), entry_at(tree, in, i) + 1) < 0;
     if (sound && parent && parent->entry + 1 < parent->count)
@@ -113,9 +125,9 @@ static sf_status descend_to(btree *tree, const uint64_t *origin, bool *found, sf
     }
 }
 
-static sf_status find(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk *chunk, sf_error *error) {
+static sf_status find(sf_h5_index *base, const uint64_t *origin, sf_chunk *chunk, sf_error *error) {
     btree *tree = (btree *)base;
-    *chunk = (sf_h5_chunk){0};
+    *chunk = (sf_chunk){0};
     bool found = step_to(tree, origin);
     if (!found)
         SF_TRY(descend_to(tree, origin, &found, error));
@@ -123,11 +135,11 @@ static sf_status find(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk
         return SF_OK;
     const sf_bits *entry = entry_at(tree, &tree->path[tree->depth], tree->path[tree->depth].entry);
     const uint64_t address = child_of(tree, entry);
-    *chunk = (sf_h5_chunk){(uint32_t)*entry, base->user_block + address, (uint32_t)(*entry >> 32)};
+    *chunk = (sf_chunk){(uint32_t)*entry, base->user_block + address, (uint32_t)(*entry >> 32)};
     return chunk->size && sf_h5_lies_in_file(base, address, chunk->size) ? SF_OK : sf_h5_damaged_index(error);
 }
 
-static size_t count_adjoining(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk found, size_t most) {
+static size_t count_adjoining(sf_h5_index *base, const uint64_t *origin, sf_chunk found, size_t most) {
     btree *tree = (btree *)base;
     node *leaf = &tree->path[tree->depth];
     size_t count = 0;
@@ -141,7 +153,7 @@ static size_t count_adjoining(sf_h5_directory *base, const uint64_t *origin, sf_
     return count;
 }
 
-static uint64_t next(sf_h5_directory *base, const uint64_t *origin) {
+static uint64_t next(sf_h5_index *base, const uint64_t *origin) {
     const btree *tree = (btree *)base;
     for (int depth = tree->depth; depth >= 0; depth--) {
         const node *in = &tree->path[depth];
@@ -170,21 +182,19 @@ static sf_status sum_below(btree *tree, int depth, uint64_t address, uint64_t ti
     return *count <= tree->base.window->file_size ? SF_OK : sf_h5_damaged_index(error);
 }
 
-static sf_status sum(sf_h5_directory *base, uint64_t *count, uint64_t *bytes, sf_error *error) {
+static sf_status sum(sf_h5_index *base, uint64_t *count, uint64_t *bytes, sf_error *error) {
     return sum_below((btree *)base, 0, ((btree *)base)->root, 1, count, bytes, error);
 }
 
-static void close_tree(sf_h5_directory *base) {
+static void close_tree(sf_h5_index *base) {
     for (size_t i = 0; i < MOST_LEVELS; i++)
         sf_buffer_free(&((btree *)base)->path[i].bytes);
     free(base);
 }
 
-/* The layout goes on with u8 rank + 1, and the address of the root node. */
-sf_h5_directory *sf_h5_btree_open(const sf_h5_directory *common, sf_cursor layout) {
-    static const sf_h5_directory_methods methods = {find, count_adjoining, next, sum, close_tree};
-    const uint64_t root = sf_get_u8(&layout) == common->rank + 1 ? sf_get_u64(&layout) : 0;
-    btree *tree = root && root != HADDR_UNDEF ? malloc(sizeof *tree) : NULL;
+sf_h5_index *sf_h5_btree1_open(const sf_h5_index *common, uint64_t root) {
+    static const sf_h5_index_methods methods = {find, count_adjoining, next, sum, close_tree};
+    btree *tree = malloc(sizeof *tree);
     if (!tree)
         return NULL;
     *tree = (btree){.base = *common, .root = root, .entry_size = 8 * ((size_t)common->rank + 3)};

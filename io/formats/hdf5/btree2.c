@@ -7,7 +7,7 @@
  *   record   an entry, then for each axis u64 the number of chunks before it
  *   pointer  address, the child's records, and unless that is a leaf, the records in and below it. Each count is as
  *            wide as its greatest possible value needs */
-#include "io/formats/hdf5/latest.h"
+#include "io/formats/hdf5/chunk_records.h"
 #include "sketches/base/numbers.h"
 #include "sketches/base/value.h"
 
@@ -20,7 +20,7 @@ typedef struct {
 } subtree;
 
 typedef struct {
-    sf_h5_directory base;
+    sf_h5_index base;
     sf_h5_entry_form form;
     subtree root;
     size_t depth, record_size, own_width, all_width[MOST_LEVELS];
@@ -30,20 +30,20 @@ typedef struct {
     const uint8_t *records;
     uint64_t first, end;
     uint64_t place; /* of the first record at or after the chunk last wanted */
-} counted_tree;
+} btree2;
 
-static size_t pointer_size(const counted_tree *tree, size_t level) {
+static size_t pointer_size(const btree2 *tree, size_t level) {
     return level ? 8 + tree->own_width + tree->all_width[level - 1] : 0;
 }
 
-static subtree child_at(const counted_tree *tree, size_t level, const uint8_t *pointer) {
+static subtree child_at(const btree2 *tree, size_t level, const uint8_t *pointer) {
     const uint64_t own = sf_h5_number_before(pointer + 8 + tree->own_width, tree->own_width);
     return (subtree){sf_word_at(pointer), own,
                      level > 1 ? sf_h5_number_before(pointer + pointer_size(tree, level), tree->all_width[level - 1])
                                : own};
 }
 
-static sf_status turn_below(counted_tree *tree, size_t level, subtree node, uint64_t first, uint64_t number,
+static sf_status turn_below(btree2 *tree, size_t level, subtree node, uint64_t first, uint64_t number,
                             sf_error *error) {
     const size_t record_bytes = node.own * tree->record_size, step = pointer_size(tree, level);
     SF_TRY(sf_h5_read_block(&tree->base, level ? "BTIN" : "BTLF", node.address,
@@ -66,7 +66,7 @@ static sf_status turn_below(counted_tree *tree, size_t level, subtree node, uint
     return SF_OK;
 }
 
-static inline sf_status find_record(counted_tree *tree, uint64_t number, const uint8_t **record, sf_error *error) {
+static inline sf_status find_record(btree2 *tree, uint64_t number, const uint8_t **record, sf_error *error) {
     if (number < tree->first || number >= tree->end) {
         tree->end = 0;
         SF_TRY(turn_below(tree, tree->depth, tree->root, 0, number, error));
@@ -75,11 +75,11 @@ static inline sf_status find_record(counted_tree *tree, uint64_t number, const u
     return SF_OK;
 }
 
-static uint64_t start_of(const counted_tree *tree, const uint8_t *record, int axis) {
+static uint64_t start_of(const btree2 *tree, const uint8_t *record, int axis) {
     return sf_word_at(record + tree->form.size + 8 * (size_t)axis) * tree->base.shape[axis];
 }
 
-static int compare_origins(const counted_tree *tree, const uint8_t *record, const uint64_t *origin) {
+static int compare_origins(const btree2 *tree, const uint8_t *record, const uint64_t *origin) {
     int axis = 0;
     while (axis < tree->base.rank - 1 && start_of(tree, record, axis) == origin[axis])
         axis++;
@@ -87,9 +87,9 @@ static int compare_origins(const counted_tree *tree, const uint8_t *record, cons
 }
 
 /* Chunks are mostly wanted in their order, so the search starts after the last one, with strides that double. */
-static sf_status find(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk *chunk, sf_error *error) {
-    counted_tree *tree = (counted_tree *)base;
-    *chunk = (sf_h5_chunk){0};
+static sf_status find(sf_h5_index *base, const uint64_t *origin, sf_chunk *chunk, sf_error *error) {
+    btree2 *tree = (btree2 *)base;
+    *chunk = (sf_chunk){0};
     uint64_t low = 0, high = tree->root.all, tried = sf_min(tree->place + 1, high - 1);
     for (uint64_t stride = 1; low < high; stride = sf_min(2 * stride, tree->root.all)) {
         const uint8_t *record;
@@ -111,8 +111,8 @@ static sf_status find(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk
     return SF_OK;
 }
 
-static size_t count_adjoining(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk found, size_t most) {
-    counted_tree *tree = (counted_tree *)base;
+static size_t count_adjoining(sf_h5_index *base, const uint64_t *origin, sf_chunk found, size_t most) {
+    btree2 *tree = (btree2 *)base;
     const uint8_t *record = tree->records + (tree->place - tree->first) * tree->record_size;
     most = tree->form.is_filtered ? 0 : sf_min(most, tree->end - tree->place - 1);
     size_t count = 0;
@@ -127,8 +127,8 @@ static size_t count_adjoining(sf_h5_directory *base, const uint64_t *origin, sf_
     return count;
 }
 
-static uint64_t next(sf_h5_directory *base, const uint64_t *origin) {
-    counted_tree *tree = (counted_tree *)base;
+static uint64_t next(sf_h5_index *base, const uint64_t *origin) {
+    btree2 *tree = (btree2 *)base;
     const uint8_t *record;
     sf_error ignored; // Reading the chunk will meet it again.
     if (tree->place == tree->root.all)
@@ -136,12 +136,12 @@ static uint64_t next(sf_h5_directory *base, const uint64_t *origin) {
     return find_record(tree, tree->place, &record, &ignored) == SF_OK ? start_of(tree, record, 0) : *origin;
 }
 
-static sf_status sum(sf_h5_directory *base, uint64_t *count, uint64_t *bytes, sf_error *error) {
-    counted_tree *tree = (counted_tree *)base;
+static sf_status sum(sf_h5_index *base, uint64_t *count, uint64_t *bytes, sf_error *error) {
+    btree2 *tree = (btree2 *)base;
     const uint64_t all = tree->root.all, step = tree->form.is_filtered ? sf_divide_up(all, SAMPLED_RECORDS) : all;
     for (uint64_t number = 0; number < all; number += step) {
         const uint8_t *record;
-        sf_h5_chunk chunk = {0};
+        sf_chunk chunk = {0};
         SF_TRY(find_record(tree, number, &record, error));
         SF_TRY(sf_h5_read_entry(base, tree->form, record, &chunk, error));
         *bytes += sf_min(step, all - number) * chunk.size;
@@ -150,9 +150,9 @@ static sf_status sum(sf_h5_directory *base, uint64_t *count, uint64_t *bytes, sf
     return SF_OK;
 }
 
-static void close_tree(sf_h5_directory *base) {
+static void close_tree(sf_h5_index *base) {
     for (size_t i = 0; i < MOST_LEVELS; i++)
-        sf_buffer_free(&((counted_tree *)base)->path[i].bytes);
+        sf_buffer_free(&((btree2 *)base)->path[i].bytes);
     free(base);
 }
 
@@ -160,7 +160,7 @@ static size_t width_of(uint64_t greatest) {
     return (size_t)(63 - __builtin_clzll(greatest | 1)) / 8 + 1;
 }
 
-static bool find_widths(counted_tree *tree, size_t node_size) {
+static bool find_widths(btree2 *tree, size_t node_size) {
     const size_t room = node_size - SF_H5_LEAD - SF_H5_CHECKSUM;
     uint64_t most_below = room / tree->record_size;
     tree->own_width = width_of(most_below);
@@ -173,7 +173,7 @@ static bool find_widths(counted_tree *tree, size_t node_size) {
     return true;
 }
 
-static bool read_header(counted_tree *tree, uint64_t address) {
+static bool read_header(btree2 *tree, uint64_t address) {
     sf_error ignored;
     if (sf_h5_read_block(&tree->base, "BTHD", address, HEADER, tree->path, &ignored) != SF_OK)
         return false;
@@ -194,12 +194,12 @@ static bool read_header(counted_tree *tree, uint64_t address) {
            node_size >= 4 * tree->record_size && node_size <= SF_H5_LARGEST_BLOCK && find_widths(tree, node_size);
 }
 
-sf_h5_directory *sf_h5_counted_tree_open(const sf_h5_directory *common, uint64_t address, uint64_t chunk_bytes) {
-    static const sf_h5_directory_methods methods = {find, count_adjoining, next, sum, close_tree};
-    counted_tree *tree = malloc(sizeof *tree);
+sf_h5_index *sf_h5_btree2_open(const sf_h5_index *common, uint64_t address, uint64_t chunk_bytes) {
+    static const sf_h5_index_methods methods = {find, count_adjoining, next, sum, close_tree};
+    btree2 *tree = malloc(sizeof *tree);
     if (!tree)
         return NULL;
-    *tree = (counted_tree){.base = *common, .form.chunk_bytes = chunk_bytes};
+    *tree = (btree2){.base = *common, .form.chunk_bytes = chunk_bytes};
     tree->base.methods = &methods;
     if (read_header(tree, address))
         return &tree->base;

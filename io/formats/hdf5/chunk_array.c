@@ -16,7 +16,7 @@
  *
  * After the first entries come tiers that double in size, by turns in their data blocks' length and number. The index
  * block names the data blocks of the first tiers, and each later tier has a secondary block. */
-#include "io/formats/hdf5/latest.h"
+#include "io/formats/hdf5/chunk_records.h"
 #include "sketches/base/numbers.h"
 
 #include <stdlib.h>
@@ -29,7 +29,7 @@ enum {
 };
 
 typedef struct {
-    sf_h5_directory base;
+    sf_h5_index base;
     uint64_t steps[SF_MOST_AXES]; /* by how much one chunk along each axis raises an entry's number */
     sf_h5_entry_form form;
     uint64_t entry_count, root;
@@ -87,7 +87,7 @@ static sf_status turn_in_tier(chunk_array *array, uint64_t number, size_t tier, 
     const uint64_t address = sf_word_at(addresses + 8 * which), lead = BODY + array->number_bytes;
     array->first += which * entries;
     array->end = array->first + entries;
-    if (address == HADDR_UNDEF)
+    if (address == SF_H5_UNDEFINED)
         return SF_OK;
     if (entries > array->page_entries)
         return page_bits ? turn_to_page(array, number, address + lead + SF_H5_CHECKSUM, page_bits,
@@ -100,7 +100,7 @@ static sf_status turn_in_tier(chunk_array *array, uint64_t number, size_t tier, 
 
 static sf_status turn_in_secondary(chunk_array *array, uint64_t number, size_t tier, uint64_t address,
                                    sf_error *error) {
-    if (address == HADDR_UNDEF)
+    if (address == SF_H5_UNDEFINED)
         return SF_OK;
     const uint64_t blocks = blocks_in(tier), pages = (array->end - array->first) / blocks / array->page_entries;
     const uint64_t lead = BODY + array->number_bytes, bit_bytes = pages > 1 ? blocks * sf_divide_up(pages, 8) : 0;
@@ -143,8 +143,8 @@ static sf_status turn_to(chunk_array *array, uint64_t number, sf_error *error) {
     return status;
 }
 
-static sf_status find_number(chunk_array *array, uint64_t number, sf_h5_chunk *chunk, sf_error *error) {
-    *chunk = (sf_h5_chunk){0};
+static sf_status find_number(chunk_array *array, uint64_t number, sf_chunk *chunk, sf_error *error) {
+    *chunk = (sf_chunk){0};
     if (number - array->first >= array->end - array->first)
         SF_TRY(turn_to(array, number, error));
     if (!array->entries)
@@ -160,11 +160,11 @@ static uint64_t number_of(const chunk_array *array, const uint64_t *origin) {
     return number;
 }
 
-static sf_status find(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk *chunk, sf_error *error) {
+static sf_status find(sf_h5_index *base, const uint64_t *origin, sf_chunk *chunk, sf_error *error) {
     return find_number((chunk_array *)base, number_of((chunk_array *)base, origin), chunk, error);
 }
 
-static size_t count_adjoining(sf_h5_directory *base, const uint64_t *origin, sf_h5_chunk found, size_t most) {
+static size_t count_adjoining(sf_h5_index *base, const uint64_t *origin, sf_chunk found, size_t most) {
     const chunk_array *array = (chunk_array *)base;
     const uint64_t number = number_of(array, origin);
     const uint8_t *entry = array->entries + (number - array->first) * array->form.size;
@@ -177,8 +177,8 @@ static size_t count_adjoining(sf_h5_directory *base, const uint64_t *origin, sf_
 }
 
 /* Moves to the first written chunk from `*number` on, or past the last entry. */
-static sf_status find_written(chunk_array *array, uint64_t *number, sf_h5_chunk *chunk, sf_error *error) {
-    for (*chunk = (sf_h5_chunk){0}; *number < array->entry_count; *number = array->entries ? *number + 1 : array->end) {
+static sf_status find_written(chunk_array *array, uint64_t *number, sf_chunk *chunk, sf_error *error) {
+    for (*chunk = (sf_chunk){0}; *number < array->entry_count; *number = array->entries ? *number + 1 : array->end) {
         SF_TRY(find_number(array, *number, chunk, error));
         if (chunk->size)
             break;
@@ -186,21 +186,21 @@ static sf_status find_written(chunk_array *array, uint64_t *number, sf_h5_chunk 
     return SF_OK;
 }
 
-static uint64_t next(sf_h5_directory *base, const uint64_t *origin) {
+static uint64_t next(sf_h5_index *base, const uint64_t *origin) {
     chunk_array *array = (chunk_array *)base;
     if (array->front)
         return *origin;
     uint64_t number = number_of(array, origin);
-    sf_h5_chunk chunk;
+    sf_chunk chunk;
     sf_error ignored; // Reading the chunk will meet it again.
     const bool is_last = find_written(array, &number, &chunk, &ignored) == SF_OK && !chunk.size;
     return is_last ? UINT64_MAX : number / *array->steps * *base->shape;
 }
 
-static sf_status sum(sf_h5_directory *base, uint64_t *count, uint64_t *bytes, sf_error *error) {
+static sf_status sum(sf_h5_index *base, uint64_t *count, uint64_t *bytes, sf_error *error) {
     chunk_array *array = (chunk_array *)base;
     for (uint64_t number = 0;; number++) {
-        sf_h5_chunk chunk;
+        sf_chunk chunk;
         SF_TRY(find_written(array, &number, &chunk, error));
         if (!chunk.size)
             return SF_OK;
@@ -209,7 +209,7 @@ static sf_status sum(sf_h5_directory *base, uint64_t *count, uint64_t *bytes, sf
     }
 }
 
-static void close_array(sf_h5_directory *base) {
+static void close_array(sf_h5_index *base) {
     chunk_array *array = (chunk_array *)base;
     sf_buffer_free(&array->top.bytes);
     sf_buffer_free(&array->secondary.bytes);
@@ -249,22 +249,19 @@ static bool read_header(chunk_array *array, uint64_t address) {
     array->entry_count = sf_get_u64(&in);
     sf_get_bytes(&in, array->is_fixed ? 0 : 8);
     array->root = sf_get_u64(&in);
-    return page_bits <= MOST_PAGE_BITS && array->root != HADDR_UNDEF &&
+    return page_bits <= MOST_PAGE_BITS && array->root != SF_H5_UNDEFINED &&
            array->entry_count / array->page_entries <= SF_H5_LARGEST_BLOCK && sf_h5_is_usual_entry(array->form);
 }
 
-static bool find_steps(chunk_array *array, hid_t dataset) {
-    SF_H5_SCOPED space = H5Dget_space(dataset);
-    hsize_t most[H5S_MAX_RANK];
-    if (H5Sget_simple_extent_dims(space, NULL, most) != array->base.rank)
-        return false;
+static bool find_steps(chunk_array *array) {
+    const uint64_t *most = array->base.limits;
     for (int axis = 0; axis < array->base.rank; axis++)
-        array->front = most[axis] == H5S_UNLIMITED ? axis : array->front;
+        array->front = most[axis] == SF_H5_UNDEFINED ? axis : array->front;
     uint64_t step = 1;
     for (int axis = array->base.rank - 1; axis >= 0; axis--) {
         array->steps[axis] = step;
         if (axis != array->front &&
-            (!most[axis] || most[axis] == H5S_UNLIMITED ||
+            (!most[axis] || most[axis] == SF_H5_UNDEFINED ||
              __builtin_mul_overflow(step, sf_divide_up(most[axis], array->base.shape[axis]), &step)))
             return false;
     }
@@ -272,15 +269,14 @@ static bool find_steps(chunk_array *array, hid_t dataset) {
     return !array->front || step <= LONGEST_LEAP;
 }
 
-sf_h5_directory *sf_h5_chunk_array_open(const sf_h5_directory *common, uint64_t address, uint64_t chunk_bytes,
-                                        bool is_fixed, hid_t dataset) {
-    static const sf_h5_directory_methods methods = {find, count_adjoining, next, sum, close_array};
+sf_h5_index *sf_h5_chunk_array_open(const sf_h5_index *common, uint64_t address, uint64_t chunk_bytes, bool is_fixed) {
+    static const sf_h5_index_methods methods = {find, count_adjoining, next, sum, close_array};
     chunk_array *array = malloc(sizeof *array);
     if (!array)
         return NULL;
     *array = (chunk_array){.base = *common, .form.chunk_bytes = chunk_bytes, .is_fixed = is_fixed};
     array->base.methods = &methods;
-    if (find_steps(array, dataset) && read_header(array, address))
+    if (find_steps(array) && read_header(array, address))
         return &array->base;
     close_array(&array->base);
     return NULL;

@@ -1,45 +1,61 @@
-/* Which chunks of a dataset are stored, and their stored bytes: from its directory if that can be read, or else
- * through the library. A chunk is named by its origin. */
+/* The index that says where a dataset's chunks are. The kinds in use are read directly, since the library takes over a
+ * microsecond to find each chunk, and tells where it lies only by going through all of them. For any other, the same
+ * methods ask the library.
+ *
+ * Layouts are from the HDF5 file format specification, with addresses and lengths of 8 bytes. */
 #ifndef SF_HDF5_CHUNK_INDEX_H
 #define SF_HDF5_CHUNK_INDEX_H
 
-#include "io/formats/hdf5/dataset.h"
-#include "io/formats/hdf5/directory.h"
+#include "io/array/chunks.h"
+#include "io/array/window.h"
 
+#define SF_H5_UNDEFINED UINT64_MAX /* an address, or the limit of an axis */
+
+typedef struct sf_h5_index sf_h5_index;
+
+/* A chunk is named by its origin. */
 typedef struct {
-    const sf_h5_dataset *dataset;
-    uint64_t shape[SF_MOST_AXES]; /* of a chunk */
-    double count;                 /* of chunks, written or not */
-    sf_h5_directory *directory;
+    sf_status (*find)(sf_h5_index *index, const uint64_t *origin, sf_chunk *chunk, sf_error *error);
+    /* As in sf_chunk_methods. */
+    size_t (*count_adjoining)(sf_h5_index *index, const uint64_t *origin, sf_chunk found, size_t most);
+    /* After a chunk was not found: a place on the first axis, at or before that of the next one that is written. */
+    uint64_t (*next)(sf_h5_index *index, const uint64_t *origin);
+    /* Adds about how many chunks are written, and their sizes. The count is 0 only if there is none. */
+    sf_status (*sum)(sf_h5_index *index, uint64_t *count, uint64_t *bytes, sf_error *error);
+    void (*close)(sf_h5_index *index);
+} sf_h5_index_methods;
 
-    bool is_sparse;
-    bool listed; /* without a directory: `starts` has, sorted, where each written chunk starts on the first axis */
-    uint64_t *starts;
-    size_t start_count;
-} sf_h5_chunk_index;
+/* Each kind of index starts with this. What it points to is borrowed. */
+struct sf_h5_index {
+    const sf_h5_index_methods *methods;
+    sf_window *window;
+    uint64_t user_block; /* addresses count from its end */
+    int rank;
+    const uint64_t *shape;  /* of a chunk */
+    const uint64_t *limits; /* that the dataset may grow to */
+    size_t element_size;    /* or 0 if it is not known */
+};
 
-/* The chunk's shape, if the creation properties have one of this rank. */
-bool sf_h5_chunk_shape(hid_t creation, int rank, uint64_t *shape);
+/* Takes an index without methods, and the address of the dataset's object header. Leaves NULL if the index is of a kind
+ * that only the library reads, or absent. */
+sf_status sf_h5_index_open(const sf_h5_index *common, uint64_t address, sf_h5_index **opened, sf_error *error);
 
-/* The index starts zeroed, and must be freed also after a failure. */
-sf_status sf_h5_index_start(sf_h5_chunk_index *index, sf_h5_dataset *dataset, sf_error *error);
-void sf_h5_index_free(sf_h5_chunk_index *index);
+/* The kinds, from the address of their root or header. Whatever is unusual gives NULL. */
+sf_h5_index *sf_h5_btree1_open(const sf_h5_index *common, uint64_t root);
+sf_h5_index *sf_h5_btree2_open(const sf_h5_index *common, uint64_t address, uint64_t chunk_bytes);
+sf_h5_index *sf_h5_chunk_array_open(const sf_h5_index *common, uint64_t address, uint64_t chunk_bytes, bool is_fixed);
 
-/* About how many chunks are written, and their sizes. */
-sf_status sf_h5_index_sum(sf_h5_chunk_index *index, uint64_t *count, uint64_t *bytes, sf_error *error);
-sf_status sf_h5_index_find(sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk, sf_error *error);
+static inline sf_status sf_h5_damaged_index(sf_error *error) {
+    return sf_fail(error, "the index of its chunks is damaged");
+}
 
-/* Tries to learn a found chunk's offset, in a time that grows with the number of chunks. */
-void sf_h5_index_locate(const sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk);
+static inline bool sf_h5_lies_in_file(const sf_h5_index *index, uint64_t address, uint64_t length) {
+    uint64_t room = index->window->file_size - index->user_block;
+    return address && address <= room && length <= room - address;
+}
 
-/* Reads a found chunk that is not taken through the window. */
-sf_status sf_h5_index_read(const sf_h5_chunk_index *index, const uint64_t *origin, sf_h5_chunk *chunk, uint8_t *room,
+/* Replaces `bytes` by those at an address. */
+sf_status sf_h5_read_bytes(const sf_h5_index *index, uint64_t address, uint64_t length, sf_buffer *bytes,
                            sf_error *error);
-
-/* Says that an unwritten chunk was met, so that it is worth preparing to skip others. */
-sf_status sf_h5_index_note_gap(sf_h5_chunk_index *index, sf_error *error);
-
-/* A place on the first axis, at or before that of the first written chunk that reaches past `from`. */
-uint64_t sf_h5_index_next_written(sf_h5_chunk_index *index, uint64_t from);
 
 #endif

@@ -6,6 +6,7 @@
 #include "io/formats/hdf5/heap.h"
 #include "io/formats/hdf5/types.h"
 #include "io/formats/hdf5/virtual.h"
+#include "io/reading.h"
 
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@ static sf_status read_with(const sf_h5_dataset *dataset, hid_t from, hid_t memor
                            sf_h5_arena *arena, sf_error *error) {
     SF_H5_SCOPED transfer = dataset->varies ? sf_h5_arena_transfer(arena) : H5P_DEFAULT;
     if (H5Dread(from, dataset->type, memory_space, file_space, transfer, bytes) < 0)
-        return sf_fail(error, "its data is damaged, or cannot be read: %s", sf_h5_why().text);
+        return sf_h5_fail("its data is damaged, or cannot be read", error);
     return SF_OK;
 }
 
@@ -68,8 +69,8 @@ sf_status sf_h5_find_fill(sf_h5_dataset *dataset, const uint64_t *point, sf_erro
     return read_with(dataset, dataset->id, memory, dataset->space, dataset->fill, &dataset->fill_arena, error);
 }
 
-static sf_status fetch(sf_dataset *base, uint64_t position, sf_piece *piece, sf_error *error) {
-    sf_h5_dataset *dataset = (sf_h5_dataset *)base;
+static sf_status fetch_piece(sf_h5_dataset *dataset, uint64_t position, sf_piece *piece, sf_error *error) {
+    sf_dataset *base = &dataset->base;
     if (base->flat)
         return sf_extent_fetch(&dataset->extent, position, piece, error);
     if (dataset->chunks)
@@ -85,8 +86,16 @@ static sf_status fetch(sf_dataset *base, uint64_t position, sf_piece *piece, sf_
     return (dataset->mappings ? sf_h5_virtual_read : sf_h5_read_box)(dataset, &box, piece, error);
 }
 
+static sf_status fetch(sf_dataset *base, uint64_t position, sf_piece *piece, sf_error *error) {
+    sf_h5_dataset *dataset = (sf_h5_dataset *)base;
+    const char *outer = sf_reading_begin(dataset->input->path);
+    return sf_reading_end(outer, fetch_piece(dataset, position, piece, error), error);
+}
+
 static sf_status confirm(sf_dataset *base, sf_error *error) {
     const sf_h5_dataset *dataset = (sf_h5_dataset *)base;
+    if (dataset->heap)
+        SF_TRY(sf_window_confirm(&dataset->heap->window, error));
     return base->flat ? sf_extent_confirm(&dataset->extent, error) : sf_window_confirm(&dataset->window, error);
 }
 
@@ -109,7 +118,8 @@ static void close_dataset(sf_dataset *base) {
     sf_h5_dataset *dataset = (sf_h5_dataset *)base;
     sf_h5_chunks_close(dataset->chunks);
     sf_h5_virtual_close(dataset->mappings);
-    free(dataset->heap);
+    sf_h5_heap_close(dataset->heap);
+    sf_extent_end(&dataset->extent);
     sf_window_close(&dataset->window);
     sf_h5_arena_empty(&dataset->fill_arena);
     free(dataset->fill);
@@ -121,16 +131,21 @@ static void close_dataset(sf_dataset *base) {
 }
 
 static sf_status read_shape(sf_h5_dataset *dataset, sf_error *error) {
-    hsize_t dims[H5S_MAX_RANK] = {0};
+    hsize_t dims[H5S_MAX_RANK] = {0}, limits[H5S_MAX_RANK] = {0};
     uint64_t shape[SF_MOST_AXES];
-    int rank = H5Sget_simple_extent_dims(dataset->space, dims, NULL);
+    int rank = H5Sget_simple_extent_dims(dataset->space, dims, limits);
     SF_TRY(sf_h5_check(rank, "read its shape", error));
     if (H5Sget_simple_extent_type(dataset->space) == H5S_NULL)
         rank = 1;
-    for (int axis = 0; axis < rank; axis++)
+    for (int axis = 0; axis < rank; axis++) {
         shape[axis] = dims[axis];
-    const bool grows = dataset->is_swmr || dataset->layout == H5D_VIRTUAL;
-    SF_TRY(sf_snapshot_pin_shape(&dataset->input->snapshot, dataset->place.identity, grows, rank, shape, error));
+        dataset->limits[axis] = limits[axis];
+        if (dims[axis] > limits[axis])
+            return sf_fail(error, "it is damaged: its shape is greater than the greatest that it may have");
+    }
+    bool grows = sf_h5_is_swmr(dataset->place.descriptor) || dataset->layout == H5D_VIRTUAL;
+    SF_TRY(sf_snapshot_pin_shape(&dataset->input->snapshot, dataset->place.identity, &grows, rank, shape, error));
+    dataset->is_swmr = grows && dataset->layout != H5D_VIRTUAL;
     return sf_tiling_start(&dataset->base.tiling, rank, shape, error);
 }
 
@@ -143,7 +158,6 @@ static sf_status inspect(sf_h5_dataset *dataset, sf_error *error) {
     dataset->window = (sf_window){.file = dataset->place.descriptor, .file_size = dataset->place.file_size};
     SF_TRY(
         sf_h5_note_files(dataset->id, dataset->creation, dataset->place.descriptor, &dataset->input->snapshot, error));
-    dataset->is_swmr = sf_h5_is_swmr(dataset->place.descriptor);
     dataset->base.identity = dataset->place.identity;
     dataset->base.element_size = H5Tget_size(dataset->type);
     dataset->varies = sf_h5_type_varies(dataset->type);
@@ -154,12 +168,18 @@ static sf_status inspect(sf_h5_dataset *dataset, sf_error *error) {
 
 sf_status sf_h5_make_flat(sf_h5_dataset *dataset, uint64_t offset, sf_error *error) {
     dataset->base.flat = true;
-    return sf_extent_start(&dataset->extent, dataset->place.descriptor, offset, &dataset->base, error);
+    return sf_extent_start(&dataset->extent, dataset->place.descriptor, offset, 0, &dataset->base, error);
 }
 
 sf_status sf_h5_tile_in_slices(sf_h5_dataset *dataset, const uint64_t *unit, sf_error *error) {
     uint64_t bytes = dataset->varies && !dataset->heap ? VARYING_TILE_BYTES : TILE_BYTES;
     return sf_tiling_slice(&dataset->base.tiling, unit, bytes / dataset->base.element_size + 1, error);
+}
+
+static sf_status check_storage(const sf_h5_dataset *dataset, uint64_t stored, sf_error *error) {
+    return stored / dataset->base.element_size == dataset->base.tiling.elements
+               ? SF_OK
+               : sf_fail(error, "it is damaged: its storage does not have the size of its shape");
 }
 
 static sf_status choose_way(sf_h5_dataset *dataset, hid_t location, const char *name, sf_error *error) {
@@ -177,10 +197,12 @@ static sf_status choose_way(sf_h5_dataset *dataset, hid_t location, const char *
         if (dataset->unwritten)
             return SF_OK;
         SF_TRY(sf_h5_heap_try(dataset, error));
-        if ((!dataset->varies || dataset->heap) && stored / dataset->base.element_size < dataset->base.tiling.elements)
-            return sf_fail(error, "it is damaged: its storage is smaller than its shape");
-        if (!dataset->varies || dataset->heap)
+        if (!dataset->varies || dataset->heap) {
+            SF_TRY(check_storage(dataset, stored, error));
             return sf_h5_make_flat(dataset, H5Dget_offset(dataset->id), error);
+        }
+    } else if (!dataset->varies) {
+        SF_TRY(check_storage(dataset, H5Dget_storage_size(dataset->id), error));
     }
     return sf_h5_tile_in_slices(dataset, dataset->base.tiling.dims, error);
 }

@@ -14,13 +14,14 @@ typedef struct {
     hid_t id, type, space, creation;
     sf_h5_place place;
     H5D_layout_t layout;
-    bool varies;  /* elements in memory are not those in the file */
-    bool is_swmr; /* a writer may be adding to it */
+    uint64_t limits[SF_MOST_AXES]; /* that it may grow to; UINT64_MAX for none */
+    bool varies;                   /* elements in memory are not those in the file */
+    bool is_swmr;                  /* a writer may be adding to it */
     sf_h5_pipeline filters;
 
     sf_extent extent;               /* if `base.flat` */
     struct sf_h5_chunks *chunks;    /* if chunked */
-    sf_window window;               /* likewise */
+    sf_window window;               /* for its chunks */
     struct sf_h5_virtual *mappings; /* if virtual */
     struct sf_h5_heap *heap;        /* if its variable strings are left as the handles that the file has */
     bool unwritten;                 /* it has no storage at all */

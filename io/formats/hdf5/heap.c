@@ -12,7 +12,6 @@
 #include <stdlib.h>
 
 enum {
-    HANDLE_BYTES = 16,
     HEADER_BYTES = 16,
     LEAST_COLLECTION = 4096,
     /* The library fills gaps in up to 16 earlier collections, so a column's strings go back and forth between some. */
@@ -22,15 +21,10 @@ enum {
     AHEAD = 4096,
 };
 
-struct sf_h5_heap {
-    sf_h5_place place;
-    uint64_t base;
-    uint64_t *bytes_read;
-};
-
 typedef struct {
     uint64_t address, last_use;
-    sf_buffer bytes;
+    sf_part part;
+    size_t length;
     size_t next;      /* the object after the one last taken, which is mostly the next one wanted */
     sf_buffer starts; /* made once that fails: for each index, as a u32, where its object is; 0 for none */
 } collection;
@@ -42,7 +36,7 @@ typedef struct {
 } cache;
 
 static void forget(collection *kept) {
-    sf_buffer_free(&kept->bytes);
+    sf_stretch_release(kept->part.stretch);
     sf_buffer_free(&kept->starts);
     *kept = (collection){0};
 }
@@ -68,16 +62,16 @@ static size_t object_after(size_t at, uint64_t size) {
 }
 
 static bool holds_at(const collection *kept, size_t at, uint64_t index, uint64_t size) {
-    const uint8_t *bytes = kept->bytes.bytes;
-    return at + HEADER_BYTES + size <= kept->bytes.length && number_at(bytes + at, 2) == index &&
+    const uint8_t *bytes = kept->part.bytes;
+    return at + HEADER_BYTES + size <= kept->length && number_at(bytes + at, 2) == index &&
            number_at(bytes + at + 8, 8) == size;
 }
 
 static sf_status index_objects(collection *kept, sf_error *error) {
     sf_put_u32(&kept->starts, 0);
-    for (size_t at = HEADER_BYTES; at + HEADER_BYTES <= kept->bytes.length;) {
-        uint64_t index = number_at(kept->bytes.bytes + at, 2), size = number_at(kept->bytes.bytes + at + 8, 8);
-        if (!index || size > kept->bytes.length)
+    for (size_t at = HEADER_BYTES; at + HEADER_BYTES <= kept->length;) {
+        uint64_t index = number_at(kept->part.bytes + at, 2), size = number_at(kept->part.bytes + at + 8, 8);
+        if (!index || size > kept->length)
             break;
         while (kept->starts.length <= index * sizeof(uint32_t) && !kept->starts.failed)
             sf_put_u32(&kept->starts, 0);
@@ -95,38 +89,41 @@ static sf_status move_to_object(collection *kept, uint64_t index, uint64_t size,
     return kept->next && holds_at(kept, kept->next, index, size) ? SF_OK : damaged(error);
 }
 
-static sf_status read_more(const struct sf_h5_heap *heap, uint64_t address, uint64_t size, sf_buffer *bytes,
-                           sf_error *error) {
-    size_t have = bytes->length;
-    if (address > heap->place.file_size || heap->base + address + size > heap->place.file_size)
+static sf_status show(sf_h5_heap *heap, uint64_t address, uint64_t size, collection *kept, sf_error *error) {
+    const uint64_t room = heap->window.file_size - heap->user_block;
+    sf_stretch_release(kept->part.stretch);
+    kept->part = (sf_part){0};
+    kept->length = 0;
+    if (address > room || size > room - address)
         return damaged(error);
-    uint8_t *space = sf_put_space(bytes, size - have);
-    return space ? sf_read_at(heap->place.descriptor, heap->base + address + have, space, size - have, error)
-                 : sf_out_of_memory(error);
+    SF_TRY(sf_window_show(&heap->window, heap->user_block + address, size, &kept->part, error));
+    kept->length = size;
+    return SF_OK;
 }
 
-static sf_status read_collection(const struct sf_h5_heap *heap, uint64_t address, collection *kept, sf_error *error) {
-    kept->address = kept->bytes.length = kept->starts.length = 0;
+static sf_status read_collection(sf_h5_heap *heap, uint64_t address, collection *kept, sf_error *error) {
+    kept->address = kept->starts.length = 0;
     kept->next = HEADER_BYTES;
-    SF_TRY(read_more(heap, address, LEAST_COLLECTION, &kept->bytes, error));
-    uint64_t size = number_at(kept->bytes.bytes + 8, 8);
-    if (memcmp(kept->bytes.bytes, "GCOL\1", 5) != 0 || size < LEAST_COLLECTION || size > heap->place.file_size)
+    SF_TRY(show(heap, address, LEAST_COLLECTION, kept, error));
+    const uint64_t size = number_at(kept->part.bytes + 8, 8);
+    if (memcmp(kept->part.bytes, "GCOL\1", 5) != 0 || size < LEAST_COLLECTION || size > heap->window.file_size)
         return damaged(error);
     if (size > SF_LARGEST_ELEMENT + (1 << 20))
         return sf_fail(error, "it holds a string of more than %d MiB, which is the limit", SF_LARGEST_ELEMENT >> 20);
-    SF_TRY(read_more(heap, address, size, &kept->bytes, error));
+    if (size > LEAST_COLLECTION)
+        SF_TRY(show(heap, address, size, kept, error));
     kept->address = address;
     return SF_OK;
 }
 
 /* Leaves another collection current if the block must end first, because it points into those that would have to go. */
-static sf_status turn_to(const struct sf_h5_heap *heap, cache *own, uint64_t address, sf_error *error) {
+static sf_status turn_to(sf_h5_heap *heap, cache *own, uint64_t address, sf_error *error) {
     collection *oldest = own->kept, *found = NULL;
     size_t bytes = 0;
     for (collection *kept = own->kept; !found && kept < own->kept + KEPT_COLLECTIONS; kept++) {
         found = kept->address == address ? kept : NULL;
         oldest = kept->last_use < oldest->last_use ? kept : oldest;
-        bytes += kept->bytes.capacity;
+        bytes += kept->length;
     }
     if (!found && (bytes > KEPT_BYTES ? own->uses : oldest->last_use) > own->uses_before_block)
         return SF_OK;
@@ -145,7 +142,7 @@ static size_t take_run(collection *kept, sf_elements handles, sf_text *texts, ui
         if (number_at(handle + 4, 8) != own.address || !holds_at(&own, next, number_at(handle + 12, 4), size))
             break;
         sf_prefetch_past(handle, AHEAD);
-        texts[count++] = (sf_text){(const char *)own.bytes.bytes + next + HEADER_BYTES, size};
+        texts[count++] = (sf_text){(const char *)own.part.bytes + next + HEADER_BYTES, size};
         next = object_after(next, size);
         sum += size;
     }
@@ -154,15 +151,16 @@ static size_t take_run(collection *kept, sf_elements handles, sf_text *texts, ui
     return count;
 }
 
-static sf_status take_strings(const struct sf_h5_heap *heap, cache *own, sf_elements *handles, sf_text *texts,
-                              sf_error *error) {
+static sf_status take_strings(sf_h5_heap *heap, cache *own, sf_elements *handles, sf_text *texts, sf_error *error) {
     uint64_t bytes = 0;
     size_t count = 0;
     while (count < handles->count && bytes < BLOCK_BYTES) {
         const sf_elements rest = sf_elements_after(*handles, count);
         const uint64_t size = number_at(rest.bytes, 4), address = number_at(rest.bytes + 4, 8),
                        index = number_at(rest.bytes + 12, 4);
-        if (!size || !address) {
+        if (!address) {
+            if (size)
+                return damaged(error);
             texts[count++] = (sf_text){"", 0};
             continue;
         }
@@ -181,7 +179,7 @@ static sf_status take_strings(const struct sf_h5_heap *heap, cache *own, sf_elem
     return SF_OK;
 }
 
-static sf_status find_strings(void *heap, sf_elements *handles, sf_loaded *loaded, sf_error *error) {
+sf_status sf_h5_heap_find(void *heap, sf_elements *handles, sf_loaded *loaded, sf_error *error) {
     if (!loaded->kept) {
         cache *fresh = loaded->kept = calloc(1, sizeof *fresh);
         if (!fresh)
@@ -215,25 +213,32 @@ static bool has_only_simple_strings(const sf_fields *fields) {
 }
 
 /* Where memory has a pointer, the file has a handle, and all that follows it moves along. */
-static void widen_to_handle(sf_dataset *dataset, sf_record_field *string, struct sf_h5_heap *heap) {
-    size_t growth = HANDLE_BYTES - string->layout.size;
+static void widen_to_handle(sf_dataset *dataset, sf_record_field *string, sf_h5_heap *heap) {
+    size_t growth = SF_H5_HANDLE_BYTES - string->layout.size;
     for (size_t i = 0; i < dataset->fields.count; i++)
         if (dataset->fields.items[i].offset > string->offset)
             dataset->fields.items[i].offset += growth;
     dataset->element_size += growth;
     string->layout =
-        (sf_layout){.kind = SF_STORED_ELSEWHERE, .size = HANDLE_BYTES, .find = find_strings, .context = heap};
+        (sf_layout){.kind = SF_STORED_ELSEWHERE, .size = SF_H5_HANDLE_BYTES, .find = sf_h5_heap_find, .context = heap};
+}
+
+void sf_h5_heap_close(sf_h5_heap *heap) {
+    if (heap)
+        sf_window_close(&heap->window);
+    free(heap);
 }
 
 sf_status sf_h5_heap_try(sf_h5_dataset *dataset, sf_error *error) {
     sf_dataset *base = &dataset->base;
     uint64_t user_block;
-    if (!dataset->varies || !has_only_simple_strings(&base->fields) ||
+    if (!dataset->varies || dataset->is_swmr || !has_only_simple_strings(&base->fields) ||
         !sf_h5_has_plain_addresses(dataset->id, &user_block) || !fills_with_nothing(dataset))
         return SF_OK;
     if (!(dataset->heap = malloc(sizeof *dataset->heap)))
         return sf_out_of_memory(error);
-    *dataset->heap = (struct sf_h5_heap){dataset->place, user_block, base->bytes_read};
+    *dataset->heap = (sf_h5_heap){
+        {.file = dataset->place.descriptor, .file_size = dataset->place.file_size}, user_block, base->bytes_read};
     for (size_t i = 0; i < base->fields.count; i++)
         if (base->fields.items[i].layout.kind == SF_STORED_ELSEWHERE)
             widen_to_handle(base, &base->fields.items[i], dataset->heap);

@@ -1,8 +1,10 @@
 #include "io/formats/hdf5/library.h"
 
-#include "io/formats/hdf5/pipeline.h"
+#include "io/reading.h"
 #include "sketches/base/random.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,36 +14,107 @@
 #error "HDF5 1.10.7 or later is needed"
 #endif
 
-void sf_h5_start(void) {
-    static bool started;
-    if (started)
-        return;
-    started = true;
-    // This also reaches the files behind links, and it would override a property list anyway.
-    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
-    H5dont_atexit();
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    sf_h5_register_filters();
+static bool has_spare_descriptor(void) {
+    const int spare = open("/", O_PATH | O_CLOEXEC);
+    return spare >= 0 && close(spare) == 0;
 }
 
-static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *reason) {
+static sf_error_kind kind_of(const H5E_error2_t *entry) {
+    const char *number = strstr(entry->desc, "errno = ");
+    const int cause = number ? (int)strtol(number + strlen("errno = "), NULL, 10) : 0;
+    if (cause && cause != EINVAL && cause != EOVERFLOW) // Those two come of a damaged address.
+        return sf_errno_kind(cause);
+    if (entry->min_num == H5E_NOSPACE || entry->min_num == H5E_CANTALLOC)
+        return errno == ENOMEM ? SF_NO_MEMORY : SF_BAD_INPUT;
+    // Why a file behind a link did not open is not kept.
+    return entry->min_num == H5E_CANTOPENFILE && !has_spare_descriptor() ? SF_SYSTEM : SF_BAD_INPUT;
+}
+
+static herr_t read_entry(unsigned depth, const H5E_error2_t *entry, void *context) {
     (void)depth;
+    sf_h5_reason *reason = context;
     // The search for plugins leaves complaints about every library that it passed over.
     if (entry->maj_num == H5E_PLUGIN || !entry->desc)
         return 0;
-    snprintf(((sf_h5_reason *)reason)->text, sizeof(sf_h5_reason), "%.*s", (int)strcspn(entry->desc, "\n"),
-             entry->desc);
-    return 1;
+    if (!*reason->text)
+        snprintf(reason->text, sizeof reason->text, "%.*s", (int)strcspn(entry->desc, "\n"), entry->desc);
+    if (reason->kind == SF_BAD_INPUT)
+        reason->kind = kind_of(entry);
+    return 0;
 }
 
 sf_h5_reason sf_h5_why(void) {
-    sf_h5_reason reason = {"HDF5 gives no reason"};
-    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &reason);
+    sf_h5_reason reason = {"", SF_BAD_INPUT};
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, read_entry, &reason);
+    if (!*reason.text)
+        snprintf(reason.text, sizeof reason.text, "HDF5 gives no reason");
     return reason;
 }
 
+static bool is_of_a_newer_version(const sf_h5_reason *reason) {
+    return strstr(reason->text, "version number") || strstr(reason->text, "unknown datatype class");
+}
+
+sf_status sf_h5_fail_for(sf_h5_reason reason, const char *what, sf_error *error) {
+    if (reason.kind == SF_NO_MEMORY)
+        return sf_out_of_memory(error);
+    if (reason.kind == SF_SYSTEM)
+        return sf_fail_as(SF_SYSTEM, error, "HDF5 cannot read it: %s",
+                          has_spare_descriptor() ? reason.text
+                                                 : "too many files are open; raise the limit with ulimit -n");
+    if (!is_of_a_newer_version(&reason))
+        return sf_fail(error, "%s: %s", what, reason.text);
+    unsigned major = 0, minor = 0, release = 0;
+    H5get_libversion(&major, &minor, &release);
+    return sf_fail(
+        error,
+        "it was written by a newer HDF5 than this build's %u.%u.%u, unless it is damaged (%s); build sketchfold "
+        "against a newer one, as environment.yml does, or have it written in the default format",
+        major, minor, release, reason.text);
+}
+
 sf_status sf_h5_check(int64_t outcome, const char *doing, sf_error *error) {
-    return outcome < 0 ? sf_fail(error, "cannot %s: %s", doing, sf_h5_why().text) : SF_OK;
+    if (outcome >= 0)
+        return SF_OK;
+    char what[128];
+    snprintf(what, sizeof what, "cannot %s", doing);
+    return sf_h5_fail(what, error);
+}
+
+/* The library calls this for each failure, also one that its caller takes for a no. */
+static herr_t note_failure(hid_t stack, void *context) {
+    (void)stack, (void)context;
+    if (!sf_reading_path())
+        return 0;
+    const sf_h5_reason reason = sf_h5_why();
+    sf_error error;
+    if (reason.kind != SF_BAD_INPUT && sf_h5_fail_for(reason, "", &error) != SF_OK)
+        sf_reading_note(&error);
+    return 0;
+}
+
+/* The library reads the variable once, when it starts. Unlike a property list, that reaches the files behind links. */
+static void start_without_locks(void) {
+    static const char variable[] = "HDF5_USE_FILE_LOCKING";
+    const char *value = getenv(variable);
+    char *before = value ? strdup(value) : NULL;
+    setenv(variable, "FALSE", 1);
+    H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_FILE);
+    if (before)
+        setenv(variable, before, 1);
+    else
+        unsetenv(variable);
+    free(before);
+}
+
+void sf_h5_start(void) {
+    static bool started;
+    if (!started)
+        start_without_locks();
+    started = true;
+    H5Eset_auto2(H5E_DEFAULT, note_failure, NULL); // Another user of the library may have replaced it.
 }
 
 bool sf_h5_is_swmr(int descriptor) {
@@ -58,15 +131,18 @@ sf_status sf_h5_open_file(const char *path, hid_t *file, sf_error *error) {
     SF_H5_SCOPED access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_fapl_sec2(access);
     H5Pset_cache(access, 0, 521, 0, 0); // Each chunk is asked for once, so a cache of them is only a copy.
-    if ((*file = H5Fopen(path, H5F_ACC_RDONLY, access)) >= 0)
+    H5Pset_file_locking(access, false, true);
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const unsigned mode = descriptor >= 0 && sf_h5_is_swmr(descriptor) ? H5F_ACC_SWMR_READ : 0;
+    if (descriptor >= 0)
+        close(descriptor);
+    if ((*file = H5Fopen(path, H5F_ACC_RDONLY | mode, access)) >= 0)
         return SF_OK;
     sf_h5_reason reason = sf_h5_why();
     if (strstr(reason.text, "truncated file"))
         return sf_fail(error, "the HDF5 file is truncated; copy it again, or let its writer finish (%s)", reason.text);
     if (!strstr(reason.text, "already open for"))
-        return sf_fail(error, "cannot open it as HDF5: %s", reason.text);
-    if ((*file = H5Fopen(path, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access)) >= 0)
-        return SF_OK;
+        return sf_h5_fail_for(reason, "cannot open it as HDF5", error);
     // As newer versions do when locking is off, overlook the writer's mark. This clears it in memory only.
     if (H5Pset(access, "clear_status_flags", &(hbool_t){true}) >= 0 &&
         (*file = H5Fopen(path, H5F_ACC_RDONLY, access)) >= 0)

@@ -6,7 +6,7 @@
 
 #include <hdf5.h>
 
-/* Call it before any other use of the library; only the first call does anything. */
+/* Call it before any other use of the library. */
 void sf_h5_start(void);
 
 /* Opens a file to read, also while another process has it. */
@@ -18,8 +18,16 @@ bool sf_h5_is_swmr(int descriptor);
 /* Why the last call failed. Any other call to the library forgets it. */
 typedef struct {
     char text[256];
+    sf_error_kind kind;
 } sf_h5_reason;
 sf_h5_reason sf_h5_why(void);
+
+/* Fails with "WHAT: reason", unless the reason is the machine, or a file that is newer than the library. */
+sf_status sf_h5_fail_for(sf_h5_reason reason, const char *what, sf_error *error);
+static inline sf_status sf_h5_fail(const char *what, sf_error *error) {
+    sf_h5_fail_for(sf_h5_why(), what, error);
+    return SF_FAILED;
+}
 
 /* Takes what a call returned, and fails with "cannot DOING: reason" if that is negative. */
 sf_status sf_h5_check(int64_t outcome, const char *doing, sf_error *error);

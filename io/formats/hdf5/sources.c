@@ -1,13 +1,18 @@
 #include "io/formats/hdf5/sources.h"
 
-#include "io/formats/hdf5/chunk_index.h"
+#include "io/formats/hdf5/chunks.h"
 #include "io/formats/hdf5/external.h"
+#include "io/formats/hdf5/listing.h"
+#include "io/paths.h"
 #include "sketches/base/numbers.h"
 
+#include <ctype.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 
-enum { SOURCE_CACHE_BYTES = 8 << 20, DEEPEST_SOURCE = 8, WIDEST_GAP = 64 };
+enum { SOURCE_CACHE_BYTES = 8 << 20, DEEPEST_SOURCE = 8, NUMBER_MARK = 1 };
+#define ANY_BLOCK UINT64_MAX /* stands in a name as the mark */
 
 typedef struct {
     char file[PATH_MAX], dataset[PATH_MAX];
@@ -20,7 +25,10 @@ static bool expand(const char *pattern, uint64_t block, char *name) {
     size_t length = 0;
     for (; *pattern && length < PATH_MAX - 24; pattern++) {
         if (pattern[0] == '%' && pattern[1] == 'b') {
-            length += (size_t)snprintf(name + length, 24, "%llu", (unsigned long long)block);
+            if (block == ANY_BLOCK)
+                name[length++] = NUMBER_MARK;
+            else
+                length += (size_t)snprintf(name + length, 24, "%llu", (unsigned long long)block);
             numbered = true;
         } else {
             name[length++] = *pattern;
@@ -62,7 +70,7 @@ static sf_status open_source_dataset(hid_t file, const char *name, hid_t *datase
         SF_H5_SCOPED type = H5Dget_type(plain);
         sf_h5_pipeline filters;
         SF_TRY(sf_h5_pipeline_read(creation, &filters, error));
-        SF_TRY(sf_h5_pipeline_check(&filters, error));
+        SF_TRY(sf_h5_pipeline_prepare(&filters, error));
         if (!filters.count) {
             H5Iinc_ref(*dataset = plain);
             return SF_OK;
@@ -112,16 +120,58 @@ static bool source_exists(hid_t holder, const source_name *name) {
     return exists;
 }
 
-/* The library ends a series at its first gap, so the sources after one would be lost. */
+/* The names beside the first source, at the level of its path that holds the number. `rest` is that level and all
+ * after. */
+static sf_status list_beside(hid_t holder, const source_name *first, bool in_file_name, const char *rest,
+                             sf_strings *names, sf_error *error) {
+    char *parent = in_file_name ? sf_h5_locate(holder, first->file, "HDF5_VDS_PREFIX") : strdup(first->dataset);
+    if (!parent)
+        return sf_out_of_memory(error);
+    const char *folder = parent;
+    for (; rest; rest = strchr(rest + 1, '/'))
+        folder = folder == parent ? dirname(parent) : folder;
+    SF_H5_SCOPED file = 0;
+    sf_status status =
+        in_file_name ? sf_list_folder(folder, names, error) : open_source_file(holder, first->file, &file, error);
+    if (status == SF_OK && !in_file_name) {
+        SF_H5_SCOPED group = H5Gopen2(file, folder, H5P_DEFAULT);
+        status = sf_h5_list_group(group, folder, names, error);
+    }
+    free(parent);
+    return status;
+}
+
+/* The library ends a series at its first gap, so the sources after one would be lost. They are found by reading the
+ * numbers out of the names that lie beside the first. */
 static sf_status series_goes_on(hid_t holder, hid_t creation, size_t mapping, uint64_t block, bool *goes_on,
                                 sf_error *error) {
-    *goes_on = false;
-    for (uint64_t gap = 0; gap <= WIDEST_GAP && !*goes_on; gap++) {
-        source_name name;
-        SF_TRY(name_source(creation, mapping, block + gap, &name, error));
-        *goes_on = source_exists(holder, &name);
+    source_name name, pattern;
+    SF_TRY(name_source(creation, mapping, block, &name, error));
+    if ((*goes_on = source_exists(holder, &name)))
+        return SF_OK;
+    SF_TRY(name_source(creation, mapping, ANY_BLOCK, &pattern, error));
+    SF_TRY(name_source(creation, mapping, 0, &name, error));
+    const bool in_file_name = strchr(pattern.file, NUMBER_MARK);
+    const char *whole = in_file_name ? pattern.file : pattern.dataset, *mark = strchr(whole, NUMBER_MARK),
+               *level = mark;
+    while (level > whole && level[-1] != '/')
+        level--;
+    sf_strings names = {0};
+    sf_status status = list_beside(holder, &name, in_file_name, level, &names, error);
+    const size_t lead = (size_t)(mark - level);
+    for (size_t i = 0; status == SF_OK && !*goes_on && i < names.count; i++) {
+        if (strncmp(names.items[i], level, lead) != 0)
+            continue;
+        uint64_t number = 0;
+        for (const char *digit = names.items[i] + lead; status == SF_OK && !*goes_on && isdigit((unsigned char)*digit);
+             digit++) {
+            number = 10 * number + (uint64_t)(*digit - '0');
+            if (number > block && (status = name_source(creation, mapping, number, &name, error)) == SF_OK)
+                *goes_on = source_exists(holder, &name);
+        }
     }
-    return SF_OK;
+    sf_strings_free(&names);
+    return status;
 }
 
 static sf_status check_mapping(hid_t holder, hid_t creation, size_t mapping, int depth, sf_snapshot *snapshot,

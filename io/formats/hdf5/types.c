@@ -150,6 +150,20 @@ static sf_status add_array(hid_t type, int depth, sf_fields *fields, sf_error *e
     return size <= H5Tget_size(type) ? SF_OK : sf_fail(error, "its type is damaged");
 }
 
+#if H5_VERSION_GE(2, 0, 0)
+/* As a record of two floats, named as h5py names them. */
+static sf_status add_complex(hid_t type, sf_fields *fields, sf_error *error) {
+    SF_H5_SCOPED part = H5Tget_super(type);
+    if (2 * H5Tget_size(part) != H5Tget_size(type))
+        return sf_fail(error, "its type is damaged");
+    for (size_t i = 0; i < 2; i++) {
+        SF_TRY(add_leaf(part, H5T_FLOAT, fields, error));
+        SF_TRY(sf_fields_nest(fields, fields->count - 1, i ? "i" : "r", i * H5Tget_size(part), error));
+    }
+    return SF_OK;
+}
+#endif
+
 static sf_status add_type(hid_t type, int depth, sf_fields *fields, sf_error *error) {
     if (depth > SF_DEEPEST_NESTING)
         return sf_fail(error, "its type is nested more than %d deep, which is the limit", SF_DEEPEST_NESTING);
@@ -157,6 +171,10 @@ static sf_status add_type(hid_t type, int depth, sf_fields *fields, sf_error *er
     SF_TRY(sf_h5_check(class, "read its type", error));
     if (class == H5T_ARRAY)
         return add_array(type, depth, fields, error);
+#if H5_VERSION_GE(2, 0, 0)
+    if (class == H5T_COMPLEX)
+        return add_complex(type, fields, error);
+#endif
     if (class == H5T_OPAQUE && add_tagged(type, fields))
         return SF_OK;
     if (class != H5T_COMPOUND)

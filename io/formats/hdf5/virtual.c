@@ -1,6 +1,6 @@
 #include "io/formats/hdf5/virtual.h"
 
-#include "io/formats/hdf5/chunk_index.h"
+#include "io/formats/hdf5/chunks.h"
 #include "io/formats/hdf5/sources.h"
 
 #include <stdlib.h>
@@ -44,7 +44,8 @@ void sf_h5_virtual_close(struct sf_h5_virtual *mappings) {
 static sf_status check_descriptors(const sf_h5_dataset *dataset, sf_error *error) {
     int spare = dup(dataset->place.descriptor);
     if (spare < 0)
-        return sf_fail(error, "it has more virtual sources than files may be open; raise the limit with ulimit -n");
+        return sf_fail_as(SF_SYSTEM, error,
+                          "it has more virtual sources than files may be open; raise the limit with ulimit -n");
     close(spare);
     return SF_OK;
 }
@@ -168,6 +169,8 @@ static sf_status read_mapping(sf_h5_dataset *dataset, size_t mapping, const sf_b
     SF_TRY(turn_to_source(dataset, mapping, &source, error));
     SF_H5_SCOPED in_source = H5Sselect_project_intersection(target, source->selection, dataset->space);
     SF_TRY(sf_h5_check(in_source, "follow its mappings", error));
+    SF_TRY(sf_h5_check(H5Dfill(NULL, H5T_NATIVE_UINT8, piece->marks.bytes, H5T_NATIVE_UINT8, in_tile),
+                       "follow its mappings", error));
     if (sf_h5_read_into(dataset, source->dataset, in_tile, in_source, piece, error) == SF_OK)
         return check_descriptors(dataset, error);
     return sf_h5_source_blame(dataset, mapping, error);
@@ -183,12 +186,14 @@ sf_status sf_h5_virtual_read(sf_h5_dataset *dataset, const sf_box *box, sf_piece
     int rank = dataset->base.tiling.rank;
     size_t size = dataset->base.element_size;
     uint8_t *space = sf_piece_space(piece, box->elements * size);
-    if (!space)
+    if (!space || !sf_piece_marks(piece, true))
         return sf_out_of_memory(error);
     SF_TRY(sf_h5_find_fill(dataset, box->origin, error));
     sf_copy_strided(1, &box->elements, size, dataset->fill, &(uint64_t){0}, space, &(uint64_t){size});
     for (size_t i = 0; i < mappings->count; i++)
         if (meets(mappings->bounds + 2 * (size_t)rank * i, rank, box))
             SF_TRY(read_mapping(dataset, i, box, piece, error));
+    if (!memchr(piece->unwritten, 1, piece->count))
+        piece->unwritten = NULL;
     return SF_OK;
 }

@@ -1,4 +1,4 @@
-#include "io/kernels/chunk.h"
+#include "io/codec/kernels/bytes.h"
 
 #include "sketches/base/numbers.h"
 #include "sketches/kernels/lanes.h"
@@ -40,6 +40,38 @@ static void unshuffle(const uint8_t *planes, size_t plane_stride, size_t size, s
         weave_in_parts(planes, plane_stride, size, 8, count, elements);
 }
 
+/* Eight bytes, one from each plane, are a square of bits. Three swaps of ever larger corners transpose it. */
+static void unshuffle_bits(const uint8_t *planes, size_t count, uint8_t *bytes) {
+    weave(planes, count / 8, 8, count / 8, bytes);
+    for (size_t i = 0; i < count; i += 8) {
+        uint64_t square = sf_word_at(bytes + i), moved = (square ^ square >> 7) & 0x00aa00aa00aa00aa;
+        square ^= moved ^ moved << 7;
+        moved = (square ^ square >> 14) & 0x0000cccc0000cccc;
+        square ^= moved ^ moved << 14;
+        moved = (square ^ square >> 28) & 0x00000000f0f0f0f0;
+        square ^= moved ^ moved << 28;
+        memcpy(bytes + i, &square, sizeof square);
+    }
+}
+
+static uint32_t crc32c(const uint8_t *bytes, size_t length) {
+    static uint32_t table[256];
+    for (uint32_t byte = table[255] ? 256 : 0; byte < 256; byte++) {
+        uint32_t remainder = byte;
+        for (int bit = 0; bit < 8; bit++)
+            remainder = remainder >> 1 ^ (remainder & 1 ? 0x82f63b78 : 0);
+        table[byte] = remainder;
+    }
+    uint32_t sum = UINT32_MAX;
+#ifdef __SSE4_2__
+    for (; length >= 8; length -= 8, bytes += 8)
+        sum = (uint32_t)__builtin_ia32_crc32di(sum, sf_word_at(bytes));
+#endif
+    while (length--)
+        sum = sum >> 8 ^ table[(sum ^ *bytes++) & 255];
+    return ~sum;
+}
+
 /* The remainder by 65535, which HDF5 writes as 65535 for a multiple above 0. */
 static uint64_t folded(uint64_t sum) {
     return sum ? (sum - 1) % 65535 + 1 : 0;
@@ -66,4 +98,5 @@ static uint32_t fletcher32(const uint8_t *bytes, size_t length) {
     return (uint32_t)(sum_of_sums << 16 | sum);
 }
 
-SF_DEFINE_KERNELS(sf_chunk_kernels) = {.unshuffle = unshuffle, .fletcher32 = fletcher32};
+SF_DEFINE_KERNELS(sf_byte_kernels) = {
+    .unshuffle = unshuffle, .unshuffle_bits = unshuffle_bits, .crc32c = crc32c, .fletcher32 = fletcher32};

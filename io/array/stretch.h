@@ -1,0 +1,64 @@
+/* Consecutive bytes of a file, in memory: mapped, read, or still on their way. A stretch lasts as long as anyone holds
+ * it, so values can be used where they lie. */
+#ifndef SF_ARRAY_STRETCH_H
+#define SF_ARRAY_STRETCH_H
+
+#include "sketches/base/bytes.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+typedef struct {
+    const uint8_t *bytes;
+    uint64_t offset;
+    size_t length, holders;
+    void *mapping;
+    uint8_t *room;
+
+    int file;          /* borrowed */
+    char *path;        /* of a file that is read whole, or NULL */
+    struct stat facts; /* of that file */
+    int failure;       /* an errno, -1 if the file ended early, or 0 */
+    size_t claimed;    /* of the memory for reading ahead, until it is waited for */
+    pthread_t thread;  /* which reads it, while it has such a claim */
+} sf_stretch;
+
+/* Some bytes of a stretch, which is held. */
+typedef struct {
+    const uint8_t *bytes;
+    sf_stretch *stretch;
+} sf_part;
+
+/* These give a stretch that is held once, or NULL if memory runs out or the file cannot be mapped. */
+
+/* With room for the caller to fill. */
+sf_stretch *sf_stretch_create(size_t length);
+/* For `lost`, see sf_mapping_open. */
+sf_stretch *sf_stretch_map(int file, uint64_t offset, size_t length, volatile sig_atomic_t *lost);
+/* With `ahead` they return at once, and a thread does the reading. Either way, sf_stretch_wait tells how it went. */
+sf_stretch *sf_stretch_read(int file, uint64_t offset, size_t length, bool ahead);
+/* A whole file, which fails with EFBIG if it is longer than `most`. */
+sf_stretch *sf_stretch_read_file(const char *path, size_t most, bool ahead);
+
+/* Takes NULL for a lack of memory. */
+sf_status sf_stretch_wait(sf_stretch *stretch, sf_error *error);
+
+/* Whether this process has memory left for reading ahead. */
+bool sf_may_read_ahead(void);
+
+static inline sf_stretch *sf_stretch_hold(sf_stretch *stretch) {
+    stretch->holders++;
+    return stretch;
+}
+
+/* Takes an sf_stretch, or NULL. */
+void sf_stretch_release(void *held);
+
+/* Reads all of `length` bytes, or fails. */
+sf_status sf_read_at(int file, uint64_t offset, void *bytes, size_t length, sf_error *error);
+/* As it is now; 0 if that cannot be found. */
+uint64_t sf_size_of_file(int file);
+sf_status sf_file_shrank(sf_error *error);
+
+#endif
