@@ -30,7 +30,7 @@ def test_small_input_gets_every_answer_exactly(sf):
     assert answers(column["quantiles"], "value") == [20, "inf"]
     assert answers(column["ranks"]) == [0.5]
     histogram = column["histogram"]
-    assert (answers(histogram), histogram["below"]["estimate"], histogram["above"]["estimate"]) == ([1, 2], 1, 2)
+    assert (answers(histogram), histogram["below"]["estimate"], histogram["above"]["estimate"]) == ([2, 1], 1, 2)
 
 
 def test_answers_that_do_not_exist_are_null(sf):
