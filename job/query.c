@@ -3,6 +3,7 @@
 #include "io/saved/result_file.h"
 #include "io/select/selector.h"
 #include "job/filter/build.h"
+#include "job/merge/file_keys.h"
 #include "job/scan/recount.h"
 
 enum { CHECKPOINT = SF_LONG_OPTION, CHECKPOINT_EVERY, MEMORY };
@@ -13,23 +14,12 @@ void sf_query_free(sf_query *query) {
     sf_request_free(&query->request);
 }
 
-static sf_status check_output_name(const char *path, sf_error *error) {
-    const char *extension = strrchr(path, '.');
-    if (strcmp(path, "-") == 0 ||
-        (extension && (strcasecmp(extension, ".json") == 0 || strcasecmp(extension, ".csv") == 0)))
-        return sf_misuse(error,
-                         "-o saves sketches, as in -o day.sk, and not '%s'; the answers go to standard output, "
-                         "as in --format csv > answers.csv",
-                         path);
-    return SF_OK;
-}
-
 static sf_status take_option(void *state, int key, const char *argument, sf_error *error) {
     sf_query *query = state;
     switch (key) {
     case 'o':
         query->output = argument;
-        return check_output_name(argument, error);
+        return SF_OK;
     case CHECKPOINT:
         query->checkpoint.folder = argument;
         return *argument ? SF_OK : sf_misuse(error, "--checkpoint needs the name of a folder");
@@ -117,6 +107,7 @@ static sf_status run_plan_all(sf_team *team, sf_query *query, const sf_plan *pla
     SF_TRY(sf_summarize_resumably_all(team, plan, &query->recipe, &query->checkpoint, result, job, error));
     if (query->questions.exact)
         SF_TRY(sf_recount_all(team, plan, result, job, error));
+    SF_TRY(sf_agree_all(team, sf_file_keys_note_folder(result, error), error));
     const bool saves = query->output && sf_team_rank(team) == 0;
     return sf_agree_all(team, saves ? sf_result_save(result, query->output, error) : SF_OK, error);
 }

@@ -92,6 +92,8 @@ struct sf_algorithm {
     sf_status (*retype)(sf_sketch *sketch, sf_type type, sf_error *error);
     /* Multiplies every weight by 2^shift, to within 1. NULL if it does not count in the summary's unit. */
     sf_status (*rescale)(sf_sketch *sketch, int shift, sf_error *error);
+    /* Optional: the error that its size allows, in its family's sense. A merge takes on the larger of two. */
+    double (*error)(const sf_sketch *sketch);
     /* Bytes allocated beyond `size`. */
     size_t (*memory)(const sf_sketch *sketch);
 

@@ -24,7 +24,8 @@ if [[ $missing ]]; then
     printf '  sbatch %q %q\n' "$scripts/array-merge.sbatch" "$folder" >&2
     exit 1
 fi
-"${sketchfold[@]}" merge "${parts[@]}" --output="$output" >"$folder/merge.log"
+# submit-array has checked that no file is named twice, and copies are different files here as they are in one scan.
+"${sketchfold[@]}" merge "${parts[@]}" --independent --output="$output" >"$folder/merge.log"
 
 mapfile -d '' questions <"$folder/questions"
 "${sketchfold[@]}" show "${questions[@]}" -- "$output"

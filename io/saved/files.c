@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -287,6 +288,22 @@ static sf_status check_not_input(const char *path, const sf_strings *inputs, sf_
             return sf_fail(error, "writing %s would overwrite the input %s; choose another name", path,
                            inputs->items[i]);
     return SF_OK;
+}
+
+bool sf_file_holds_bytes(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size > 0;
+}
+
+bool sf_name_promises_data(const char *path) {
+    static const char *const extensions[] = {
+        ".h5",   ".hdf5", ".hdf", ".he5", ".h5ad", ".nxs", ".mat",     ".nc",    ".nc4",     ".cdf",  ".npy", ".npz",
+        ".zarr", ".json", ".csv", ".tsv", ".html", ".htm", ".parquet", ".arrow", ".feather", ".xlsx", ".png"};
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; extension && i < SF_COUNT_OF(extensions); i++)
+        if (strcasecmp(extension, extensions[i]) == 0)
+            return true;
+    return false;
 }
 
 sf_status sf_file_check_output(const char *path, const sf_strings *inputs, sf_error *error) {

@@ -27,6 +27,11 @@ typedef sf_status sf_file_filler(void *context, FILE *file, sf_error *error);
 sf_status sf_file_fill(const char *path, sf_file_filler *fill, void *context, sf_error *error);
 sf_status sf_file_put(FILE *file, const void *bytes, size_t length, sf_error *error);
 
+/* Whether it is a regular file that is not empty: one that an output would lose something by replacing. */
+bool sf_file_holds_bytes(const char *path);
+/* Whether the extension is that of a well-known format for data or answers, so that other programs expect one. */
+bool sf_name_promises_data(const char *path);
+
 /* Finds, before the work, that `path` cannot be written or that it is one of `inputs` (which may be NULL). */
 sf_status sf_file_check_output(const char *path, const sf_strings *inputs, sf_error *error);
 

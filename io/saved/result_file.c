@@ -8,7 +8,6 @@
 #include "io/saved/result_file.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <xxhash.h>
 
 enum { MAGIC_BYTES = 8, HEADER_BYTES = 12, CHECKSUM_BYTES = 8 };
@@ -109,14 +108,9 @@ sf_status sf_result_load(const char *path, sf_result *result, sf_error *error) {
     return status;
 }
 
-static bool holds_bytes(const char *path) {
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size > 0;
-}
-
 bool sf_result_file_is(const char *path) {
     char start[MAGIC_BYTES];
-    FILE *file = holds_bytes(path) ? fopen(path, "rbe") : NULL;
+    FILE *file = sf_file_holds_bytes(path) ? fopen(path, "rbe") : NULL;
     if (!file)
         return false;
     bool is = fread(start, sizeof start, 1, file) == 1 && memcmp(start, SF_RESULT_MAGIC, sizeof start) == 0;
@@ -127,8 +121,13 @@ bool sf_result_file_is(const char *path) {
 sf_status sf_result_check_output(const char *path, const sf_strings *inputs, sf_error *error) {
     SF_TRY(sf_file_check_output(path, inputs, error));
     const char *extension = strrchr(path, '.');
-    if ((!extension || strcmp(extension, ".sk") != 0) && holds_bytes(path) && !sf_result_file_is(path))
+    if ((!extension || strcmp(extension, ".sk") != 0) && sf_file_holds_bytes(path) && !sf_result_file_is(path))
         return sf_fail(error, "%s exists and is not a saved sketch, so it is not overwritten; choose another name",
                        path);
+    if (strcmp(path, "-") == 0 || sf_name_promises_data(path))
+        return sf_misuse(error,
+                         "-o saves sketches, as in -o day.sk, and not '%s'; answers go to --answers FILE, or to "
+                         "standard output, as in --format csv > answers.csv",
+                         path);
     return SF_OK;
 }

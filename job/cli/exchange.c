@@ -32,5 +32,5 @@ sf_status sf_exchange_report(const sf_call *call, const sf_exchange *exchange, s
         {"image_bytes", sf_cell_bytes(bytes)},
         {"note", sf_cell_text(terms->note)},
     };
-    return sf_report_record(stdout, call->format, fields, SF_COUNT_OF(fields), NULL, error);
+    return sf_report_record(call->out, call->format, fields, SF_COUNT_OF(fields), NULL, error);
 }

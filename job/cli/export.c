@@ -84,8 +84,14 @@ static sf_status advise_scan(const export_call *self, sf_error *error) {
         add_option(error, "-c", result->columns[self->column].name);
     for (size_t i = 0; i < result->schema.where.count; i++)
         add_option(error, "--where", result->schema.where.items[i]);
-    if (result->schema.key_count)
-        add_option(error, "--group-by", result->schema.keys->name);
+    for (size_t i = 0; i < result->schema.key_count; i++)
+        add_option(error, "--group-by", result->schema.keys[i].name);
+    for (size_t i = 0; i < result->schema.over.count; i++)
+        add_option(error, "--over", result->schema.over.items[i]);
+    for (size_t i = 0; i < result->schema.missing.count; i++)
+        add_option(error, "--missing", result->schema.missing.items[i]);
+    if (result->schema.raw)
+        add_word(error, "--raw");
     if (result->schema.weight.name)
         add_option(error, "--weight", result->schema.weight.name);
     add_option(error, "--sketch", self->algorithm->name);
@@ -121,7 +127,7 @@ static sf_status make_image(export_call *self, sf_error *error) {
     return sf_page_visit(place.page, place.index, write_image, self, error);
 }
 
-/* The image may replace neither the saved sketch nor the data behind it. */
+/* An image replaces only another, and never one that the sketch was imported from. */
 static sf_status check_output(const export_call *self, const char *saved, sf_error *error) {
     const sf_catalog *catalog = &self->result.catalog;
     sf_strings kept = {0};
@@ -131,7 +137,15 @@ static sf_status check_output(const export_call *self, const char *saved, sf_err
     if (status == SF_OK)
         status = sf_file_check_output(self->exchange.output, &kept, error);
     sf_strings_free(&kept);
-    return status;
+    SF_TRY(status);
+    const sf_summary *model = sf_result_model(&self->result, 0);
+    const char *path = self->exchange.output, *extension = strrchr(path, '.');
+    if (sf_file_holds_bytes(path) && !sf_image_file_is(path, model ? model->hashing.seed : SF_DEFAULT_SEED))
+        return sf_fail(
+            error, "%s exists and is not a DataSketches image, so it is not overwritten; choose another name", path);
+    if (sf_name_promises_data(path) || (extension && strcmp(extension, ".sk") == 0))
+        return sf_misuse(error, "-o writes a DataSketches image, as in -o users.theta, and not '%s'", path);
+    return SF_OK;
 }
 
 static sf_status convert(const sf_call *call, export_call *self, sf_error *error) {

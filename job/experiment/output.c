@@ -14,9 +14,16 @@ sf_option_group sf_output_options(const char **path) {
     return (sf_option_group){NULL, options, take_path, (void *)path};
 }
 
+static sf_status check(const char *path, const sf_strings *inputs, sf_error *error) {
+    SF_TRY(sf_file_check_output(path, inputs, error));
+    const char *extension = strrchr(path, '.');
+    if (sf_file_holds_bytes(path) && (!extension || strcmp(extension, ".csv") != 0))
+        return sf_fail(error, "%s exists and is no .csv file, so it is not overwritten; choose another name", path);
+    return SF_OK;
+}
+
 sf_status sf_output_check_all(const sf_call *call, const char *path, const sf_strings *inputs, sf_error *error) {
-    return sf_agree_all(call->team, path && sf_call_leads(call) ? sf_file_check_output(path, inputs, error) : SF_OK,
-                        error);
+    return sf_agree_all(call->team, path && sf_call_leads(call) ? check(path, inputs, error) : SF_OK, error);
 }
 
 typedef struct {

@@ -31,8 +31,10 @@ static int by_path(const void *a, const void *b) {
     return order || *ours == '/' ? order : by_content(a, b);
 }
 
-/* /xyz holds /xyz[2]. */
+/* /xyz holds /xyz[2], and the one array of a .npy file, which is called values, holds [2]. */
 static bool is_part_of(sf_text part, sf_text whole) {
+    if (sf_text_equal(whole, sf_text_of("values")) && part.length && *part.bytes == '[')
+        return true;
     return part.length >= whole.length && memcmp(part.bytes, whole.bytes, whole.length) == 0 &&
            (part.length == whole.length || part.bytes[whole.length] == '[');
 }

@@ -74,9 +74,10 @@ sf_status sf_grid_pour(const sf_grid_sketch *from, sf_grid *grid, sf_error *erro
 
 #define SF_GRID_QUERIES .queries = {.estimate = sf_grid_estimate, .standard_error = sf_grid_standard_error}
 
-#define SF_GRID_ALGORITHM(kind)                                                                              \
-    SF_DISTINCT_ALGORITHM, .size = sizeof(sf_grid_sketch), .init = sf_grid_init, .release = sf_grid_release, \
-                           .update = sf_grid_update, .merge = sf_grid_merge, .encode = sf_grid_encode,       \
-                           .decode = sf_grid_decode, .memory = sf_grid_memory, .distinct = &(kind).queries
+#define SF_GRID_ALGORITHM(kind)                                                                                 \
+    SF_DISTINCT_ALGORITHM, .size = sizeof(sf_grid_sketch), .init = sf_grid_init, .release = sf_grid_release,    \
+                           .update = sf_grid_update, .merge = sf_grid_merge, .encode = sf_grid_encode,          \
+                           .decode = sf_grid_decode, .memory = sf_grid_memory, .error = sf_grid_standard_error, \
+                           .distinct = &(kind).queries
 
 #endif

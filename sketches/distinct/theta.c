@@ -162,6 +162,7 @@ const sf_algorithm sf_theta = {
     .release = release,
     .update = update,
     .merge = merge,
+    .error = standard_error,
     .encode = encode,
     .decode = decode,
     .memory = memory,

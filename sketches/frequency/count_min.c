@@ -109,6 +109,10 @@ static bool narrow(count_min *sketch, unsigned scale) {
     return true;
 }
 
+static double error_of(const sf_sketch *base) {
+    return M_E / (double)sf_count_min_width(((const count_min *)base)->scale);
+}
+
 static sf_status merge(sf_sketch *base, sf_sketch *other_base, sf_error *error) {
     count_min *sketch = (count_min *)base;
     const count_min *other = (const count_min *)other_base;
@@ -259,6 +263,7 @@ const sf_algorithm sf_count_min_algorithm = {
     .release = release,
     .update = update,
     .merge = merge,
+    .error = error_of,
     .encode = encode,
     .decode = decode,
     .rescale = rescale,

@@ -212,6 +212,10 @@ static bool add_counters(sf_misra_gries *sketch, const sf_misra_gries *other) {
     return true;
 }
 
+static double error_of(const sf_sketch *base) {
+    return 2.0 / ((const sf_misra_gries *)base)->shares;
+}
+
 static sf_status merge(sf_sketch *base, sf_sketch *other_base, sf_error *error) {
     sf_misra_gries *sketch = (sf_misra_gries *)base;
     const sf_misra_gries *other = sf_misra_gries_settled(other_base);
@@ -339,6 +343,7 @@ const sf_algorithm sf_misra_gries_algorithm = {
     .release = release,
     .update = update,
     .merge = merge,
+    .error = error_of,
     .encode = encode,
     .decode = decode,
     .retype = retype,

@@ -101,16 +101,21 @@ sf_status sf_kll_build(const sf_kll_contents *contents, sf_type type, sf_hashing
 static sf_status read_t_digest(const sf_ranker *self, void *context, sf_error *error) {
     sf_t_digest_contents *contents = context;
     const sf_digest *core = self->core;
-    const size_t count = core ? core->count : self->waiting_count;
-    sf_centroid *centroids = calloc(count + 1, sizeof *centroids);
+    const size_t clusters = core ? core->count : self->waiting_count;
+    sf_centroid *centroids = calloc(3 * clusters + 1, sizeof *centroids);
     if (!centroids)
         return sf_out_of_memory(error);
-    for (size_t i = 0; i < count; i++) {
-        if (core)
-            centroids[i] = (sf_centroid){sf_double_of_key(SF_FLOAT64, core->clusters[i].key), core->clusters[i].weight};
-        else
-            centroids[i] =
-                (sf_centroid){sf_double_of_key(self->base.type, self->waiting[i].key), self->waiting[i].value};
+    size_t count = 0;
+    for (size_t i = 0; i < clusters; i++) {
+        const double mean = core ? sf_double_of_key(SF_FLOAT64, core->clusters[i].key)
+                                 : sf_double_of_key(self->base.type, self->waiting[i].key);
+        const uint64_t weight = core ? core->clusters[i].weight : self->waiting[i].value;
+        const bool is_repeated = weight > 1 && (!core || core->clusters[i].is_pure);
+        centroids[count++] = (sf_centroid){mean, is_repeated ? 1 : weight};
+        if (is_repeated && weight > 2)
+            centroids[count++] = (sf_centroid){mean, weight - 2};
+        if (is_repeated)
+            centroids[count++] = (sf_centroid){mean, 1};
     }
     *contents = (sf_t_digest_contents){
         .compression = 2 / self->error,
@@ -148,6 +153,15 @@ static sf_status fill_t_digest(sf_ranker *self, const sf_t_digest_contents *cont
     for (const sf_pair *row = self->waiting; row < self->waiting + count; row++) {
         const bool is_pure = row->value == 1 || row->key == core->min_key || row->key == core->max_key;
         core->clusters[core->count++] = (sf_cluster){row->key, row->value, is_pure};
+    }
+    // Neighbours with one mean stand for a repeated value.
+    for (size_t i = 1, at = 0; i < contents->count; i++) {
+        if (contents->centroids[i].mean != contents->centroids[i - 1].mean)
+            continue;
+        const uint64_t key = sf_key_of_double(contents->centroids[i].mean);
+        while (at + 1 < core->count && core->clusters[at].key < key)
+            at++;
+        core->clusters[at].is_pure |= core->clusters[at].key == key;
     }
     return SF_OK;
 }

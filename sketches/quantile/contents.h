@@ -28,7 +28,8 @@ typedef struct {
 typedef struct {
     double compression; /* DataSketches' k, which is 2 / error */
     double min, max;
-    /* They are read in order of mean, and may be given in any order. Infinities are centroids of their own. */
+    /* They are read in order of mean, and may be given in any order. Infinities are centroids of their own. A value
+     * that is repeated has three, of weights 1, w - 2 and 1, since other t-digests interpolate across a heavy one. */
     sf_centroid *centroids;
     size_t count;
 } sf_t_digest_contents;

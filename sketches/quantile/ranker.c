@@ -46,6 +46,10 @@ size_t sf_ranker_memory(const sf_sketch *sketch) {
            (self->signature ? SF_SIGNATURE_LENGTH * sizeof *self->signature : 0);
 }
 
+double sf_ranker_error(const sf_sketch *sketch) {
+    return ((const sf_ranker *)sketch)->error;
+}
+
 sf_status sf_ranker_retype(sf_sketch *sketch, sf_type type, sf_error *error) {
     (void)error;
     sf_ranker *self = (sf_ranker *)sketch;

@@ -101,7 +101,7 @@ static inline const sf_ranker_kind *sf_ranker_kind_of(const sf_ranker *self) {
     .family = SF_QUANTILES, .max_error = 0.25, .size = sizeof(sf_ranker), .init = sf_ranker_init,                   \
     .release = sf_ranker_release, .update = sf_ranker_update, .merge = sf_ranker_merge, .encode = sf_ranker_encode, \
     .decode = sf_ranker_decode, .retype = sf_ranker_retype, .memory = sf_ranker_memory, .settle = sf_ranker_settle, \
-    .rescale = sf_ranker_rescale
+    .rescale = sf_ranker_rescale, .error = sf_ranker_error
 
 sf_status sf_ranker_init(sf_sketch *sketch, const sf_spec *spec, sf_error *error);
 void sf_ranker_release(sf_sketch *sketch);
@@ -111,6 +111,7 @@ sf_status sf_ranker_encode(sf_sketch *sketch, sf_buffer *out, sf_error *error);
 sf_status sf_ranker_decode(sf_sketch *sketch, sf_cursor *in, sf_error *error);
 sf_status sf_ranker_rescale(sf_sketch *sketch, int shift, sf_error *error);
 sf_status sf_ranker_settle(sf_sketch *sketch, sf_error *error);
+double sf_ranker_error(const sf_sketch *sketch);
 sf_status sf_ranker_retype(sf_sketch *sketch, sf_type type, sf_error *error);
 size_t sf_ranker_memory(const sf_sketch *sketch);
 

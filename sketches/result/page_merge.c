@@ -219,7 +219,10 @@ sf_status sf_page_list_retype(sf_page_list *list, sf_summary *envelope, sf_error
 static sf_status unify_types(sf_page_list *a, sf_page_list *b, sf_error *error) {
     if (a->first->form.type == b->first->form.type)
         return SF_OK;
-    sf_summary *envelope = sf_summary_create((sf_type)sf_min(a->first->form.type, b->first->form.type), NULL);
+    // An imported sketch of hashes calls itself int64, and takes any type.
+    const sf_type lower = (sf_type)sf_min(a->first->form.type, b->first->form.type);
+    const sf_type higher = (sf_type)sf_max(a->first->form.type, b->first->form.type);
+    sf_summary *envelope = sf_summary_create(sf_type_is_number(higher) ? lower : higher, NULL);
     sf_status status = envelope ? SF_OK : sf_out_of_memory(error);
     sf_page_list *lists[] = {a, b};
     for (int side = 0; side < 2 && status == SF_OK; side++)

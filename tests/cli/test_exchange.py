@@ -184,3 +184,24 @@ def test_damaged_and_foreign_files_are_refused(sf):
         (sf.folder / "bad.bin").write_bytes(content)
         assert words in sf.error("import", "bad.bin", "-o", "bad.sk")
     assert not (sf.folder / "bad.sk").exists()
+
+
+def repeated_values(sf, others):
+    """Four fifths are 200, and the others lie on both sides of it."""
+    values = np.concatenate([np.full(4 * others, 200.0), np.linspace(100, 599, others).round(2)])
+    np.save(sf.folder / "ours0.npy", np.random.default_rng(1).permutation(values))
+    export(sf, "t-digest", 0)
+
+
+@pytest.mark.parametrize("others", [5, 20000])
+def test_a_repeated_value_of_a_t_digest_is_not_interpolated_across(sf, theirs, others):
+    repeated_values(sf, others)
+    ((alone, _),) = theirs([("t-digest", "float64", "ours0.npy", "ours0.bin")])
+    assert alone["quantiles"] == [100, 200, 599]
+
+
+def test_a_repeated_value_of_a_t_digest_comes_back(sf):
+    repeated_values(sf, 20000)
+    sf.text("import", "ours0.bin", "--type", "float64", "-o", "back.sk")
+    items = sf.column("show", "back.sk", "--quantiles", "0.1,0.5,0.8")["quantiles"]["items"]
+    assert [item["value"] for item in items] == [200] * 3

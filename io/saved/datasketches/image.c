@@ -152,3 +152,19 @@ sf_status sf_image_read(const void *bytes, size_t length, sf_image_terms *terms,
         sf_summary_destroy(made);
     return status;
 }
+
+/* Its first bytes alone would let many a file of raw numbers pass for an image. */
+bool sf_image_file_is(const char *path, uint64_t seed) {
+    sf_buffer bytes = {0};
+    sf_error error = {.message = ""};
+    bool is = false;
+    const bool loaded = sf_image_load(path, &bytes, &error) == SF_OK;
+    for (sf_items items = SF_ITEMS_FLOAT64; loaded && !is && items < SF_ITEMS_COUNT; items++) {
+        sf_image_terms terms = {.items = items, .hashing = {SF_HASH_MURMUR3, seed}};
+        sf_summary *summary = NULL;
+        is = sf_image_read(bytes.bytes, bytes.length, &terms, &summary, &error) == SF_OK;
+        sf_summary_destroy(summary);
+    }
+    sf_buffer_free(&bytes);
+    return is;
+}

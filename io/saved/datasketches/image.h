@@ -39,6 +39,9 @@ sf_status sf_image_write(sf_summary *summary, sf_family family, sf_image_terms *
 /* Reads a file, but only the start of one that is no image. */
 sf_status sf_image_load(const char *path, sf_buffer *bytes, sf_error *error);
 
+/* Whether the file is a whole image that is read here, with items of any type. */
+bool sf_image_file_is(const char *path, uint64_t seed);
+
 /* Makes a summary that holds the one sketch, and whatever totals the image tells. */
 sf_status sf_image_read(const void *bytes, size_t length, sf_image_terms *terms, sf_summary **summary, sf_error *error);
 
