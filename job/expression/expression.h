@@ -5,7 +5,7 @@
 
 #include "sketches/base/strings.h"
 
-enum { SF_EXPRESSION_BYTES = 100000, SF_EXPRESSION_DEPTH = 100 };
+enum { SF_EXPRESSION_BYTES = 100000, SF_EXPRESSION_DEPTH = 200, SF_EXPRESSION_OPERATORS = 2000 };
 
 typedef enum {
     SF_ONE_EXPRESSION,  /* --where and --weight */
@@ -17,7 +17,7 @@ typedef struct {
     char *option; /* such as "--where", for messages */
     char *text;   /* all that the option was given */
     char *name;   /* of a definition; else NULL */
-    struct sf_syntax *root;
+    struct sf_syntax *root, *newest;
 } sf_expression;
 
 /* All zero is empty. */

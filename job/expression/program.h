@@ -12,9 +12,8 @@
 #define SF_EXPRESSION_PROGRAM_H
 
 #include "job/expression/expression.h"
+#include "job/expression/set.h"
 #include "job/expression/slice.h"
-#include "job/filter/set.h"
-#include "sketches/result/meaning.h"
 
 /* What a name stands for. The program copies what it keeps. */
 typedef struct {
