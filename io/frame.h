@@ -11,13 +11,11 @@
 
 #include "io/source.h"
 
-/* Consecutive rows and their cells: row `first_row + i` is in cell `first_cell + i / repeat % width`. A time step of a
- * grid is one run with `count == width`, an N x 64 array has `width` 64, and a cell's own series has a long `repeat`.
- */
+/* `length` rows whose cells are `cell`, `cell + step` and so on; and all that `times` times over. So a piece of a map
+ * is {cell, 1, n, 1}, a piece of one cell's series {cell, 0, n, 1}, and n rows of 64 channels {0, 1, 64, n}. */
 typedef struct {
-    uint32_t first_row, count; /* `count` is a multiple of `width * repeat` */
-    uint32_t width, repeat;
-    uint64_t first_cell;
+    uint64_t cell, step;
+    uint32_t length, times;
 } sf_cell_run;
 
 typedef struct {

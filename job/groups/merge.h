@@ -19,7 +19,8 @@ sf_status sf_groups_merge_all(sf_team *team, sf_group_table *table, bool keeps, 
 sf_status sf_groups_finish(sf_group_table *table, sf_page_sink sink, sf_error *error);
 
 /* So that the ranks of a host do not each hold every cell. A rank whose table is due stops reading. Once each rank has
- * stopped or run out of rows, all share: every cell goes to the one rank of the host that keeps it. They then read on. */
+ * stopped or run out of rows, all share: every cell goes to the one rank of the host that keeps it. They then read on.
+ */
 bool sf_groups_are_due(const sf_team *team, const sf_group_table *table);
 sf_status sf_groups_share_all(sf_team *team, sf_group_table *table, sf_traffic *traffic, sf_error *error);
 

@@ -2,29 +2,33 @@
  *
  * A batch of rows is first located: its keys are numbered (keys.h), and with its cells that gives each row a group
  * number. Each column's values then wait in partitions (partitions.h), which hand a group's values on once they are
- * many, so that sketches always see batches and a small group never has a summary. At the end the groups leave in order,
- * as pages, and merge.h merges those of all ranks. The table itself knows nothing of MPI or files. */
+ * many, so that sketches always see batches and a small group never has a summary. At the end the groups leave in
+ * order, as pages, and merge.h merges those of all ranks. The table itself knows nothing of MPI or files. */
 #ifndef SF_GROUPS_TABLE_H
 #define SF_GROUPS_TABLE_H
 
+#include "io/frame.h"
 #include "sketches/result/page.h"
 
 typedef struct sf_group_table sf_group_table;
 
-/* Takes some values of one group: an array without NaN, perhaps with weights (uint64 or float64), else NULL. */
+/* Takes some values of one group: a vector without `missing` flags, and their weights or NULL, as for sf_summary_add.
+ */
 typedef sf_status sf_group_consumer(void *context, size_t column, size_t group, const sf_vector *values,
                                     const sf_vector *weights, sf_error *error);
 
 /* What it points to must outlive the table. */
 typedef struct {
-    const sf_recipe *recipe;
     size_t column_count;
-    const sf_type *types; /* that each column starts with */
+    const sf_recipe *recipes; /* for each column */
+    const sf_type *types;     /* that each column starts with */
     size_t key_count;
     /* The block of cells that the table is for; a count of 0 without kept axes. Without keys, each of these cells is a
      * group even if no row has it, and so is the one group of a table with neither keys nor cells. */
     uint64_t first_cell, cell_count;
-    uint64_t budget; /* bytes, past which adding fails; 0 for no limit */
+    const uint64_t
+        *cell_counts; /* optional: how many cells each column has in all, where the block may reach further */
+    uint64_t budget;  /* bytes, past which the groups that keys make are refused; 0 for no limit */
     /* Optional, for a further pass: all values go here, and the table keeps no summaries. */
     sf_group_consumer *consume;
     void *context;
@@ -37,18 +41,11 @@ size_t sf_group_table_memory(const sf_group_table *table);
 /* About the most bytes that one cell of one column takes, once it has seen so many values. */
 uint64_t sf_cell_memory(const sf_recipe *recipe, sf_type type, bool is_float32, bool is_weighted, uint64_t values);
 
-/* `length` rows whose cells are `cell`, `cell + step` and so on; and all that `times` times over. So a piece of a map
- * is {cell, 1, n, 1}, a piece of one cell's series {cell, 0, n, 1}, and n rows of 64 channels {0, 1, 64, n}. */
-typedef struct {
-    uint64_t cell, step;
-    uint32_t length, times;
-} sf_cell_run;
-
 /* Where some rows belong. Rows that are not kept may have any keys and cells. */
 typedef struct {
-    size_t count;          /* up to SF_BATCH_ROWS; any number without keys, `kept` or `cells` */
-    const uint64_t *kept;  /* bit i % 64 of word i / 64 says whether row i counts; NULL for all */
-    const sf_vector *keys; /* each with `count` values, or with one that holds for all the rows */
+    size_t count;           /* up to SF_BATCH_ROWS; any number if all are kept and of one group, without cells */
+    const sf_row_set *kept; /* NULL for all */
+    const sf_vector *keys;  /* each with `count` values, or with one that holds for all the rows */
     /* With kept axes: runs that cover the rows or, for scattered rows such as a sparse matrix has, each row's cell. */
     const sf_cell_run *runs;
     size_t run_count;
@@ -58,8 +55,9 @@ typedef struct {
 /* Finds the groups of some rows. What `rows` points to must stay until their last column has been added. */
 sf_status sf_group_table_locate(sf_group_table *table, const sf_group_rows *rows, sf_error *error);
 
-/* Adds one column's values for the rows last located, kept or not. They may have `missing` flags, NaN and `repeats`.
- * `weights` is NULL, or uint64 or float64 in step with them and already checked. `origin` is as in an sf_array. */
+/* Adds one column's values for the rows last located, kept or not. They may have `missing` flags, NaN and `repeats`, or
+ * be `singles`; those of one group may be any tally. `weights` is NULL, or numbers in step with them and already
+ * checked. `origin` is as in an sf_array. */
 sf_status sf_group_table_add(sf_group_table *table, size_t column, const sf_vector *values, const sf_vector *weights,
                              uint64_t origin, sf_error *error);
 
@@ -74,5 +72,45 @@ sf_status sf_group_table_add_pages(sf_group_table *table, size_t column, sf_page
 /* For a table with a consumer: the number under which a page's group will come; and the end of the rows. */
 sf_status sf_group_table_number(sf_group_table *table, sf_text key, uint64_t cell, size_t *group, sf_error *error);
 sf_status sf_group_table_flush(sf_group_table *table, sf_error *error);
+
+/* The rest is for merge.h. Once the table is sorted, and until it next takes rows, its groups have consecutive places
+ * in the order of their keys and cells. Some places are empty. */
+
+const sf_grouping *sf_group_table_grouping(const sf_group_table *table);
+sf_status sf_group_table_check_budget(const sf_group_table *table, size_t more_bytes, size_t more_groups,
+                                      sf_error *error);
+
+sf_status sf_group_table_sort(sf_group_table *table, size_t *places, sf_error *error);
+/* The key, which lies in `tuple`, and the cell at a place. */
+sf_group sf_group_table_group_at(const sf_group_table *table, size_t place, sf_buffer *tuple);
+/* Roughly, what it takes to finish the group at a place: about one for each value. */
+uint64_t sf_group_table_cost_at(const sf_group_table *table, size_t column, size_t place);
+/* How many groups a column has, up to `most`. */
+sf_status sf_group_table_count(sf_group_table *table, size_t column, size_t most, size_t *count, sf_error *error);
+/* A bit for each type among a column's groups. */
+unsigned sf_group_table_types(const sf_group_table *table, size_t column);
+/* The groups that a column has apart from its places: those from elsewhere, and those of an earlier type. */
+sf_page_list *sf_group_table_pages(sf_group_table *table, size_t column);
+
+/* Some places of one column. */
+typedef struct {
+    size_t column, next, end;
+    bool keeps; /* their groups are copied, and stay in the table */
+    bool fills; /* without keys, an empty cell is a group too */
+} sf_places;
+
+/* Appends groups of one type to a list until it has a whole page, which another follows, or the places end. */
+sf_status sf_group_table_read(sf_group_table *table, sf_places *places, sf_page_list *list, sf_error *error);
+/* Merges all of them, of whatever types, into a list. */
+sf_status sf_group_table_read_all(sf_group_table *table, sf_places places, sf_page_list *list, sf_error *error);
+
+/* Of `owners` tables for the same cells, each owns an equal range. These move the rows that wait for another's cells
+ * to bytes, a piece at a time from `*next` on, and those bytes into their owner's table. */
+uint64_t sf_first_cell_of(const sf_grouping *grouping, size_t owner, size_t owners);
+size_t sf_group_table_unshared_bytes(const sf_group_table *table);
+sf_status sf_group_table_export(sf_group_table *table, size_t owner, size_t owners, sf_places *next, sf_buffer *out,
+                                sf_error *error);
+sf_status sf_group_table_import(sf_group_table *table, sf_cursor *in, sf_error *error);
+void sf_group_table_mark_shared(sf_group_table *table);
 
 #endif

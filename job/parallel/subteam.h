@@ -8,4 +8,7 @@
 typedef sf_status sf_team_work(sf_team *team, void *context, sf_error *error);
 sf_status sf_on_first_ranks_all(sf_team *team, int size, sf_team_work *work, void *context, sf_error *error);
 
+/* Runs it on a team of the ranks of each host. */
+sf_status sf_on_each_host_all(sf_team *team, sf_team_work *work, void *context, sf_error *error);
+
 #endif

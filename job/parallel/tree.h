@@ -12,7 +12,7 @@
 #define SF_MOST_CHILDREN 64
 #define SF_NO_PARENT (-1)
 
-enum { SF_TAG_NUMBERS, SF_TAG_BYTES, SF_TAG_NOTE };
+enum { SF_TAG_NUMBERS, SF_TAG_BYTES, SF_TAG_NOTE, SF_TAG_PIECE, SF_TAG_WANTED };
 
 struct sf_team {
     MPI_Comm ranks; /* MPI_COMM_NULL in a team that runs without MPI */

@@ -115,6 +115,35 @@ SF_INLINE sf_f64x sf_lanes_max_f64(sf_f64x offered, sf_f64x kept) {
 #endif
 }
 
+/* A list of a macro's values for each lane of 64 bits, or of 32. */
+#define SF_TWO(each, at, ...) each(at, __VA_ARGS__), each((at) + 1, __VA_ARGS__)
+#define SF_FOUR(each, at, ...) SF_TWO(each, at, __VA_ARGS__), SF_TWO(each, (at) + 2, __VA_ARGS__)
+#define SF_EIGHT(each, at, ...) SF_FOUR(each, at, __VA_ARGS__), SF_FOUR(each, (at) + 4, __VA_ARGS__)
+#if SF_LANES == 8
+#define SF_EACH_LANE(each, ...) SF_EIGHT(each, 0, __VA_ARGS__)
+#define SF_EACH_HALF(each, ...) SF_EIGHT(each, 0, __VA_ARGS__), SF_EIGHT(each, 8, __VA_ARGS__)
+#elif SF_LANES == 4
+#define SF_EACH_LANE(each, ...) SF_FOUR(each, 0, __VA_ARGS__)
+#define SF_EACH_HALF(each, ...) SF_EIGHT(each, 0, __VA_ARGS__)
+#else
+#define SF_EACH_LANE(each, ...) SF_TWO(each, 0, __VA_ARGS__)
+#define SF_EACH_HALF(each, ...) SF_FOUR(each, 0, __VA_ARGS__)
+#endif
+
+/* Alternates the elements of `a` and `b`, which have 4 or 8 bytes: their first halves in `low`, the rest in `high`. */
+SF_INLINE void sf_lanes_zip(size_t size, sf_u64x a, sf_u64x b, sf_u64x *low, sf_u64x *high) {
+#define SF_ZIPPED(lane, lanes, first) ((first) + (lane) / 2 + (lane) % 2 * (lanes))
+    if (size == sizeof(uint64_t)) {
+        *low = __builtin_shufflevector(a, b, SF_EACH_LANE(SF_ZIPPED, SF_LANES, 0));
+        *high = __builtin_shufflevector(a, b, SF_EACH_LANE(SF_ZIPPED, SF_LANES, SF_LANES / 2));
+    } else {
+        *low = (sf_u64x)__builtin_shufflevector((sf_u32x)a, (sf_u32x)b, SF_EACH_HALF(SF_ZIPPED, 2 * SF_LANES, 0));
+        *high =
+            (sf_u64x)__builtin_shufflevector((sf_u32x)a, (sf_u32x)b, SF_EACH_HALF(SF_ZIPPED, 2 * SF_LANES, SF_LANES));
+    }
+#undef SF_ZIPPED
+}
+
 /* Asks for the memory `bytes` past `at`, which need not exist, so that it arrives while the processor computes. */
 SF_INLINE void sf_prefetch_past(const void *at, size_t bytes) {
     __builtin_prefetch((const void *)((uintptr_t)at + bytes), 0, 2);

@@ -49,9 +49,13 @@ const void *sf_page_values(const sf_page *page, const sf_group *group, sf_group_
 
 sf_status sf_group_feed(sf_page_form form, const sf_group *group, sf_summary *summary, sf_error *error) {
     sf_group_room room;
-    const sf_array values = {form.type, group->count, read_values(form, group, &room), group->weights, group->cell};
-    SF_TRY(sf_summary_update(summary, &values, error));
-    return sf_summary_tally(summary, group->missing, group->missing, 0, error);
+    const sf_vector values = {.type = form.type,
+                              .rows = group->count + group->missing,
+                              .count = group->count,
+                              .values = read_values(form, group, &room),
+                              .dropped = group->missing};
+    const sf_vector weights = {.type = form.weight_type, .count = group->count, .values = group->weights};
+    return sf_summary_add(summary, &values, group->weights ? &weights : NULL, group->cell, error);
 }
 
 static sf_status summarize(const sf_page *page, const sf_group *group, sf_summary **summary, sf_error *error) {

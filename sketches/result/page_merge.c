@@ -166,7 +166,8 @@ sf_status sf_page_list_split(sf_page_list *list, const sf_group *limit, sf_page_
     return status;
 }
 
-/* Merges into the envelope just what decides a type. */
+/* A column has the narrowest type that holds all its values. An envelope finds it: a summary without sketches, into
+ * which is merged just what decides a type. */
 static sf_status cover_summary(sf_summary *envelope, const sf_summary *summary, sf_error *error) {
     sf_summary bare = {.type = summary->type,
                        .totals = summary->totals,
@@ -177,7 +178,7 @@ static sf_status cover_summary(sf_summary *envelope, const sf_summary *summary, 
     return sf_summary_merge(envelope, &bare, error);
 }
 
-sf_status sf_page_list_cover(const sf_page_list *list, sf_summary *envelope, sf_error *error) {
+static sf_status cover_list(const sf_page_list *list, sf_summary *envelope, sf_error *error) {
     for (const sf_page *page = list->first; page; page = page->next) {
         SF_TRY(cover_summary(envelope, sf_page_model(page), error));
         for (size_t i = 0; i < page->count; i++) {
@@ -201,7 +202,7 @@ static sf_status retype_page(sf_page *page, sf_summary *envelope, sf_page_list *
     return move_groups(retyped, form, page, 0, page->count, error);
 }
 
-sf_status sf_page_list_retype(sf_page_list *list, sf_summary *envelope, sf_error *error) {
+static sf_status retype_list(sf_page_list *list, sf_summary *envelope, sf_error *error) {
     if (!list->first || list->first->form.type == envelope->type)
         return SF_OK;
     sf_page_list old = *list;
@@ -226,9 +227,9 @@ static sf_status unify_types(sf_page_list *a, sf_page_list *b, sf_error *error) 
     sf_status status = envelope ? SF_OK : sf_out_of_memory(error);
     sf_page_list *lists[] = {a, b};
     for (int side = 0; side < 2 && status == SF_OK; side++)
-        status = sf_page_list_cover(lists[side], envelope, error);
+        status = cover_list(lists[side], envelope, error);
     for (int side = 0; side < 2 && status == SF_OK; side++)
-        status = sf_page_list_retype(lists[side], envelope, error);
+        status = retype_list(lists[side], envelope, error);
     sf_summary_destroy(envelope);
     return status;
 }

@@ -17,11 +17,6 @@ void sf_page_merger_free(sf_page_merger *merger);
 /* Merges until one of the inputs' pages is used up. If an input is empty, it is taken to have ended. */
 sf_status sf_page_merger_step(sf_page_merger *merger, sf_error *error);
 
-/* A column has the narrowest type that holds all its values. An envelope finds it: a summary without sketches, which is
- * first made to cover every page of the column. */
-sf_status sf_page_list_cover(const sf_page_list *list, sf_summary *envelope, sf_error *error);
-sf_status sf_page_list_retype(sf_page_list *list, sf_summary *envelope, sf_error *error);
-
 /* Moves the groups before `limit` to the end of `front`. */
 sf_status sf_page_list_split(sf_page_list *list, const sf_group *limit, sf_page_list *front, sf_error *error);
 

@@ -1,8 +1,12 @@
 #include "sketches/result/records.h"
 
 #include "sketches/base/array.h"
+#include "sketches/base/numbers.h"
 
 #include <xxhash.h>
+
+/* A table that fits the cache is kept nearly empty, since each collision costs a wrong guess of a branch. */
+enum { CACHED_RECORDS = 1 << 13 };
 
 void sf_records_free(sf_records *records) {
     sf_buffer_free(&records->bytes);
@@ -11,44 +15,92 @@ void sf_records_free(sf_records *records) {
     *records = (sf_records){0};
 }
 
-sf_text sf_records_at(const sf_records *records, size_t number) {
-    size_t start = number ? records->ends[number - 1] : 0;
-    return (sf_text){(const char *)records->bytes.bytes + start, records->ends[number] - start};
+size_t sf_records_memory(const sf_records *records) {
+    return records->bytes.length + records->count * sizeof *records->ends + records->slot_count * sizeof(uint64_t);
 }
 
-static size_t *slot_of(const sf_records *records, sf_text record) {
-    for (size_t at = XXH3_64bits(record.bytes, record.length);; at++) {
-        size_t *slot = &records->slots[at & (records->slot_count - 1)];
-        if (!*slot || sf_text_equal(sf_records_at(records, *slot - 1), record))
-            return slot;
-    }
+static inline uint64_t halves_at(const char *low, const char *high) {
+    uint32_t halves[2];
+    memcpy(&halves[0], low, sizeof *halves);
+    memcpy(&halves[1], high, sizeof *halves);
+    return (uint64_t)halves[1] << 32 | halves[0];
 }
 
-static bool grow(sf_records *records) {
-    size_t slot_count = records->slot_count ? 2 * records->slot_count : 4;
-    size_t *slots = calloc(slot_count, sizeof *slots);
-    if (!slots)
+/* Only its top half is used. Most labels have 4 to 16 bytes, which four loads cover with no branch on the length. */
+static inline uint64_t hash_of(sf_text text) {
+    if (text.length < 4 || text.length > 16)
+        return XXH3_64bits(text.bytes, text.length);
+    const char *last = text.bytes + text.length - 4;
+    const size_t step = text.length / 8 * 4;
+    const sf_uint128 product = (sf_uint128)(halves_at(text.bytes, text.bytes + step) ^ 0x9e3779b97f4a7c15) *
+                               (halves_at(last, last - step) ^ 0xbf58476d1ce4e5b9);
+    return ((uint64_t)product ^ (uint64_t)(product >> 64)) * 0x94d049bb133111eb;
+}
+
+static inline size_t home_of(const sf_records *records, uint64_t hash) {
+    return (hash >> 32) * records->slot_count >> 32;
+}
+
+static bool make_room(sf_records *records, size_t more) {
+    const size_t count = records->count + more, wanted = count * (count <= CACHED_RECORDS ? 8 : 2);
+    if (wanted <= records->slot_count)
+        return true;
+    sf_records grown = {.slot_count = 8};
+    while (grown.slot_count < wanted)
+        grown.slot_count *= 2;
+    if (grown.slot_count > UINT32_MAX || !(grown.slots = calloc(grown.slot_count, sizeof *grown.slots)))
         return false;
+    for (size_t i = 0; i < records->slot_count; i++) {
+        if (!records->slots[i])
+            continue;
+        size_t at = home_of(&grown, records->slots[i]);
+        while (grown.slots[at])
+            at = (at + 1) & (grown.slot_count - 1);
+        grown.slots[at] = records->slots[i];
+    }
     free(records->slots);
-    records->slots = slots;
-    records->slot_count = slot_count;
-    for (size_t i = 0; i < records->count; i++)
-        *slot_of(records, sf_records_at(records, i)) = i + 1;
+    records->slots = grown.slots;
+    records->slot_count = grown.slot_count;
+    return true;
+}
+
+static bool append(sf_records *records, sf_text record) {
+    sf_put_bytes(&records->bytes, record.bytes, record.length);
+    size_t *end = records->bytes.failed ? NULL : SF_APPEND(records->ends, records->count);
+    if (end)
+        *end = records->bytes.length;
+    return end;
+}
+
+bool sf_records_intern_each(sf_records *records, const sf_text *texts, size_t count, uint64_t *numbers) {
+    enum { AHEAD = 16 };
+    if (!make_room(records, count))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = hash_of(texts[i]);
+    const bool prefetches = records->count > CACHED_RECORDS;
+    for (size_t i = 0; i < count; i++) {
+        if (prefetches && i + AHEAD < count)
+            __builtin_prefetch(&records->slots[home_of(records, numbers[i + AHEAD])]);
+        const uint64_t hash = numbers[i];
+        size_t at = home_of(records, hash);
+        uint64_t slot;
+        while ((slot = records->slots[at]) &&
+               ((slot ^ hash) >> 32 || !sf_text_equal(sf_records_at(records, (uint32_t)slot - 1), texts[i])))
+            at = (at + 1) & (records->slot_count - 1);
+        if (!slot) {
+            if (!append(records, texts[i]))
+                return false;
+            slot = records->slots[at] = hash >> 32 << 32 | records->count;
+        }
+        numbers[i] = (uint32_t)slot - 1;
+    }
     return true;
 }
 
 bool sf_records_intern(sf_records *records, sf_text record, size_t *number) {
-    if (2 * records->count >= records->slot_count && !grow(records))
-        return false;
-    size_t *slot = slot_of(records, record);
-    if (!*slot) {
-        sf_put_bytes(&records->bytes, record.bytes, record.length);
-        size_t *end = records->bytes.failed ? NULL : SF_APPEND(records->ends, records->count);
-        if (!end)
-            return false;
-        *end = records->bytes.length;
-        *slot = records->count;
-    }
-    *number = *slot - 1;
-    return true;
+    uint64_t found = 0;
+    const bool fits = sf_records_intern_each(records, &record, 1, &found);
+    *number = found;
+    return fits;
 }
