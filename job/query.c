@@ -1,5 +1,6 @@
 #include "job/query.h"
 
+#include "io/saved/files.h"
 #include "io/saved/result_file.h"
 #include "io/select/selector.h"
 #include "job/filter/build.h"
@@ -52,7 +53,8 @@ void sf_query_options(sf_query *query, sf_option_group groups[SF_QUERY_OPTION_GR
 
 sf_status sf_query_finish(sf_query *query, const sf_strings *inputs, int ranks, sf_isa isa, sf_error *error) {
     SF_TRY(sf_request_complete(&query->request, inputs, isa, error));
-    SF_TRY(sf_questions_recipe(&query->questions, &query->recipe, error));
+    SF_TRY(sf_questions_recipe(&query->questions, query->output || query->checkpoint.folder, &query->recipe, error));
+    SF_TRY(sf_questions_check_weights(&query->questions, query->request.weight, error));
     if (query->checkpoint.every > 0 && !query->checkpoint.folder)
         return sf_misuse(error, "--checkpoint-every needs --checkpoint DIR");
     if (query->checkpoint.every == 0)
@@ -78,12 +80,15 @@ static sf_status check(const sf_team *team, const sf_query *query, const sf_plan
     size_t suited = 0;
     for (size_t i = sf_plan_column_count(plan); i--;) {
         const char *name = sf_plan_column_name(plan, i);
-        sf_status status = sf_questions_check_column(&query->questions, name, sf_plan_column_type(plan, i),
-                                                     sf_plan_column_parts(plan, i), error);
+        const sf_schema_field column = {
+            .name = (char *)name, .type = sf_plan_column_type(plan, i), .meaning = *sf_plan_column_meaning(plan, i)};
+        sf_status status = sf_questions_check_column(&query->questions, &column, sf_plan_column_parts(plan, i), error);
         suited += status == SF_OK;
         if (status != SF_OK && ((!all_answer_something && is_named(&query->request, name)) || (!i && !suited)))
             return status;
     }
+    if (query->questions.file && sf_team_rank(team) == 0)
+        SF_TRY(sf_file_check_output(query->questions.file, sf_plan_paths(plan), error));
     return query->output && sf_team_rank(team) == 0 ? sf_result_check_output(query->output, sf_plan_paths(plan), error)
                                                     : SF_OK;
 }

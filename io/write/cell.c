@@ -1,15 +1,18 @@
 #include "io/write/cell.h"
 
+#include "io/write/table.h"
 #include "io/write/text.h"
+#include "sketches/answer/questions.h"
+#include "sketches/base/numbers.h"
 #include "sketches/base/tuple.h"
 
 #include <math.h>
 
-/* The widest that one value from the data may make its column. */
-enum { WIDEST_VALUE = 48 };
+/* A value from the data may take the terminal's width, but for the room of a label before it. */
+enum { LABEL_ROOM = 16, NARROWEST_VALUE = 48 };
 
 static sf_cell real_cell(sf_cell_kind kind, double real) {
-    return isnan(real) ? sf_cell_null() : (sf_cell){kind, sf_real(real)};
+    return isnan(real) ? sf_cell_null() : (sf_cell){kind, sf_real(real), NULL};
 }
 
 sf_cell sf_cell_real(double real) {
@@ -70,32 +73,56 @@ static void put_seconds(sf_buffer *out, double seconds) {
     }
 }
 
-/* Quotes show where text begins and ends, when nothing else would. */
-static void put_plain_value(sf_buffer *out, sf_value value, bool quoted) {
-    if (sf_type_is_number(value.type)) {
-        sf_put_words(out, sf_number_format(value).text);
+void sf_put_number(sf_buffer *out, sf_cell cell) {
+    if (sf_cell_is_time(cell)) {
+        sf_put_words(out, sf_time_format(cell.meaning->calendar, cell.value.int64).text);
         return;
     }
-    sf_text text = value.text;
+    const bool as_float32 = cell.value.type == SF_FLOAT64 && cell.meaning && sf_meaning_is_float32(cell.meaning);
+    char *at = sf_put_space(out, sizeof(sf_digits));
+    if (at)
+        out->length = (size_t)((uint8_t *)sf_write_number(at, cell.value, as_float32) - out->bytes);
+}
+
+bool sf_cell_next_part(sf_cell_parts *parts, sf_cell *part) {
+    const sf_text tuple = parts->tuple.value.text;
+    if (parts->offset == tuple.length) {
+        sf_buffer_free(&parts->scratch);
+        return false;
+    }
+    sf_cursor rest = sf_cursor_over(tuple.bytes + parts->offset, tuple.length - parts->offset);
+    parts->meaning.calendar = sf_tuple_part_kind(parts->tuple.meaning, parts->taken++).calendar;
+    *part = (sf_cell){.kind = SF_CELL_VALUE, .meaning = &parts->meaning};
+    if (!sf_tuple_get(&rest, &parts->scratch, &part->value))
+        *part = sf_cell_null();
+    parts->offset = tuple.length - sf_cursor_left(&rest);
+    return true;
+}
+
+/* Quotes show where text begins and ends, when nothing else would. */
+static void put_plain_value(sf_buffer *out, sf_cell cell, bool quoted) {
+    if (sf_type_is_number(cell.value.type)) {
+        sf_put_number(out, cell);
+        return;
+    }
+    const sf_text text = cell.value.text;
     quoted |= !text.length || text.bytes[0] == ' ' || text.bytes[text.length - 1] == ' ';
     sf_put_words(out, quoted ? "\"" : "");
-    sf_put_visible(out, text, WIDEST_VALUE);
+    sf_put_visible(out, text, sf_max(sf_terminal_width(), NARROWEST_VALUE + LABEL_ROOM) - LABEL_ROOM);
     sf_put_words(out, quoted ? "\"" : "");
 }
 
-static void put_tuple(sf_buffer *out, sf_text tuple) {
-    sf_buffer scratch = {0};
+static void put_tuple(sf_buffer *out, sf_cell tuple) {
+    sf_cell part;
     sf_put_u8(out, '(');
-    for (sf_cursor parts = sf_cursor_over(tuple.bytes, tuple.length); sf_cursor_left(&parts);) {
-        sf_value part;
-        if (sf_tuple_get(&parts, &scratch, &part))
-            put_plain_value(out, part, true);
-        else
+    for (sf_cell_parts parts = {.tuple = tuple}; sf_cell_next_part(&parts, &part);) {
+        sf_put_words(out, parts.taken > 1 ? ", " : "");
+        if (part.kind == SF_CELL_NULL)
             sf_put_words(out, "missing");
-        sf_put_words(out, sf_cursor_left(&parts) ? ", " : "");
+        else
+            put_plain_value(out, part, true);
     }
     sf_put_u8(out, ')');
-    sf_buffer_free(&scratch);
 }
 
 void sf_put_cell(sf_buffer *out, sf_cell cell) {
@@ -111,12 +138,16 @@ void sf_put_cell(sf_buffer *out, sf_cell cell) {
         break;
     case SF_CELL_VALUE:
         if (cell.value.type == SF_TUPLE)
-            put_tuple(out, cell.value.text);
+            put_tuple(out, cell);
         else
-            put_plain_value(out, cell.value, false);
+            put_plain_value(out, cell, false);
         break;
     case SF_CELL_COUNT:
-        put_grouped(out, cell.value);
+        if (cell.value.type != SF_FLOAT64 ||
+            (cell.value.float64 == floor(cell.value.float64) && cell.value.float64 < 1e15))
+            put_grouped(out, cell.value);
+        else
+            put_rounded(out, cell.value.float64, 6);
         break;
     case SF_CELL_REAL:
         put_rounded(out, cell.value.float64, 6);

@@ -18,18 +18,22 @@ static bool starts_formula(sf_text text) {
 }
 
 static void put_quoted(sf_buffer *out, sf_text text) {
-    sf_put_words(out, starts_formula(text) ? "\"'" : "\"");
-    size_t start = 0;
-    for (size_t at = 0; at < text.length; at++) {
-        if (text.bytes[at] == '"' || !text.bytes[at]) {
-            sf_put_utf8(out, (sf_text){text.bytes + start, at - start});
-            sf_put_words(out, text.bytes[at] ? "\"\"" : "\\x00"); // Many readers stop at a NUL.
-            start = at + 1;
-        }
+    sf_put_words(out, starts_formula(text) || (text.length && text.bytes[0] == '\'') ? "\"'" : "\"");
+    for (const char *quote; text.length && (quote = memchr(text.bytes, '"', text.length));) {
+        const size_t before = (size_t)(quote - text.bytes);
+        sf_put_c_string(out, (sf_text){text.bytes, before});
+        sf_put_words(out, "\"\"");
+        text = (sf_text){quote + 1, text.length - before - 1};
     }
-    if (start < text.length)
-        sf_put_utf8(out, (sf_text){text.bytes + start, text.length - start});
+    sf_put_c_string(out, text);
     sf_put_u8(out, '"');
+}
+
+void sf_put_csv_heading(sf_buffer *out, const char *heading) {
+    if (heading[strspn(heading, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.")])
+        put_quoted(out, sf_text_of(heading));
+    else
+        sf_put_words(out, heading);
 }
 
 static void put_tuple(sf_buffer *out, sf_cell tuple) {
@@ -42,17 +46,22 @@ static void put_tuple(sf_buffer *out, sf_cell tuple) {
     sf_buffer_free(&array);
 }
 
+void sf_put_csv_cell(sf_buffer *out, sf_cell cell) {
+    if (cell.kind == SF_CELL_NULL)
+        return;
+    if (cell.kind == SF_CELL_BOOL)
+        sf_put_words(out, cell.value.uint64 ? "true" : "false");
+    else if (cell.value.type == SF_TUPLE)
+        put_tuple(out, cell);
+    else if (cell.value.type == SF_TEXT)
+        put_quoted(out, cell.value.text);
+    else
+        sf_put_number(out, cell);
+}
+
 void sf_put_csv_row(sf_buffer *out, const sf_cell *cells, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        sf_value value = cells[i].value;
-        if (cells[i].kind == SF_CELL_BOOL)
-            sf_put_words(out, value.uint64 ? "true" : "false");
-        else if (value.type == SF_TUPLE)
-            put_tuple(out, cells[i]);
-        else if (value.type == SF_TEXT)
-            put_quoted(out, value.text);
-        else if (cells[i].kind != SF_CELL_NULL)
-            sf_put_words(out, sf_number_format(value).text);
+        sf_put_csv_cell(out, cells[i]);
         sf_put_u8(out, i + 1 < count ? ',' : '\n');
     }
 }

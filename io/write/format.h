@@ -1,6 +1,15 @@
 #ifndef SF_WRITE_FORMAT_H
 #define SF_WRITE_FORMAT_H
 
-typedef enum { SF_FORMAT_TABLE, SF_FORMAT_JSON, SF_FORMAT_CSV } sf_format;
+/* --format chooses among the first three, which every command has. The others are for answers only. */
+typedef enum {
+    SF_FORMAT_TABLE,
+    SF_FORMAT_JSON,
+    SF_FORMAT_CSV,
+    SF_FORMAT_FLAT_CSV,
+    SF_FORMAT_NETCDF,
+    SF_FORMAT_HTML,
+    SF_FORMAT_COUNT
+} sf_format;
 
 #endif

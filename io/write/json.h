@@ -10,16 +10,6 @@ typedef struct {
     bool follows;    /* an item came before, at this depth */
     bool breaks;     /* the next item starts a line */
     sf_buffer clean; /* the string being written, as valid UTF-8 */
-    /* The names of columns, types and sketches come again in every group. */
-    struct {
-        struct json_object *object;
-        sf_text plain, quoted; /* both lie in the object */
-    } strings[32];
-    /* Digits are costly, and most doubles come again soon: as a bound, or as the next group's rank. */
-    struct {
-        uint64_t bits;
-        sf_digits digits;
-    } recent[64];
 } sf_json;
 
 void sf_json_free(sf_json *json);
@@ -27,7 +17,10 @@ void sf_json_free(sf_json *json);
 /* A `key` is one of the program's own plain words, or NULL inside an array. */
 void sf_json_open(sf_json *json, const char *key, char bracket);
 void sf_json_close(sf_json *json, char bracket);
-/* Infinities become "inf" and "-inf", and a tuple becomes an array. */
+/* Infinities become "inf" and "-inf", a time becomes text, and a tuple an array. */
 void sf_json_put(sf_json *json, const char *key, sf_cell cell);
+/* The same in two steps. */
+void sf_json_put_key(sf_json *json, const char *key);
+void sf_json_put_value(sf_json *json, sf_cell cell);
 
 #endif

@@ -1,7 +1,5 @@
 #include "io/write/notes.h"
 
-#include "io/write/reply.h"
-
 #include "io/write/table.h"
 #include "io/write/text.h"
 #include "sketches/base/array.h"
@@ -12,14 +10,20 @@ enum { MOST_LISTED = 10 };
 
 static const struct {
     const char *name, *heading;
-    bool repeats;        /* an array in JSON */
+    bool repeats;        /* an array in JSON, even if there is only one */
     const char *keys[3]; /* of the objects in that array */
 } kinds[] = {
+    [SF_NOTE_BEFORE] = {"before", "Before", false, {0}},
+    [SF_NOTE_AFTER] = {"after", "After", false, {0}},
+    [SF_NOTE_UNMATCHED] = {"unmatched_columns", "Not compared", true, {"name", "reason"}},
     [SF_NOTE_GROUP_BY] = {"group_by", NULL, false, {0}},
+    [SF_NOTE_OVER] = {"over", NULL, true, {0}},
+    [SF_NOTE_AXIS] = {"axes", NULL, true, {"name", "length"}},
     [SF_NOTE_WEIGHT] = {"weight", "Weighted by", false, {0}},
     [SF_NOTE_WHERE] = {"where", "Rows where", true, {0}},
     [SF_NOTE_WHERE_SOME] = {"where_some", "In some inputs, rows where", true, {0}},
     [SF_NOTE_WHERE_FPR] = {"where_fpr", "Filter false positives", false, {0}},
+    [SF_NOTE_UNWRITTEN] = {"unwritten", NULL, true, {"name", "rows"}},
     [SF_NOTE_PARTIAL_COLUMN] = {"partial_columns", NULL, true, {"name", "files", "of"}},
     [SF_NOTE_SKIPPED_COLUMN] = {"skipped_columns", "Skipped columns", true, {"name", "reason"}},
     [SF_NOTE_SKIPPED_FILE] = {"skipped_files", "Skipped files", true, {"path", "reason"}},
@@ -130,15 +134,42 @@ static sf_status add_making(sf_notes *notes, const sf_result *result, sf_error *
     return SF_OK;
 }
 
+static sf_status add_grouping(sf_notes *notes, const sf_schema *schema, sf_error *error) {
+    for (size_t i = 0; i < schema->key_count; i++)
+        SF_TRY(add_text(notes, SF_NOTE_GROUP_BY, sf_key_label(&schema->keys[i]), error));
+    for (size_t i = 0; i < schema->over.count; i++)
+        SF_TRY(add_text(notes, SF_NOTE_OVER, schema->over.items[i], error));
+    for (const sf_schema_axis *axis = schema->axes; axis && axis < schema->axes + schema->axis_count; axis++)
+        SF_TRY(
+            add(notes, (sf_note){SF_NOTE_AXIS, {sf_cell_text(axis->field.name), sf_cell_count(axis->length)}}, error));
+    return SF_OK;
+}
+
+sf_status sf_notes_of_comparison(const sf_result *result, const char *const sides[2], const sf_strings *unmatched,
+                                 sf_notes *notes, sf_error *error) {
+    *notes = (sf_notes){0};
+    SF_TRY(add_text(notes, SF_NOTE_BEFORE, sides[0], error));
+    SF_TRY(add_text(notes, SF_NOTE_AFTER, sides[1], error));
+    SF_TRY(add_pairs(notes, SF_NOTE_UNMATCHED, unmatched, error));
+    return add_grouping(notes, &result->schema, error);
+}
+
 sf_status sf_notes_gather(const sf_result *result, bool with_inputs, sf_notes *notes, sf_error *error) {
     *notes = (sf_notes){0};
-    SF_TRY(add_text(notes, SF_NOTE_GROUP_BY, sf_key_name(result), error));
+    SF_TRY(add_grouping(notes, &result->schema, error));
     SF_TRY(add_text(notes, SF_NOTE_WEIGHT, result->schema.weight.name, error));
     for (size_t i = 0; i < result->schema.where.count; i++)
         SF_TRY(add_text(notes, SF_NOTE_WHERE, result->schema.where.items[i], error));
     SF_TRY(add_own_conditions(notes, result, error));
     if (result->schema.where_fpr > 0)
         SF_TRY(add(notes, (sf_note){SF_NOTE_WHERE_FPR, {sf_cell_share(result->schema.where_fpr)}}, error));
+    for (size_t i = 0; i < result->column_count; i++) {
+        const sf_result_column *column = &result->columns[i];
+        if (column->unwritten && (result->schema.key_count || result->schema.columns[i].axis_count))
+            SF_TRY(add(notes,
+                       (sf_note){SF_NOTE_UNWRITTEN, {sf_cell_text(column->name), sf_cell_count(column->unwritten)}},
+                       error));
+    }
     SF_TRY(add_partial_columns(notes, result, error));
     SF_TRY(add_pairs(notes, SF_NOTE_SKIPPED_COLUMN, &result->skipped_columns, error));
     SF_TRY(add_pairs(notes, SF_NOTE_SKIPPED_FILE, &result->skipped_files, error));
@@ -171,7 +202,7 @@ void sf_json_put_notes(sf_json *json, const sf_notes *notes) {
         const sf_note *run = &notes->items[first];
         count = run_length(notes, first);
         json->breaks = true;
-        if (!kinds[run->kind].repeats) {
+        if (!kinds[run->kind].repeats && count == 1) {
             sf_json_put(json, kinds[run->kind].name, run->cells[0]);
             continue;
         }

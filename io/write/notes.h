@@ -7,11 +7,17 @@
 
 /* In the order in which they are listed. */
 typedef enum {
+    SF_NOTE_BEFORE,
+    SF_NOTE_AFTER,
+    SF_NOTE_UNMATCHED, /* a column that could not be compared */
     SF_NOTE_GROUP_BY,
+    SF_NOTE_OVER,
+    SF_NOTE_AXIS,
     SF_NOTE_WEIGHT,
     SF_NOTE_WHERE,
     SF_NOTE_WHERE_SOME, /* further conditions that only some of the inputs were scanned under */
     SF_NOTE_WHERE_FPR,
+    SF_NOTE_UNWRITTEN,      /* of a column with groups, since no one of them has those rows */
     SF_NOTE_PARTIAL_COLUMN, /* one that only some of the files have */
     SF_NOTE_SKIPPED_COLUMN,
     SF_NOTE_SKIPPED_FILE,
@@ -33,7 +39,14 @@ typedef struct {
 } sf_notes;
 
 sf_status sf_notes_gather(const sf_result *result, bool with_inputs, sf_notes *notes, sf_error *error);
+sf_status sf_notes_of_comparison(const sf_result *result, const char *const sides[2], const sf_strings *unmatched,
+                                 sf_notes *notes, sf_error *error);
 void sf_notes_free(sf_notes *notes);
+
+/* What outputs call a key. */
+static inline const char *sf_key_label(const sf_schema_field *key) {
+    return strcmp(key->name, SF_FILE_KEY) == 0 ? "file" : key->name;
+}
 
 /* The note's key in JSON and CSV. */
 const char *sf_note_name(sf_note_kind kind);

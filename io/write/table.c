@@ -50,22 +50,27 @@ static size_t widest_word(const char *cell) {
 
 typedef struct {
     size_t width, least;
+    size_t head; /* how much of a cut text stands before the cut */
 } extent;
+
+static size_t key_columns(const sf_table *table) {
+    return sf_max(table->keys, 1);
+}
 
 static void measure(const sf_table *table, extent *extents) {
     const char *cell = (const char *)table->text.bytes;
     for (size_t i = 0; i < table->cells; i++, cell += strlen(cell) + 1) {
         extent *column = &extents[i % table->columns];
         size_t width = sf_text_width(sf_text_of(cell));
-        bool folds = i % table->columns && width > NARROWEST_FOLD;
+        bool folds = i % table->columns >= key_columns(table) && width > NARROWEST_FOLD;
         column->width = sf_max(column->width, width);
         column->least = sf_max(column->least, folds ? sf_max(widest_word(cell), NARROWEST_FOLD) : width);
     }
     for (size_t i = 0; i < table->columns; i++)
         if (table->cuts >> i & 1)
-            extents[i].least = sf_min(extents[i].width, i ? NARROWEST_FOLD : NARROWEST_KEY);
+            extents[i].least = sf_min(extents[i].width, i < key_columns(table) ? NARROWEST_KEY : NARROWEST_FOLD);
     if (table->bars)
-        extents[table->columns - 1] = (extent){LONGEST_BAR, SHORTEST_BAR};
+        extents[table->columns - 1] = (extent){LONGEST_BAR, SHORTEST_BAR, 0};
 }
 
 /* The widest column that can give way, or NULL. As a last resort, text from the data is cut shorter still. */
@@ -135,7 +140,7 @@ static bool put_line(const sf_table *table, const extent *extents, const char **
         if (line.length) {
             sf_put_repeated(out, " ", spaces);
             const size_t start = out->length;
-            sf_put_visible(out, line, cuts ? extents[i].width : SIZE_MAX);
+            sf_put_cut(out, line, cuts ? extents[i].width : SIZE_MAX, extents[i].head);
             slack = extents[i].width - sf_min(extents[i].width, width_since(out, start));
             spaces = 0;
         }
@@ -146,32 +151,63 @@ static bool put_line(const sf_table *table, const extent *extents, const char **
     return more;
 }
 
-/* The first column, and those from `first` up to `end`. A later panel with only its headings is left out. */
+/* Long texts are often alike but for a few characters, as URLs are. They lose their middle, unless that is where they
+ * first differ: then they lose some of what they all start with, or all that follows. */
+static size_t head_for(const sf_table *table, size_t column, size_t width) {
+    enum { CONTEXT = 8 };
+    const char *cell = (const char *)table->text.bytes, *first = NULL;
+    size_t alike = SIZE_MAX, longest = 0;
+    for (size_t i = 0; i < table->cells; i++, cell += strlen(cell) + 1) {
+        const size_t full = i % table->columns == column ? sf_text_width(sf_text_of(cell)) : 0;
+        size_t same = 0;
+        if (full <= width)
+            continue;
+        for (first = first ? first : cell; cell[same] && cell[same] == first[same];)
+            same++;
+        if (cell[same] != first[same])
+            alike = sf_min(alike, sf_text_width((sf_text){cell, same}));
+        longest = sf_max(longest, full);
+    }
+    const size_t lost = longest - sf_min(longest, width) + 1;
+    if (alike == SIZE_MAX || alike + CONTEXT <= width / 2 || alike >= width / 2 + lost + CONTEXT)
+        return width / 2;
+    return alike >= lost ? sf_min(alike - lost - sf_min(alike - lost, CONTEXT), width - 1)
+                         : sf_min(alike + CONTEXT, width - 1);
+}
+
+/* The keys, and the columns from `first` up to `end`. A later panel with only its headings is left out. */
 static void put_panel(const sf_table *table, const extent *all, size_t first, size_t end, sf_buffer *out) {
-    extent extents[SF_TABLE_MOST_COLUMNS] = {all[0]};
+    const size_t keys = key_columns(table);
+    extent extents[SF_TABLE_MOST_COLUMNS] = {{0}};
+    memcpy(extents, all, keys * sizeof *all);
     memcpy(extents + first, all + first, (end - first) * sizeof *all);
     fit(table, extents);
+    for (size_t i = 0; i < table->columns; i++)
+        if (table->cuts >> i & 1 && extents[i].width && extents[i].width < all[i].width)
+            extents[i].head = head_for(table, i, extents[i].width);
     const size_t start = out->length;
     size_t shown = 0;
-    sf_put_words(out, first > 1 ? "\n" : "");
+    sf_put_words(out, first > keys ? "\n" : "");
     const char *cell = (const char *)table->text.bytes, *cells[SF_TABLE_MOST_COLUMNS];
     for (size_t row = 0; row < table->cells / table->columns; row++) {
-        bool wanted = first == 1;
+        bool wanted = first == keys;
         for (size_t i = 0; i < table->columns; i++, cell += strlen(cell) + 1) {
             cells[i] = extents[i].width ? cell : "";
-            wanted |= i && *cells[i];
+            wanted |= i >= keys && *cells[i];
         }
         while (wanted && put_line(table, extents, cells, out))
             ;
         shown += wanted;
     }
-    if (first > 1 && shown < 2)
+    if (first > keys && shown < 2)
         out->length = start;
 }
 
 /* The last break that fits. If none does, breaking would not help. */
 static size_t panel_end(const sf_table *table, const extent *extents, size_t first) {
     size_t total = table->indent + extents[0].least, room = sf_terminal_width(), end = table->columns;
+    for (size_t i = 1; i < key_columns(table); i++)
+        total += extents[i].least + GAP;
     for (size_t i = first; i < table->columns; i++) {
         if (i > first && table->breaks >> i & 1)
             end = i;
@@ -185,7 +221,7 @@ static size_t panel_end(const sf_table *table, const extent *extents, size_t fir
 static void put_rows(const sf_table *table, sf_buffer *out) {
     extent extents[SF_TABLE_MOST_COLUMNS] = {{0}};
     measure(table, extents);
-    size_t first = 1;
+    size_t first = key_columns(table);
     do {
         size_t end = panel_end(table, extents, first);
         put_panel(table, extents, first, end, out);

@@ -92,6 +92,16 @@ void sf_put_utf8(sf_buffer *out, sf_text text) {
         sf_put_bytes(out, text.bytes + kept, text.length - kept);
 }
 
+void sf_put_c_string(sf_buffer *out, sf_text text) {
+    for (const char *nul; text.length && (nul = memchr(text.bytes, 0, text.length));) {
+        const size_t before = (size_t)(nul - text.bytes);
+        sf_put_utf8(out, (sf_text){text.bytes, before});
+        sf_put_words(out, "\\x00");
+        text = (sf_text){nul + 1, text.length - before - 1};
+    }
+    sf_put_utf8(out, text);
+}
+
 size_t sf_text_width(sf_text text) {
     size_t width = 0;
     for (size_t at = 0; at < text.length;) {
@@ -103,8 +113,12 @@ size_t sf_text_width(sf_text text) {
 }
 
 void sf_put_visible(sf_buffer *out, sf_text text, size_t widest) {
+    sf_put_cut(out, text, widest, widest / 2);
+}
+
+void sf_put_cut(sf_buffer *out, sf_text text, size_t widest, size_t head) {
     size_t width = sf_text_width(text), column = 0;
-    size_t cut_from = width > widest ? widest / 2 : width, cut_to = width > widest ? width - (widest - 1) / 2 : 0;
+    size_t cut_from = width > widest ? head : width, cut_to = width > widest ? width - (widest - 1 - head) : 0;
     bool cut = false;
     for (size_t at = 0; at < text.length;) {
         character next = character_at(text, at);

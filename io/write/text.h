@@ -14,9 +14,13 @@ SF_PRINTF(2) void sf_put_format(sf_buffer *out, const char *format, ...);
 void sf_put_repeated(sf_buffer *out, const char *words, size_t times);
 
 void sf_put_utf8(sf_buffer *out, sf_text text);
+/* The same for readers that stop at a NUL, which becomes \x00. */
+void sf_put_c_string(sf_buffer *out, sf_text text);
 
 /* Also escapes whatever could steer a terminal. Text wider than `widest` loses its middle. */
 void sf_put_visible(sf_buffer *out, sf_text text, size_t widest);
+/* The same, but it keeps `head` columns before the part that it loses. */
+void sf_put_cut(sf_buffer *out, sf_text text, size_t widest, size_t head);
 
 /* How many terminal columns visible text takes. */
 size_t sf_text_width(sf_text text);

@@ -1,5 +1,10 @@
 #include "job/cli/call.h"
 
+#include "io/write/text.h"
+#include "job/ask.h"
+
+#include <stdlib.h>
+
 #include "sketches/base/value.h"
 
 enum { MOST_GROUPS = 16 };
@@ -119,6 +124,34 @@ sf_option_group sf_format_options(sf_call *call) {
     static const struct argp_option options[] = {
         {"format", SF_LONG_OPTION, "FORMAT", 0, "table (the default), json or csv", 0}, {0}};
     return (sf_option_group){"Output:", options, take_format, call};
+}
+
+char *sf_call_spell(const sf_call *call) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/%@";
+    sf_buffer line = {0};
+    sf_put_words(&line, call->argv[0]);
+    for (int i = 1; i < call->argc; i++) {
+        const char *word = call->argv[i], *quote = !*word || word[strspn(word, plain)] ? "'" : "";
+        sf_put_format(&line, " %s", quote);
+        for (; *word; word++)
+            sf_put_bytes(&line, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+        sf_put_words(&line, quote);
+    }
+    sf_put_u8(&line, 0);
+    if (line.failed)
+        sf_buffer_free(&line);
+    return (char *)line.bytes;
+}
+
+sf_status sf_call_answer_all(const sf_call *call, sf_team *team, const sf_result *result, const sf_questions *questions,
+                             sf_job *job, sf_error *error) {
+    char *command = sf_call_spell(call);
+    sf_asking asking = {
+        .result = result, .questions = questions, .format = call->format, .out = call->out, .command = command};
+    const sf_status status = sf_answers_write_all(team, &asking, job, error);
+    sf_asking_free(&asking);
+    free(command);
+    return status;
 }
 
 static void list_commands(const sf_call *call, const char *about, const sf_command *commands, size_t count) {

@@ -3,10 +3,13 @@
 #define SF_CLI_CALL_H
 
 #include "io/write/format.h"
+#include "io/write/job.h"
 #include "job/options/option.h"
 #include "job/parallel/team.h"
+#include "sketches/answer/questions.h"
 #include "sketches/base/isa.h"
 #include "sketches/base/strings.h"
+#include "sketches/result/result.h"
 
 #include <stdio.h>
 
@@ -36,6 +39,13 @@ sf_status sf_call_parse(sf_call *call, const char *operands, const char *about, 
 
 /* --format. */
 sf_option_group sf_format_options(sf_call *call);
+
+/* The call as a shell would take it, for the caller to free; NULL when memory runs out. */
+char *sf_call_spell(const sf_call *call);
+
+/* Writes a result's answers where the call wants them. `team` and `job` are as for sf_answers_write_all. */
+sf_status sf_call_answer_all(const sf_call *call, sf_team *team, const sf_result *result, const sf_questions *questions,
+                             sf_job *job, sf_error *error);
 
 /* Runs the command that the call's first word names, or answers --help with the list. */
 sf_status sf_call_dispatch(sf_call *call, const char *about, const sf_command *commands, size_t count, sf_error *error);

@@ -2,11 +2,10 @@
 
 #include "job/cli/program.h"
 #include "job/query.h"
-#include "job/scan/job.h"
 
 static const char about[] =
     "Sketch columns of HDF5, .npy or raw files. Several inputs are one table. With no question, it gives the distinct "
-    "count, the top 10 and, for numbers, the usual quantiles.\v"
+    "count, the top 10 and, for numbers, the stats and the usual quantiles.\v"
     "Examples:\n"
     "  sketchfold scan data.h5\n"
     "  mpirun -n 4 sketchfold scan 'day*.h5' -c /events:user --distinct -o days.sk\n"
@@ -62,10 +61,10 @@ static sf_status spell_out_all(const sf_call *call, const sf_query *query, sf_er
     return status;
 }
 
-static sf_status deliver(const sf_call *call, const sf_query *query, sf_result *result, const sf_job *job,
-                         sf_error *error) {
-    SF_TRY(sf_answers_print(result, &query->questions, job, call->format, error));
-    if (fflush(call->out) == 0)
+static sf_status deliver_all(sf_call *call, const sf_query *query, const sf_result *result, sf_job *job,
+                             sf_error *error) {
+    SF_TRY(sf_call_answer_all(call, call->team, result, &query->questions, job, error));
+    if (sf_call_leads(call))
         sf_checkpoint_remove(&query->checkpoint);
     return SF_OK;
 }
@@ -78,8 +77,7 @@ static sf_status scan_all(sf_call *call, sf_query *query, sf_result *result, sf_
     if (dry_run)
         return spell_out_all(call, query, error);
     SF_TRY(sf_query_run_all(team, query, result, &job, error));
-    sf_job_finish_all(team, &job);
-    return sf_agree_all(team, sf_call_leads(call) ? deliver(call, query, result, &job, error) : SF_OK, error);
+    return deliver_all(call, query, result, &job, error);
 }
 
 sf_status sf_command_scan(sf_call *call, sf_error *error) {

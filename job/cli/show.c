@@ -1,3 +1,4 @@
+#include "io/saved/files.h"
 #include "io/saved/result_file.h"
 #include "job/cli/commands.h"
 #include "job/cli/saved_columns.h"
@@ -38,12 +39,14 @@ static sf_status answer(const sf_call *call, const showing *work, sf_result *res
     for (size_t i = 0; work->group && i < result->column_count; i++)
         SF_TRY(keep_group(result, i, work->group, error));
     SF_TRY(sf_questions_check_result(&work->questions, result, error));
-    return sf_answers_print(result, &work->questions, NULL, call->format, error);
+    return sf_call_answer_all(call, NULL, result, &work->questions, NULL, error);
 }
 
 static sf_status show(const sf_call *call, const showing *work, sf_error *error) {
     const char *path = call->operands.items[0];
     sf_result result;
+    if (work->questions.file)
+        SF_TRY(sf_file_check_output(work->questions.file, &call->operands, error));
     SF_TRY(sf_result_load(path, &result, error));
     sf_status status = sf_within(answer(call, work, &result, error), error, "%s", path);
     sf_result_free(&result);

@@ -29,6 +29,9 @@ static sf_status absorb_result(void *result, sf_cursor *in, sf_error *error) {
 }
 
 sf_status sf_result_reduce_all(sf_team *team, sf_result *result, sf_job *job, sf_error *error) {
-    return sf_job_reduce_all(team, &(sf_foldable){.state = result, .encode = encode_result, .absorb = absorb_result},
-                             job, error);
+    SF_TRY(sf_job_reduce_all(team, &(sf_foldable){.state = result, .encode = encode_result, .absorb = absorb_result},
+                             job, error));
+    for (size_t i = 0; sf_team_rank(team) && i < result->column_count; i++)
+        sf_page_list_free(&result->columns[i].pages);
+    return SF_OK;
 }

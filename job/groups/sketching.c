@@ -1,5 +1,7 @@
 #include "job/groups/sketching.h"
 
+#include "sketches/answer/questions.h"
+
 #include "job/groups/heap.h"
 #include "sketches/base/numbers.h"
 
@@ -41,7 +43,9 @@ sf_status sf_sketching_check_budget(const sf_sketching *sketching, size_t more, 
 }
 
 static sf_status new_summary(const sf_sketching *sketching, size_t column, sf_summary **summary, sf_error *error) {
-    return sf_summary_from_recipe(sketching->recipe, sketching->plan->columns[column].type, summary, error);
+    sf_recipe recipe = *sketching->recipe;
+    sf_recipe_fit_column(&recipe, &sketching->plan->columns[column].meaning);
+    return sf_summary_from_recipe(&recipe, sketching->plan->columns[column].type, summary, error);
 }
 
 static sf_status add_to_group(void *context, size_t group, const sf_rows *rows, sf_error *error) {

@@ -3,13 +3,13 @@
 #ifndef SF_ANSWER_QUESTIONS_H
 #define SF_ANSWER_QUESTIONS_H
 
-#include "sketches/base/strings.h"
-#include "sketches/sketch.h"
+#include "sketches/result/schema.h"
+#include "sketches/summary/summary.h"
 
 typedef struct {
     size_t bins;
     bool logarithmic;
-    char *low, *high; /* NULL where the bins span each group's finite values */
+    char *low, *high; /* in one block; NULL where the bins span each group's finite values */
 } sf_asked_bins;
 
 /* All zero is "none asked". */
@@ -31,6 +31,29 @@ typedef struct {
     bool usual;        /* none was asked, and these are the usual ones */
     size_t groups;     /* how many the table shows; 0 for the default */
     bool lists_inputs; /* say what the result was made from */
+    const char *file;  /* of --answers, or NULL */
 } sf_questions;
+
+/* Whether a sketch of this family would answer any of them. */
+bool sf_questions_need(const sf_questions *questions, sf_family family);
+
+/* The histogram's edges as a column has them; without a given range, `low` and `high` are left to the caller. */
+sf_status sf_asked_edges(const sf_asked_bins *asked, const sf_meaning *meaning, sf_edges *edges, sf_error *error);
+
+/* Fits a scan's recipe to one column. Its histogram's ends are still the texts that were typed, and become the column's
+ * own numbers or times. Times get no moments. */
+void sf_recipe_fit_column(sf_recipe *recipe, const sf_meaning *meaning);
+
+/* A value of --count, as the column would hold it. Colons separate the parts of a tuple. Text is appended to `text`,
+ * and the value has only its length. What cannot be a number stays text, which no such column holds. */
+sf_status sf_counted_value(const sf_schema_field *column, const char *typed, sf_buffer *text, sf_value *value,
+                           sf_error *error);
+
+/* What one part of a column of tuples is: a calendar if it is a time, and whether it is text. */
+typedef struct {
+    sf_calendar calendar;
+    bool is_text;
+} sf_part_kind;
+sf_part_kind sf_tuple_part_kind(const sf_meaning *meaning, size_t part);
 
 #endif

@@ -41,7 +41,7 @@ def test_answers_that_do_not_exist_are_null(sf):
 
 
 @pytest.mark.parametrize("options, sketches", [
-    ("", {"distinct": "cpc", "top": "misra-gries", "quantiles": "tails"}),
+    ("", {"stats": "moments", "distinct": "cpc", "top": "misra-gries", "quantiles": "tails"}),
     ("--sketch hll", {"distinct": "hll"}),
     ("--sketch hll --top 2", {"distinct": "hll", "top": "misra-gries"}),
     ("--count 1", {"counts": "count-min"}),
@@ -163,7 +163,7 @@ def test_a_table_that_breaks_repeats_no_empty_rows(sf):
 
 def test_no_rows_left_comes_with_advice(sf):
     write(sf, x=[b"Paris"])
-    assert "quotes included" in " ".join(sf.text("scan", "a.h5", "--where", "x = 'Paris'").split())
+    assert "No row meets the conditions" in sf.text("scan", "a.h5", "--where", "x = Rome")
     assert "No row" not in sf.text("scan", "a.h5", "--where", "x = Paris")
 
 

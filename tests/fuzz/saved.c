@@ -1,6 +1,6 @@
 /* The body of a .sk file: whatever decodes must print in every format, merge, and encode again. The header and the
  * checksum are skipped, so that whole files serve as seeds. */
-#include "io/write/answers.h"
+#include "job/ask.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,16 +14,19 @@ static void print_all(sf_result *result) {
                                     .counts = {counts, 2},
                                     .quantiles = (double[]){0, 0.5, 0.999},
                                     .quantile_count = 3,
-                                    .ranks = (sf_value[]){{.type = SF_FLOAT64, .float64 = 2.5}},
-                                    .rank_count = 1,
+                                    .ranks = {(char *[]){"2.5"}, 1},
+                                    .stats = true,
                                     .histogram = {.bins = 3},
                                     .confidence = 0.95,
                                     .groups = 2,
                                     .usual = true,
                                     .lists_inputs = true};
     sf_error error;
-    for (sf_format format = SF_FORMAT_TABLE; format <= SF_FORMAT_CSV; format++)
-        sf_answers_print(result, &questions, NULL, format, &error);
+    for (sf_format format = SF_FORMAT_TABLE; format < SF_FORMAT_HTML; format++) {
+        sf_asking asking = {.result = result, .questions = &questions, .format = format, .out = stdout};
+        sf_answers_write_all(NULL, &asking, NULL, &error);
+        sf_asking_free(&asking);
+    }
 }
 
 static bool decode(const uint8_t *bytes, size_t length, sf_result *result) {

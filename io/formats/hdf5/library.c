@@ -151,6 +151,13 @@ sf_status sf_h5_open_file(const char *path, hid_t *file, sf_error *error) {
                           "clear the mark with: h5clear -s FILE");
 }
 
+/* The system's own words for a full disk say more than the library's. */
+sf_status sf_h5_check_written(int64_t outcome, sf_error *error) {
+    if (outcome < 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO))
+        return sf_fail(error, "cannot write it: %s", strerror(errno));
+    return sf_h5_check(outcome, "write it", error);
+}
+
 void sf_h5_close(hid_t id) {
     if (id > 0)
         H5Idec_ref(id);

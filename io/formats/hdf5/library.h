@@ -32,6 +32,9 @@ static inline sf_status sf_h5_fail(const char *what, sf_error *error) {
 /* Takes what a call returned, and fails with "cannot DOING: reason" if that is negative. */
 sf_status sf_h5_check(int64_t outcome, const char *doing, sf_error *error);
 
+/* The same for a call that writes, before which errno was cleared. */
+sf_status sf_h5_check_written(int64_t outcome, sf_error *error);
+
 /* Closes an identifier of any kind. One that is not positive is ignored. */
 void sf_h5_close(hid_t id);
 static inline void sf_h5_close_at(const hid_t *id) {

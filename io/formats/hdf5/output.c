@@ -17,13 +17,6 @@ struct sf_h5_output {
     } columns[];
 };
 
-/* The system's own words for a full disk say more than the library's. */
-static sf_status check_written(int64_t outcome, sf_error *error) {
-    if (outcome < 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO))
-        return sf_fail(error, "cannot write it: %s", strerror(errno));
-    return sf_h5_check(outcome, "write it", error);
-}
-
 static hid_t type_of(const sf_layout *layout) {
     if (layout->kind == SF_STORED_BYTES) {
         hid_t string = H5Tcopy(H5T_C_S1);
@@ -83,7 +76,7 @@ sf_status sf_h5_output_open(const char *path, const sf_writer_options *options, 
     H5Pset_fapl_sec2(access);
     H5Pset_alignment(access, DEFAULT_CHUNK_BYTES, PAGE); // Aligned data can be mapped and read in place.
     errno = 0;
-    SF_TRY(check_written(output->file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access), error));
+    SF_TRY(sf_h5_check_written(output->file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access), error));
     for (size_t i = 0; i < options->column_count; i++)
         SF_TRY(add_column(output, options, &layouts[i], error));
     return SF_OK;
@@ -96,10 +89,11 @@ sf_status sf_h5_output_write(sf_h5_output *output, const void *const *values, ui
         hid_t dataset = output->columns[i].dataset;
         errno = 0;
         if (output->grows)
-            SF_TRY(check_written(H5Dset_extent(dataset, &(hsize_t){first + rows}), error));
+            SF_TRY(sf_h5_check_written(H5Dset_extent(dataset, &(hsize_t){first + rows}), error));
         SF_H5_SCOPED space = H5Dget_space(dataset);
         sf_h5_select_box(space, 1, &(sf_box){.origin = {first}, .extent = {rows}});
-        SF_TRY(check_written(H5Dwrite(dataset, output->columns[i].type, memory, space, H5P_DEFAULT, values[i]), error));
+        SF_TRY(sf_h5_check_written(H5Dwrite(dataset, output->columns[i].type, memory, space, H5P_DEFAULT, values[i]),
+                                   error));
     }
     return SF_OK;
 }
@@ -112,9 +106,10 @@ sf_status sf_h5_output_add_strings(sf_h5_output *output, const char *name, const
     SF_H5_SCOPED creation = timeless_creation();
     errno = 0;
     SF_H5_SCOPED dataset = H5Dcreate2(output->file, name, type, space, output->links, creation, H5P_DEFAULT);
-    SF_TRY(check_written(dataset, error));
-    return strings->count ? check_written(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, strings->items), error)
-                          : SF_OK;
+    SF_TRY(sf_h5_check_written(dataset, error));
+    return strings->count
+               ? sf_h5_check_written(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, strings->items), error)
+               : SF_OK;
 }
 
 sf_status sf_h5_output_close(sf_h5_output *output, sf_status status, sf_error *error) {
@@ -122,7 +117,7 @@ sf_status sf_h5_output_close(sf_h5_output *output, sf_status status, sf_error *e
         return status;
     errno = 0;
     if (status == SF_OK)
-        status = check_written(H5Fflush(output->file, H5F_SCOPE_LOCAL), error);
+        status = sf_h5_check_written(H5Fflush(output->file, H5F_SCOPE_LOCAL), error);
     for (size_t i = 0; i < output->count; i++) {
         sf_h5_close(output->columns[i].dataset);
         sf_h5_close(output->columns[i].type);
@@ -130,5 +125,5 @@ sf_status sf_h5_output_close(sf_h5_output *output, sf_status status, sf_error *e
     sf_h5_close(output->links);
     herr_t closed = output->file > 0 ? H5Fclose(output->file) : 0;
     free(output);
-    return status == SF_OK ? check_written(closed, error) : status;
+    return status == SF_OK ? sf_h5_check_written(closed, error) : status;
 }
