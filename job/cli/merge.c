@@ -7,7 +7,7 @@
 #include "job/parallel/gather.h"
 #include "job/parallel/progress.h"
 #include "job/scan/job.h"
-#include "sketchfold/filter.h"
+#include "sketches/filter/filter.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -134,6 +134,11 @@ static sf_status merge_all(sf_team *team, const merge_call *merge, sf_result *me
 }
 
 static sf_status save(const merge_call *merge, sf_result *merged, sf_error *error) {
+    for (size_t i = 0; i < merged->column_count && merge->paths.count > 1; i++) {
+        const sf_summary *summary = sf_result_model(merged, i);
+        if (summary && sf_summary_filter(summary))
+            SF_TRY(sf_filter_check_merged(sf_summary_filter(summary), error));
+    }
     if (!sf_file_is_still_locked(merge->output, &merge->lock))
         return sf_fail(error, "another job replaced %s during this merge, so it is left as it is; merge again",
                        merge->output);

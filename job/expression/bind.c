@@ -359,7 +359,7 @@ static sf_status fill_list(sf_node *test, sf_isa isa, const sf_value *items, siz
                 SF_TRY(sf_key_set_add(&test->list, &(sf_array){item.type, 1, &item.uint64, NULL, 0}, error));
         }
         if (!filling) {
-            test->list = sf_key_set_plan(census, UINT64_MAX, isa);
+            test->list = sf_key_set_plan(census, UINT64_MAX, 1, isa);
             if (!(test->list.block = calloc(1, test->list.size)))
                 return sf_out_of_memory(error);
         }

@@ -4,6 +4,7 @@
 #include "job/filter/memory.h"
 #include "sketches/base/pages.h"
 
+#include <math.h>
 #include <sys/stat.h>
 
 static sf_status load(const char *path, const sf_spill *spill, sf_result *result, sf_summary **summary,
@@ -58,9 +59,11 @@ static sf_status measure_file(sf_result *result, sf_summary *summary, size_t *si
 
 sf_status sf_filter_save(sf_result *result, sf_summary *summary, const char *path, sf_error *error) {
     SF_TRY(sf_result_give_summary(result, 0, summary, error));
+    sf_filter *filter = sf_summary_filter(summary);
+    filter->sized_rate = fmax(filter->sized_rate, sf_summary_false_positive_rate(summary)); // bytes= may have set it.
     size_t size;
     SF_TRY(measure_file(result, summary, &size, error));
-    const sf_spill home = sf_summary_filter(summary)->table.home;
+    const sf_spill home = filter->table.home;
     void *bytes = home.map ? home.map(home.context, size, error) : sf_pages_allocate(size);
     if (!bytes)
         return home.map ? SF_FAILED : sf_out_of_memory(error);

@@ -1,7 +1,7 @@
 /* A filter as bytes; filter.h has the layout. */
 #include "sketches/filter/filter.h"
 
-enum { OPEN = 1, DELETABLE = 2, WIDE = 4, MOST_WIDTH = 64 };
+enum { OPEN = 1, DELETABLE = 2, WIDE = 4, RATED = 8, MOST_WIDTH = 64 };
 
 static bool map_has_values(const sf_filter *filter, bool open) {
     return open || filter->deletable || filter->wide;
@@ -10,7 +10,10 @@ static bool map_has_values(const sf_filter *filter, bool open) {
 sf_status sf_filter_put_head(sf_filter *filter, sf_buffer *out, sf_error *error) {
     SF_TRY(sf_filter_settle(filter, error));
     const bool open = filter->table.bytes;
-    sf_put_u8(out, (open ? OPEN : 0) | (filter->deletable ? DELETABLE : 0) | (filter->wide ? WIDE : 0));
+    sf_put_u8(out, (open ? OPEN : 0) | (filter->deletable ? DELETABLE : 0) | (filter->wide ? WIDE : 0) |
+                       (filter->sized_rate > 0 ? RATED : 0));
+    if (filter->sized_rate > 0)
+        sf_put_f64(out, filter->sized_rate);
     sf_put_varint(out, filter->table.shape.cells);
     sf_put_varint(out, filter->table.shape.width);
     sf_put_varint(out, filter->budget);
@@ -52,6 +55,8 @@ sf_status sf_filter_get_head(sf_filter *filter, sf_cursor *in, size_t most_bytes
     const struct sf_filter_queries *kind = sf_filter_kind(filter);
     SF_TRY(sf_filter_settle(filter, error));
     const unsigned flags = sf_get_u8(in);
+    filter->sized_rate = flags & RATED ? sf_get_f64(in) : 0;
+    sf_cursor_require(in, !(flags & RATED) || (filter->sized_rate > 0 && filter->sized_rate <= 1));
     const uint64_t cells = sf_get_varint(in), width = sf_get_varint(in);
     const sf_filter_shape shape = {cells, (unsigned)width};
     const size_t size = cells && width <= MOST_WIDTH ? kind->table_size(shape) : 0;
@@ -59,7 +64,7 @@ sf_status sf_filter_get_head(sf_filter *filter, sf_cursor *in, size_t most_bytes
     filter->deletable = flags & DELETABLE;
     filter->wide = flags & WIDE;
     filter->budget = sf_get_varint(in);
-    sf_cursor_require(in, flags < 2 * WIDE && (kind->remove || !filter->deletable));
+    sf_cursor_require(in, flags < 2 * RATED && (kind->remove || !filter->deletable));
     sf_cursor_require(in, (kind->takes_wide || !filter->wide) && (kind->settle || !filter->budget));
     sf_cursor_require(in, size ? !open || size <= most_bytes : !open && !cells && !width);
 

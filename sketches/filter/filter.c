@@ -5,6 +5,7 @@
 #include "sketches/hash.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #define WAY_OUT \
@@ -13,6 +14,7 @@
 sf_status sf_filter_init(sf_sketch *sketch, const sf_spec *spec, sf_error *error) {
     sf_filter *filter = (sf_filter *)sketch;
     const uint64_t keys = spec->options[0] ? (uint64_t)spec->options[0] : spec->items; // See SF_FILTER_KEYS_OPTION.
+    filter->sized_rate = spec->error;
     if (spec->spill)
         filter->spill = *spec->spill;
     SF_TRY(sf_filter_kind(filter)->design(filter, spec, keys, error));
@@ -140,10 +142,18 @@ static sf_status merge_exact_sets(sf_filter *filter, const sf_filter *other, sf_
     return filter->map.count > most_exact_keys(filter) ? open_table(filter, NULL, error) : SF_OK;
 }
 
+/* Format 1 did not record it. A filter that was sized for more keys than it has stays below the usual rate. */
+static double sized_rate(const sf_filter *filter) {
+    if (filter->sized_rate > 0)
+        return filter->sized_rate;
+    return fmax(filter->sketch.algorithm->default_error, sf_filter_rates_of(filter).false_positives);
+}
+
 sf_status sf_filter_merge(sf_sketch *sketch, sf_sketch *other_sketch, sf_error *error) {
     sf_filter *filter = (sf_filter *)sketch, *other = (sf_filter *)other_sketch;
     if (is_empty(other))
         return SF_OK;
+    filter->sized_rate = fmax(is_empty(filter) ? 0 : sized_rate(filter), sized_rate(other));
     if (is_empty(filter)) {
         filter->deletable = other->deletable;
         filter->wide = other->wide;
@@ -168,6 +178,17 @@ sf_status sf_filter_check_useful(const sf_filter *filter, sf_error *error) {
         return SF_OK;
     return sf_fail(error, "merged, these filters of different sizes would pass %.0f%% of all other keys; " WAY_OUT,
                    100 * rate, algorithm->name);
+}
+
+sf_status sf_filter_check_merged(sf_filter *filter, sf_error *error) {
+    enum { TOLERATED = 3 };
+    SF_TRY(sf_filter_settle(filter, error));
+    const double rate = sf_filter_rates_of(filter).false_positives;
+    if (rate <= TOLERATED * sized_rate(filter))
+        return SF_OK;
+    return sf_fail(error,
+                   "merged, these filters would pass %.3g%% of all other keys, and were sized for %.3g%%; " WAY_OUT,
+                   100 * rate, 100 * filter->sized_rate, filter->sketch.algorithm->name);
 }
 
 sf_status sf_filter_refuse_sizes(const sf_filter *filter, sf_error *error) {

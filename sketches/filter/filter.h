@@ -3,7 +3,8 @@
  *
  * An encoded filter:
  *
- *   u8      flags: 1 the table is open, 2 deletable, 4 hashes of 128 bits
+ *   u8      flags: 1 the table is open, 2 deletable, 4 hashes of 128 bits, 8 a rate follows
+ *   f64     the false-positive rate that it was sized for
  *   varint  the table's cells (0 if it was never sized) and width, and the memory budget (0 for none)
  *   map     before the table opens: the hashes, with their counts or second halves where the flags call for them
  *           after: what the algorithm keeps beside the table
@@ -44,7 +45,8 @@ typedef struct {
     sf_filter_table table;
     sf_word_map map;
     bool deletable, wide;
-    uint64_t budget; /* a larger table goes to the spill, if there is one; 0 for no limit */
+    double sized_rate; /* of false positives; 0 in a file of format 1 */
+    uint64_t budget;   /* a larger table goes to the spill, if there is one; 0 for no limit */
     sf_spill spill;
 } sf_filter;
 
@@ -137,6 +139,9 @@ bool sf_filter_spills(const sf_filter *filter, size_t size);
 sf_status sf_filter_open(sf_filter *filter, sf_error *error);
 sf_status sf_filter_settle(sf_filter *filter, sf_error *error);
 sf_filter_rates sf_filter_rates_of(const sf_filter *filter);
+
+/* Refuses the merge of some filters if it passes far more than any of them was sized to, and says the way out. */
+sf_status sf_filter_check_merged(sf_filter *filter, sf_error *error);
 
 /* Room to hash one batch in. */
 typedef struct {

@@ -2,7 +2,7 @@
  *
  * An empty slot is 0. That of a number holds its key, and the header says whether the key 0 is in the set. That of a
  * text holds 16 bits of its hash above the offset of its length (u32) and bytes. A slot is claimed by one atomic
- * exchange, and never changes again. */
+ * exchange; a text's offset is 0 until it has been copied. */
 #include "sketches/filter/key_set.h"
 
 #include "sketches/base/numbers.h"
@@ -10,8 +10,10 @@
 
 #include <assert.h>
 #include <math.h>
+#include <sched.h>
 
-enum { HOLDS_ZERO, TEXT_BYTES_USED, HEADER_WORDS = 8 };
+enum { HOLDS_ZERO, TEXT_BYTES_USED, EMPTY_TEXT, HEADER_WORDS = 8 };
+enum { RESERVED_BYTES = 1 << 14 };
 enum { SLOTS_PER_FILTER_WORD = 16, OFFSET_BITS = 48, MOST_PARTS = 1 << 16, PREFETCHED = 24 };
 
 static uint64_t filter_words(const sf_key_set *set) {
@@ -26,17 +28,18 @@ static size_t texts_start(const sf_key_set *set) {
     return (HEADER_WORDS + filter_words(set) + set->slots) * sizeof *set->block;
 }
 
-sf_key_set sf_key_set_plan(sf_key_census census, uint64_t memory, sf_isa isa) {
+sf_key_set sf_key_set_plan(sf_key_census census, uint64_t memory, int processes, sf_isa isa) {
     sf_key_set set = {.census = census, .isa = isa, .parts = 1};
     set.size = ((census.max_key - census.min_key) / 64 + 1) * sizeof *set.block;
     if (census.type <= SF_UINT64 && set.size <= sf_min(memory, sf_max(16 * census.count, 4096)))
         return set;
     const uint64_t text_bytes = sf_type_is_number(census.type) ? 0 : census.text_bytes + 4 * census.count;
     set.parts = sf_min(sf_divide_up(17 * census.count + text_bytes + 1, sf_max(memory, 1)), MOST_PARTS);
-    // A part may get more than its share. For its texts there is always room, which costs nothing until it is used.
     const uint64_t share = sf_divide_up(census.count, set.parts);
     set.slots = (2 * share / SLOTS_PER_FILTER_WORD + 16) * SLOTS_PER_FILTER_WORD;
-    set.size = texts_start(&set) + text_bytes;
+    // A part may get more than its share of the texts, and room for them costs nothing until it is used.
+    const uint64_t room = sf_min(text_bytes, 2 * (text_bytes / set.parts) + 64 * (census.longest_text + 4));
+    set.size = texts_start(&set) + (room ? room + room / 8 + (uint64_t)processes * RESERVED_BYTES : 0);
     return set;
 }
 
@@ -73,32 +76,49 @@ static inline bool key_of(const sf_key_set *set, const sf_array *values, size_t 
     return held;
 }
 
-static bool holds_text(const sf_key_set *set, uint64_t slot, uint64_t hash, sf_text text) {
-    if ((slot ^ hash << OFFSET_BITS) >> OFFSET_BITS)
+/* Never 0, so that a slot that holds only this is not empty. */
+static uint64_t tag_of(uint64_t hash) {
+    return (hash >> 24 | 1) << OFFSET_BITS;
+}
+
+static bool holds_text(const sf_key_set *set, const uint64_t *slot, uint64_t hash, sf_text text) {
+    uint64_t offset;
+    while (!(offset = __atomic_load_n(slot, __ATOMIC_ACQUIRE) ^ tag_of(hash)))
+        sched_yield();
+    if (offset >> OFFSET_BITS)
         return false;
-    const char *stored = (const char *)set->block + (slot & sf_low_mask(OFFSET_BITS));
+    const char *stored = (const char *)set->block + offset;
     uint32_t length;
     memcpy(&length, stored, sizeof length);
     return sf_text_equal((sf_text){stored + sizeof length, length}, text);
 }
 
-/* Copies a text into the block, and returns what its slot is to hold, or 0 if there is no room. */
-static uint64_t store_text(const sf_key_set *set, uint64_t hash, sf_text text) {
+/* Copies a text into the block, and completes its slot even if there is no room, as others may be waiting for that.
+ * Short texts share a reservation, or all processes would fight over one counter. */
+static bool store_text(sf_key_set *set, uint64_t *slot, sf_text text) {
     const uint32_t length = (uint32_t)text.length;
     const uint64_t size = sizeof length + text.length;
-    const uint64_t offset = texts_start(set) + __atomic_fetch_add(&set->block[TEXT_BYTES_USED], size, __ATOMIC_RELAXED);
-    if (length != text.length || offset + size > set->size)
-        return 0;
-    memcpy((char *)set->block + offset, &length, sizeof length);
-    if (length)
+    const bool is_long = size > RESERVED_BYTES / 16;
+    uint64_t offset = set->next_text;
+    if (is_long || offset + size > set->text_end) {
+        const uint64_t taken = is_long ? size : RESERVED_BYTES;
+        offset = texts_start(set) + __atomic_fetch_add(&set->block[TEXT_BYTES_USED], taken, __ATOMIC_RELAXED);
+        set->text_end = is_long ? set->text_end : offset + taken;
+    }
+    set->next_text = is_long ? set->next_text : offset + size;
+    const bool fits = length == text.length && offset + size <= set->size;
+    if (fits)
+        memcpy((char *)set->block + offset, &length, sizeof length);
+    if (fits && length)
         memcpy((char *)set->block + offset + sizeof length, text.bytes, length);
-    return hash << OFFSET_BITS | offset;
+    __atomic_store_n(slot, *slot | (fits ? offset : EMPTY_TEXT * sizeof *set->block), __ATOMIC_RELEASE);
+    return fits;
 }
 
-static bool add_to_table(const sf_key_set *set, const sf_array *keys, size_t index, uint64_t hash) {
+static bool add_to_table(sf_key_set *set, const sf_array *keys, size_t index, uint64_t hash) {
     const bool is_text = !sf_type_is_number(keys->type);
     const sf_text text = is_text ? ((const sf_text *)keys->values)[index] : (sf_text){0};
-    uint64_t word = 0, *slots = slots_of(set), *filter = filter_word(set, hash);
+    uint64_t word = tag_of(hash), *slots = slots_of(set), *filter = filter_word(set, hash);
     if (!is_text && !key_of(set, keys, index, &word))
         return keys->type == SF_FLOAT64 && isnan(((const double *)keys->values)[index]);
     __atomic_fetch_or(filter, filter_bits(hash), __ATOMIC_RELAXED);
@@ -108,11 +128,9 @@ static bool add_to_table(const sf_key_set *set, const sf_array *keys, size_t ind
     }
     for (uint64_t place = sf_scale(hash, set->slots), tried = 0; tried < set->slots; tried++) {
         uint64_t held = __atomic_load_n(&slots[place], __ATOMIC_ACQUIRE);
-        if (!held && !word && !(word = store_text(set, hash, text)))
-            return false;
         if (!held && __atomic_compare_exchange_n(&slots[place], &held, word, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-            return true;
-        if (is_text ? holds_text(set, held, hash, text) : held == word)
+            return !is_text || store_text(set, &slots[place], text);
+        if (is_text ? holds_text(set, &slots[place], hash, text) : held == word)
             return true;
         place = place + 1 < set->slots ? place + 1 : 0;
     }
@@ -137,7 +155,7 @@ static bool add_to_bitmap(const sf_key_set *set, const sf_array *keys) {
     return true;
 }
 
-sf_status sf_key_set_add(const sf_key_set *set, const sf_array *keys, sf_error *error) {
+sf_status sf_key_set_add(sf_key_set *set, const sf_array *keys, sf_error *error) {
     bool fits = set->slots || add_to_bitmap(set, keys);
     uint64_t hashes[SF_BATCH_ROOM];
     if (set->slots)
@@ -182,7 +200,7 @@ static bool table_holds(const sf_key_set *set, const sf_array *values, size_t in
         return set->block[HOLDS_ZERO];
     uint64_t place = sf_scale(hash, set->slots);
     for (uint64_t tried = 0; slots[place] && tried < set->slots; tried++) {
-        if (is_text ? holds_text(set, slots[place], hash, ((const sf_text *)values->values)[index])
+        if (is_text ? holds_text(set, &slots[place], hash, ((const sf_text *)values->values)[index])
                     : slots[place] == key)
             return true;
         place = place + 1 < set->slots ? place + 1 : 0;

@@ -17,6 +17,7 @@ typedef struct {
     uint64_t count;            /* no fewer than the distinct keys */
     uint64_t min_key, max_key; /* of integers, as sf_key_of gives them */
     uint64_t text_bytes;       /* no fewer than the distinct texts have */
+    uint64_t longest_text;
 } sf_key_census;
 
 typedef struct {
@@ -26,16 +27,17 @@ typedef struct {
     uint64_t slots; /* of the table; 0 for a bitmap */
     size_t size;    /* of the block, in bytes */
     uint64_t *block;
+    uint64_t next_text, text_end; /* room in the block that this process has reserved; 0 for a new block */
 } sf_key_set;
 
-/* Lays out a set in as few parts as keep its block within `memory` bytes, where that can be. The caller then sets
- * `part`, and `block` to zeroed memory. */
-sf_key_set sf_key_set_plan(sf_key_census census, uint64_t memory, sf_isa isa);
+/* Lays out a set in as few parts as keep its block within `memory` bytes, where that can be, for this many
+ * processes to add to. The caller then sets `part`, and `block` to zeroed memory. */
+sf_key_set sf_key_set_plan(sf_key_census census, uint64_t memory, int processes, sf_isa isa);
 
 /* These take up to SF_BATCH_ROWS values. Any numeric type goes with any other, and NaN is in no set. */
 
 /* Leaves out the keys of other parts. Fails only if the census was wrong. */
-sf_status sf_key_set_add(const sf_key_set *set, const sf_array *keys, sf_error *error);
+sf_status sf_key_set_add(sf_key_set *set, const sf_array *keys, sf_error *error);
 /* Sets each `found` to 1 or 0. */
 void sf_key_set_probe(const sf_key_set *set, const sf_array *values, uint8_t *found);
 /* Sets each `belongs` to whether the present part is the one that would hold that value. */

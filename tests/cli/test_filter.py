@@ -83,8 +83,9 @@ def test_scan_sizes_a_filter_too(sf, tables):
 
 
 def test_merged_filters_state_the_rate_that_they_have(sf, tables):
-    for name, keys in {"a": np.arange(10_000), "b": np.arange(10_000, 40_000)}.items():
-        sf.json("filter", "build", write(sf, f"{name}.h5", id=keys), "-o", f"{name}.sk", "--fpr", 0.001)
+    for name, keys in {"a": np.arange(2_000), "b": np.arange(2_000, 40_000)}.items():
+        sf.json("filter", "build", write(sf, f"{name}.h5", id=keys), "-o", f"{name}.sk", "--fpr", 0.01,
+                "--sketch", "blocked-bloom:keys=35000")
     sf.text("merge", "a.sk", "b.sk", "-o", "both.sk")
     answer = sf.json("filter", "probe", "big.h5", "-c", "/id", "--in", "both.sk", "--confidence", 0.999)
     assert answer["fpr"] == pytest.approx((answer["passed"] - 40_000) / 60_000, rel=0.1)
@@ -173,3 +174,14 @@ def test_a_file_of_several_filters_says_how_to_take_one_out(sf):
     assert "sketchfold merge two.sk -c COLUMN" in sf.error(*call, "two.sk")
     sf.text("merge", "two.sk", "-c", "b", "-o", "one.sk")
     assert sf.json(*call, "one.sk")["passed"] == 10
+
+
+@pytest.mark.parametrize("sketch, rate", [("blocked-bloom", 0.01), ("bloom", 1e-6), ("quotient", 1e-3)])
+def test_a_merge_far_above_the_rate_of_its_parts_is_refused(sf, sketch, rate):
+    for part in range(7):
+        write(sf, f"{part}.h5", id=np.arange(5000) + 5000 * part)
+        sf.text("filter", "build", f"{part}.h5", "--sketch", sketch, "--fpr", rate, "-o", f"own{part}.sk")
+        sf.text("filter", "build", f"{part}.h5", "--sketch", f"{sketch}:keys=35000", "--fpr", rate, "-o", f"all{part}.sk")
+    assert f"--sketch {sketch}:keys=N" in sf.error("merge", "own?.sk", "-o", "merged.sk")
+    assert not (sf.folder / "merged.sk").exists()
+    assert sf.json("merge", "all?.sk", "-o", "merged.sk")["fpr"] < 1.2 * rate

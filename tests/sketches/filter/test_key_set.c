@@ -9,11 +9,12 @@ enum { COUNT = 2000 };
 
 /* The even places of `values` are added, twice over. Each value must then be found in its own part alone, if at all. */
 static uint64_t check_evens(sf_key_census census, uint64_t memory, const void *values) {
-    sf_key_set set = sf_key_set_plan(census, memory, sf_isa_best());
+    sf_key_set set = sf_key_set_plan(census, memory, 1, sf_isa_best());
     const sf_array all = {.type = census.type, .count = COUNT, .values = values};
     unsigned homes[COUNT] = {0};
     for (; set.part < set.parts; set.part++) {
         set.block = calloc(1, set.size);
+        set.next_text = set.text_end = 0;
         for (size_t i = 0; i < 2 * COUNT; i += 2) {
             const sf_array one = {census.type, 1, (const char *)values + i % COUNT * sf_type_size(census.type), NULL,
                                   0};
@@ -42,20 +43,20 @@ SF_TEST(a_set_holds_its_keys_and_no_others) {
         sparse[i] = i * 0x9e3779b97f4a7c15;
         texts[i] = (sf_text){bytes[i], i ? (size_t)sprintf(bytes[i], "key %zu", i) : 0};
     }
-    const sf_key_census close = {SF_INT64, COUNT / 2, SF_SIGN_BIT - 1000, SF_SIGN_BIT + 998, 0};
+    const sf_key_census close = {SF_INT64, COUNT / 2, SF_SIGN_BIT - 1000, SF_SIGN_BIT + 998, 0, 0};
     SF_CHECK(check_evens(close, 1000, dense) == 1);
     for (uint64_t memory = 4000; memory < 1000000; memory *= 100) {
-        SF_CHECK((check_evens((sf_key_census){SF_UINT64, COUNT / 2, 0, UINT64_MAX, 0}, memory, sparse) > 1) ==
+        SF_CHECK((check_evens((sf_key_census){SF_UINT64, COUNT / 2, 0, UINT64_MAX, 0, 0}, memory, sparse) > 1) ==
                  (memory == 4000));
-        check_evens((sf_key_census){SF_TEXT, COUNT / 2, 0, 0, 4 * COUNT}, memory, texts);
+        check_evens((sf_key_census){SF_TEXT, COUNT / 2, 0, 0, 4 * COUNT, 8}, memory, texts);
     }
 }
 
 SF_TEST(numbers_are_looked_up_by_value_whatever_their_type) {
     static const int64_t keys[] = {-1, 0, 3};
     for (int is_table = 0; is_table < 2; is_table++) {
-        const sf_key_census census = {SF_INT64, 3, SF_SIGN_BIT - 1, is_table ? UINT64_MAX : SF_SIGN_BIT + 3, 0};
-        sf_key_set set = sf_key_set_plan(census, UINT64_MAX, sf_isa_best());
+        const sf_key_census census = {SF_INT64, 3, SF_SIGN_BIT - 1, is_table ? UINT64_MAX : SF_SIGN_BIT + 3, 0, 0};
+        sf_key_set set = sf_key_set_plan(census, UINT64_MAX, 1, sf_isa_best());
         set.block = calloc(1, set.size);
         SF_CHECK_OK(sf_key_set_add(&set, &(sf_array){SF_INT64, 3, keys, NULL, 0}, &error));
         uint8_t found[5];
