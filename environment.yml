@@ -17,9 +17,15 @@ dependencies:
   - zstd
   - lz4-c
   - blosc
+  - udunits2
   # For the tests and the figures.
   - cunit
   - pytest
   - numpy
   - h5py
+  - netcdf4
+  - xarray
+  - pandas
+  - pytables
+  - scipy
   - matplotlib-base

@@ -48,6 +48,7 @@ static sf_status describe_extent(const sf_dataset_pick *pick, sf_column *column,
         return sf_out_of_memory(error);
     column->rank = rank + pick->field.rank;
     column->plain = pick->component == SF_NO_COMPONENT && !pick->field.rank;
+    column->sparse = pick->dataset->sparse && pick->component == SF_NO_COMPONENT;
     column->in_order = tiling->in_order;
     for (int axis = 0; axis < column->rank; axis++)
         column->axes[axis] =
@@ -69,14 +70,37 @@ static sf_status describe_storage(describing *all, sf_dataset *dataset, sf_colum
     return all->outcome == SF_OK ? SF_OK : sf_fail(error, "%s", all->failure.message);
 }
 
+static sf_status name_axes(const sf_dataset_pick *pick, sf_column *column, sf_error *error) {
+    for (int axis = 0; axis < column->rank - pick->field.rank; axis++) {
+        const sf_dimension *dimension = &pick->conventions->dimensions[axis];
+        sf_column_axis *named = &column->axes[axis];
+        if (dimension->name && !(named->name = strdup(dimension->name)))
+            return sf_out_of_memory(error);
+        if (dimension->coordinate && *dimension->coordinate && !(named->coordinate = sf_escape(dimension->coordinate)))
+            return sf_out_of_memory(error);
+    }
+    return SF_OK;
+}
+
+static sf_status read_order(const sf_dataset_pick *pick, sf_strings *order, sf_error *error) {
+    sf_labels labels = {0};
+    sf_status status = sf_read_labels(pick->categories, pick->conventions->categories, &labels, error);
+    for (size_t i = 0; status == SF_OK && i < labels.count; i++)
+        status = sf_strings_add(order, labels.items[i].value.text.bytes, error);
+    sf_labels_free(&labels);
+    return sf_within(status, error, "its categories");
+}
+
 static sf_status describe(describing *all, const sf_dataset_pick *pick, sf_column *column, sf_error *error) {
     SF_TRY(describe_extent(pick, column, error));
     sf_rules rules;
-    sf_status status =
-        sf_rules_make(&pick->field, &pick->dataset->conventions, all->options, &rules, &column->meaning, error);
+    sf_status status = sf_rules_make(&pick->field, pick->conventions, all->options, &rules, &column->meaning, error);
     column->type = rules.type;
     sf_rules_free(&rules);
     SF_TRY(status);
+    SF_TRY(name_axes(pick, column, error));
+    if (pick->conventions->ordered && !all->options->raw && column->type == SF_TEXT)
+        SF_TRY(read_order(pick, &column->meaning.order, error));
     return describe_storage(all, pick->dataset, column, error);
 }
 

@@ -59,6 +59,7 @@ sf_status sf_source_reopen(const char *path, const sf_source_options *options, s
         return sf_out_of_memory(error);
     source->input.path = memcpy(source + 1, path, size);
     source->input.options = options;
+    source->store = (sf_store){.bytes_read = &source->input.bytes_read, .raw = options->raw};
     source->input.file = -1;
     sf_status status = snapshot.length ? sf_snapshot_decode(snapshot, path, &source->input.snapshot, error) : SF_OK;
     if (status == SF_OK)
@@ -66,9 +67,9 @@ sf_status sf_source_reopen(const char *path, const sf_source_options *options, s
     if (status == SF_OK)
         status = open_input(&source->input, error);
     if (status == SF_OK)
-        status = choose_format(&source->input, &source->format, error);
+        status = choose_format(&source->input, &source->store.format, error);
     if (status == SF_OK)
-        status = source->format->open(&source->input, &source->file, error);
+        status = source->store.format->open(&source->input, &source->store.file, error);
     if (status != SF_OK)
         sf_source_close(source);
     *opened = status == SF_OK ? source : NULL;
@@ -91,8 +92,8 @@ void sf_source_close(sf_source *source) {
     if (!source)
         return;
     sf_contents_close(source);
-    if (source->file)
-        source->format->close(source->file);
+    if (source->store.file)
+        source->store.format->close(source->store.file);
     if (source->input.file >= 0)
         close(source->input.file);
     sf_snapshot_free(&source->input.snapshot);

@@ -3,7 +3,7 @@
 #define SF_ARRAY_DATASET_H
 
 #include "io/array/tiling.h"
-#include "io/conventions/conventions.h"
+#include "io/decode/rules.h"
 
 /* Consecutive stored positions, in memory. */
 typedef struct {
@@ -29,6 +29,7 @@ typedef struct {
 } sf_survey;
 
 typedef struct sf_dataset sf_dataset;
+typedef struct sf_dataset_pick sf_dataset_pick;
 
 typedef struct {
     /* Fills a piece that holds the position; the whole tile, unless the tiling is in order. */
@@ -49,6 +50,9 @@ struct sf_dataset {
     sf_fields fields;
     sf_conventions conventions;
     sf_dataset *categories, *mask; /* held, or NULL */
+    bool sparse;                   /* see sparse.h */
+    /* Set in a table whose fields lie in other datasets, and which has no elements of its own. */
+    sf_status (*pick_field)(sf_dataset *table, size_t index, sf_dataset_pick *pick, sf_error *error);
 
     /* Elements lie one after another in a file. Any cut between them is then as good as another, and it is the reader
      * that counts the bytes it takes, where otherwise it is `fetch`. */

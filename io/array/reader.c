@@ -2,9 +2,12 @@
 #include "io/array/reader.h"
 
 #include "io/array/bands.h"
+#include "io/array/sparse.h"
 #include "io/decode/precounter.h"
+#include "io/kernels/load.h"
 #include "sketches/base/numbers.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct sf_reader {
@@ -24,6 +27,14 @@ struct sf_reader {
     uint64_t unwritten;               /* of the rows found so far */
     sf_buffer gathered;
 
+    sf_dataset *frame; /* held, so that the readers of its columns share what it has open */
+
+    bool skips_zeros; /* of a sparse matrix, which then come as one repeated element at the end of the range */
+    sf_sparse_entries entries;
+    uint64_t zeros;
+
+    float *singles; /* room for them, if they were asked for */
+
     sf_decoder decoder;
     sf_labels categories;
     sf_reader *mask;
@@ -33,30 +44,34 @@ struct sf_reader {
     uint8_t masked[SF_BATCH_ROWS];
 };
 
-static sf_status open_companion(sf_dataset *dataset, sf_isa isa, sf_reader **reader, sf_error *error) {
-    sf_dataset_pick pick = {"", dataset, *dataset->fields.items, SF_NO_COMPONENT};
-    return sf_reader_create(&pick, &(sf_source_options){.raw = true, .isa = isa}, SF_WALK_ROWS, reader, error);
+sf_dataset_pick sf_pick_of(sf_dataset *dataset, const sf_record_field *field) {
+    return (sf_dataset_pick){"", dataset, *field, SF_NO_COMPONENT, &dataset->conventions, dataset->categories, NULL};
+}
+
+/* For categories and masks, which are read as they are, except that times are times. */
+static sf_status open_companion(sf_dataset *dataset, const sf_record_field *field, sf_reader **reader,
+                                sf_error *error) {
+    sf_dataset_pick pick = sf_pick_of(dataset, field);
+    const sf_conventions none = {0};
+    pick.conventions = &none;
+    pick.field.labels = (sf_labels){0};
+    return sf_reader_create(&pick, &(sf_source_options){.isa = sf_isa_best()}, SF_WALK_ROWS, reader, error);
 }
 
 static sf_status next_block(sf_reader *reader, sf_vector *block, sf_error *error);
 
-static sf_status read_labels(sf_reader *reader, sf_labels *labels, sf_error *error) {
-    sf_vector block;
-    sf_reader_seek(reader, 0, reader->stepper.dataset->tiling.elements);
-    do {
-        SF_TRY(next_block(reader, &block, error));
-        for (size_t i = 0; i < block.count; i++)
-            SF_TRY(sf_labels_add(labels, labels->count, sf_value_at(block.type, block.values, i), error));
-    } while (block.rows);
-    return SF_OK;
-}
-
-static sf_status load_categories(sf_reader *reader, sf_dataset *categories, sf_error *error) {
-    sf_reader *inner = NULL;
-    SF_TRY(open_companion(categories, reader->decoder.isa, &inner, error));
-    sf_status status = read_labels(inner, &reader->categories, error);
-    sf_reader_close(inner);
-    return sf_within(status, error, "its categories");
+sf_status sf_read_labels(sf_dataset *dataset, const sf_record_field *field, sf_labels *labels, sf_error *error) {
+    sf_reader *reader = NULL;
+    SF_TRY(open_companion(dataset, field, &reader, error));
+    sf_reader_seek(reader, 0, dataset->tiling.elements);
+    sf_status status = SF_OK;
+    for (sf_vector block = {.rows = 1}; status == SF_OK && block.rows;) {
+        status = next_block(reader, &block, error);
+        for (size_t i = 0; status == SF_OK && i < block.count; i++)
+            status = sf_labels_add(labels, labels->count, sf_value_at(block.type, block.values, i), error);
+    }
+    sf_reader_close(reader);
+    return status;
 }
 
 static bool lies_padded(const sf_rules *rules) {
@@ -66,22 +81,24 @@ static bool lies_padded(const sf_rules *rules) {
            !rules->missing_texts.count;
 }
 
-static sf_status start_decoder(sf_reader *reader, const sf_dataset *dataset, const sf_source_options *options,
+static sf_status start_decoder(sf_reader *reader, const sf_dataset_pick *pick, const sf_source_options *options,
                                sf_error *error) {
+    const sf_dataset *dataset = pick->dataset;
     sf_decoder *decoder = &reader->decoder;
     *decoder = (sf_decoder){.isa = options->isa, .drops = reader->walk == SF_WALK_TALLY};
     sf_meaning meaning = {0};
-    sf_status status = sf_rules_make(&reader->field, &dataset->conventions, options, &decoder->rules, &meaning, error);
+    sf_status status = sf_rules_make(&reader->field, pick->conventions, options, &decoder->rules, &meaning, error);
     sf_meaning_free(&meaning);
     SF_TRY(status);
     if (decoder->rules.is_categorical)
-        SF_TRY(load_categories(reader, dataset->categories, error));
+        SF_TRY(sf_within(sf_read_labels(pick->categories, pick->conventions->categories, &reader->categories, error),
+                         error, "its categories"));
     if (decoder->rules.is_categorical || decoder->rules.is_enum) {
         decoder->labels = decoder->rules.is_enum ? &reader->field.labels : &reader->categories;
         SF_TRY(sf_rules_drop_labels(&decoder->rules, decoder->labels, &options->missing, error));
     }
     if (dataset->mask)
-        SF_TRY(open_companion(dataset->mask, options->isa, &reader->mask, error));
+        SF_TRY(open_companion(dataset->mask, dataset->mask->fields.items, &reader->mask, error));
     reader->gives_padded = decoder->drops && !dataset->mask && lies_padded(&decoder->rules);
     return sf_decoder_start(decoder, error);
 }
@@ -103,6 +120,8 @@ sf_status sf_reader_create(const sf_dataset_pick *pick, const sf_source_options 
         return sf_out_of_memory(error);
     reader->selector = strdup(pick->selector);
     reader->walk = walk;
+    reader->frame = pick->frame ? sf_dataset_hold(pick->frame) : NULL;
+    reader->skips_zeros = walk == SF_WALK_TALLY && pick->dataset->sparse && pick->component == SF_NO_COMPONENT;
     reader->field = pick->field;
     reader->item_rows = sf_field_values(&pick->field);
     reader->counts_bytes = pick->dataset->flat;
@@ -110,7 +129,7 @@ sf_status sf_reader_create(const sf_dataset_pick *pick, const sf_source_options 
     sf_status status =
         reader->selector && reader->repeats ? start_stepper(reader, pick, error) : sf_out_of_memory(error);
     if (status == SF_OK)
-        status = start_decoder(reader, pick->dataset, options, error);
+        status = start_decoder(reader, pick, options, error);
     if (status == SF_OK)
         *created = reader;
     else
@@ -126,6 +145,9 @@ void sf_reader_close(sf_reader *reader) {
     sf_decoder_free(&reader->decoder);
     sf_labels_free(&reader->categories);
     sf_buffer_free(&reader->gathered);
+    sf_sparse_entries_free(&reader->entries);
+    sf_dataset_release(reader->frame);
+    free(reader->singles);
     free(reader->counter);
     free(reader->repeats);
     free(reader->selector);
@@ -146,7 +168,7 @@ void sf_reader_seek(sf_reader *reader, uint64_t first, uint64_t end) {
     stepper->end = by_rows ? sf_divide_up(end, rows) * width : end;
     reader->rows_to_skip = by_rows ? first % rows : 0;
     reader->rows_left = by_rows ? end - first : UINT64_MAX;
-    reader->run.count = reader->rows.count = 0;
+    reader->run.count = reader->rows.count = reader->entries.elements.count = reader->zeros = 0;
 
     if (reader->counter && sf_precounter_rows(reader->counter)) { // The last range was left unfinished.
         free(reader->counter);
@@ -198,12 +220,38 @@ static uint64_t count_unwritten(const sf_reader *reader) {
     return count;
 }
 
+/* Leaves no entries only at the end of the range. */
+static sf_status find_entries(sf_reader *reader, sf_error *error) {
+    sf_stepper *stepper = &reader->stepper;
+    sf_sparse_entries *entries = &reader->entries;
+    const uint64_t end = sf_min(stepper->end, stepper->dataset->tiling.positions);
+    for (; !entries->elements.count && stepper->at < end; stepper->at = entries->end) {
+        SF_TRY(sf_sparse_read(stepper->dataset, stepper->at, end, entries, error));
+        reader->zeros += entries->end - stepper->at - entries->elements.count;
+    }
+    return entries->elements.count ? SF_OK : stepper->dataset->methods->confirm(stepper->dataset, error);
+}
+
+static sf_status next_run(sf_reader *reader, sf_error *error) {
+    static const uint64_t zero = 0;
+    if (!reader->skips_zeros)
+        return sf_stepper_next(&reader->stepper, &reader->run, error);
+    SF_TRY(find_entries(reader, error));
+    reader->run = reader->entries.elements;
+    reader->entries.elements.count = 0;
+    if (!reader->run.count) {
+        reader->run = (sf_elements){(const uint8_t *)&zero, 0, reader->zeros};
+        reader->zeros = 0;
+    }
+    return SF_OK;
+}
+
 /* Leaves no rows only at the end of the range. */
 static sf_status find_rows(sf_reader *reader, sf_error *error) {
     if (reader->rows.count)
         return SF_OK;
     if (!reader->run.count) {
-        SF_TRY(sf_stepper_next(&reader->stepper, &reader->run, error));
+        SF_TRY(next_run(reader, error));
         reader->next_row = 0;
     }
     sf_elements elements = reader->run;
@@ -295,9 +343,74 @@ static sf_status next_padded_block(sf_reader *reader, sf_vector *block, sf_error
     return SF_OK;
 }
 
+bool sf_reader_keep_singles(sf_reader *reader) {
+    const sf_rules *rules = &reader->decoder.rules;
+    const bool stores_them = sf_layout_is_float32(&rules->layout) && !rules->unpacks;
+    assert(reader->walk != SF_WALK_TALLY);
+    if (!reader->singles && rules->type == SF_FLOAT64 && (stores_them || rules->unpacks_to_float32))
+        reader->singles = malloc(SF_BATCH_ROOM * sizeof *reader->singles);
+    return reader->singles != NULL;
+}
+
+/* Stored float32 that need no unpacking are never widened, and are copied only to swap bytes or to mark some missing.
+ */
+static sf_status next_singles(sf_reader *reader, sf_vector *block, sf_error *error) {
+    const sf_rules *rules = &reader->decoder.rules;
+    const sf_screen_kernels *kernels = SF_KERNELS(sf_screen_kernels, reader->decoder.isa);
+    if (rules->unpacks || rules->all_missing || reader->mask) {
+        SF_TRY(next_block(reader, block, error));
+        kernels->narrow(block->values, block->missing, block->count, reader->singles);
+        *block =
+            (sf_vector){.type = SF_FLOAT64, .rows = block->rows, .count = block->count, .singles = reader->singles};
+        return SF_OK;
+    }
+    SF_TRY(find_rows(reader, error));
+    sf_elements rows = reader->rows;
+    const bool in_place =
+        rows.stride == sizeof(float) && (uintptr_t)rows.bytes % sizeof(float) == 0 && !rules->layout.big_endian;
+    const float *singles = in_place ? (const void *)rows.bytes : reader->singles;
+    if (!in_place || rules->screens)
+        rows.count = sf_min(rows.count, SF_BATCH_ROWS);
+    if (!in_place)
+        SF_KERNELS(sf_load_kernels, reader->decoder.isa)->singles(rules->layout.big_endian, rows, reader->singles);
+    if (rules->screens)
+        singles = kernels->screen_singles(&rules->screen, singles, rows.count, reader->singles);
+    reader->block_row = reader->next_row;
+    pass_rows(reader, rows.count);
+    *block = (sf_vector){.type = SF_FLOAT64,
+                         .rows = rows.count,
+                         .count = rows.count,
+                         .singles = singles,
+                         .upcoming = {reader->rows.bytes, reader->rows.stride}};
+    return SF_OK;
+}
+
 sf_status sf_reader_next(sf_reader *reader, sf_vector *block, sf_error *error) {
-    return sf_within((reader->gives_padded ? next_padded_block : next_block)(reader, block, error), error, "%s",
-                     reader->selector);
+    const sf_status status = reader->singles        ? next_singles(reader, block, error)
+                             : reader->gives_padded ? next_padded_block(reader, block, error)
+                                                    : next_block(reader, block, error);
+    return sf_within(status, error, "%s", reader->selector);
+}
+
+static sf_status next_entries(sf_reader *reader, sf_vector *block, const uint64_t **positions, sf_error *error) {
+    sf_sparse_entries *entries = &reader->entries;
+    *block = (sf_vector){.type = reader->decoder.rules.type};
+    SF_TRY(find_entries(reader, error));
+    if (!entries->elements.count)
+        return SF_OK;
+    sf_elements some = entries->elements;
+    sf_stored_values stored;
+    some.count = sf_min(some.count, SF_BATCH_ROWS);
+    SF_TRY(sf_decoder_load(&reader->decoder, some, &stored, error));
+    *positions = entries->positions;
+    entries->positions += stored.count;
+    entries->elements = sf_elements_after(entries->elements, stored.count);
+    return sf_decoder_finish(&reader->decoder, stored, block, error);
+}
+
+sf_status sf_reader_next_entries(sf_reader *reader, sf_vector *block, const uint64_t **positions, sf_error *error) {
+    assert(reader->walk == SF_WALK_STORED && reader->stepper.dataset->sparse);
+    return sf_within(next_entries(reader, block, positions, error), error, "%s", reader->selector);
 }
 
 uint64_t sf_reader_unwritten(const sf_reader *reader) {

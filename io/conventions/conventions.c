@@ -1,296 +1,176 @@
-/* Follows the CF conventions (2.5.1 and 8.1) and the netCDF user guide. Every rule is turned into a test on the
- * stored numbers, so that one pass serves them all. */
 #include "io/conventions/conventions.h"
 
-#include "sketches/base/array.h"
+#include "io/conventions/units.h"
 
-#include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
-#include <strings.h>
+#include <stdlib.h>
+#include <xxhash.h>
 
-const char *const sf_convention_names[SF_CONVENTION_COUNT] = {
-    "_FillValue",   "missing_value", "valid_range", "valid_min",   "valid_max",
-    "scale_factor", "add_offset",    "_Unsigned",   "netCDF fill",
-};
+/* In the order in which they describe a dataset. */
+static const sf_convention_module *const modules[] = {&sf_netcdf_module, &sf_cf_module,   &sf_anndata_module,
+                                                      &sf_pandas_module, &sf_odim_module, &sf_matlab_module};
 
-void sf_conventions_free(sf_conventions *conventions) {
-    for (int i = 0; i < SF_CONVENTION_COUNT; i++)
-        sf_labels_free(&conventions->values[i]);
+/* Every program that can read units from a file can also compare them. */
+__attribute__((constructor)) static void offer_units(void) {
+    sf_units_equal = sf_udunits_equal;
 }
 
-void sf_rules_free(sf_rules *rules) {
-    free(rules->screen.sentinels);
-    sf_labels_free(&rules->missing_texts);
-    *rules = (sf_rules){0};
+void sf_store_forget(sf_store *store) {
+    free(store->surveyed_group);
+    store->surveyed_group = NULL;
+    sf_strings_free(&store->value_dimensions);
 }
 
-typedef struct {
-    const sf_conventions *conventions;
-    sf_rules *rules;
-    sf_strings *applied;
-    bool resigned; /* _Unsigned changed the stored type */
-    sf_error *error;
-} making;
-
-/* Some writers give numbers as text. NaN is no number. */
-static bool as_number(sf_value value, sf_value *number) {
-    *number = value;
-    return value.type == SF_TEXT ? sf_number_parse(value.text.bytes, number)
-                                 : value.type != SF_FLOAT64 || !isnan(value.float64);
+static const sf_convention_module *module_for_group(sf_store *store, const char *group) {
+    for (size_t i = 0; store->format->attribute && *group && i < SF_COUNT_OF(modules); i++)
+        if (modules[i]->is_dataset && modules[i]->is_dataset(store, group))
+            return modules[i];
+    return NULL;
 }
 
-/* As its writer typed it: a float32 in its own few digits. */
-static sf_digits typed_digits(sf_value number) {
-    sf_digits digits;
-    bool is_single =
-        number.type == SF_FLOAT64 && fabs(number.float64) < 3.5e38 && number.float64 == (float)number.float64;
-    for (int precision = 6; is_single && precision <= 9; precision++) {
-        snprintf(digits.text, sizeof digits.text, "%.*g", precision, number.float64);
-        if (strtof(digits.text, NULL) == number.float64)
-            return digits;
+sf_name_kind sf_store_look_up(sf_store *store, const char *name) {
+    if (!store->format->look_up)
+        return *name ? SF_NAMES_NOTHING : SF_NAMES_DATASET;
+    const sf_name_kind kind = store->format->look_up(store->file, name);
+    return kind == SF_NAMES_GROUP && module_for_group(store, name) ? SF_NAMES_DATASET : kind;
+}
+
+sf_status sf_store_open(sf_store *store, const char *name, sf_dataset **opened, sf_error *error) {
+    const sf_convention_module *whole = module_for_group(store, name);
+    sf_dataset *dataset = NULL;
+    sf_status status;
+    if (whole && store->format->look_up(store->file, name) == SF_NAMES_GROUP) {
+        status = whole->open(store, name, &dataset, error);
+    } else {
+        status = store->format->open_dataset(store->file, name, &dataset, error);
+        dataset = status == SF_OK ? dataset : NULL;
+        for (size_t i = 0; status == SF_OK && store->format->attribute && i < SF_COUNT_OF(modules); i++)
+            status = modules[i]->describe(store, name, &dataset, error);
     }
-    return sf_number_format(number);
-}
-
-static sf_status note(const making *make, sf_convention convention, sf_value value) {
-    return sf_strings_addf(make->applied, make->error, "%s=%s", sf_convention_names[convention],
-                           value.type == SF_TEXT ? value.text.bytes : typed_digits(value).text);
-}
-
-static sf_status add_sentinel(sf_rules *rules, uint64_t word, sf_error *error) {
-    for (size_t i = 0; i < rules->screen.sentinel_count; i++)
-        if (rules->screen.sentinels[i] == word)
-            return SF_OK;
-    uint64_t *sentinel = SF_APPEND(rules->screen.sentinels, rules->screen.sentinel_count);
-    if (!sentinel)
-        return sf_out_of_memory(error);
-    *sentinel = word;
-    rules->screens = true;
-    return SF_OK;
-}
-
-/* A float column holds the nearest number that it can; an integer column holds only exact ones. */
-static sf_status drop_stored(sf_rules *rules, sf_value number, sf_error *error) {
-    if (rules->screen.type == SF_FLOAT64)
-        number = sf_real(sf_layout_round(&rules->layout, sf_value_to_double(number)));
-    return sf_value_convert(number, rules->screen.type, &number) ? add_sentinel(rules, number.uint64, error) : SF_OK;
-}
-
-/* The stored number that unpacks to `number`. It is made whole if it is so within float32's rounding, which is how
- * precise scales and offsets mostly are. */
-static double packed(const sf_rules *rules, double number) {
-    double stored = (number - rules->offset) / rules->scale;
-    double slack = fmin(0.5, 0x1p-22 * (fabs(number) + fabs(rules->offset)) / fabs(rules->scale));
-    return rules->screen.type != SF_FLOAT64 && fabs(stored - round(stored)) <= slack ? round(stored) : stored;
-}
-
-static sf_status drop_unpacked(sf_rules *rules, sf_value number, sf_error *error) {
-    if (!rules->unpacks)
-        return drop_stored(rules, number, error);
-    double stored = packed(rules, sf_value_to_double(number));
-    return isnan(stored) ? SF_OK : drop_stored(rules, sf_real(stored), error);
-}
-
-/* Attributes have the stored type, so _Unsigned changes them as it does the data. */
-static sf_value resigned(const making *make, sf_value number) {
-    const sf_layout *layout = &make->rules->layout;
-    uint64_t half = UINT64_C(1) << (layout->bits ? layout->bits - 1 : 0);
-    if (!make->resigned || number.type == SF_FLOAT64)
-        return number;
-    if (layout->kind == SF_STORED_UNSIGNED)
-        return number.type == SF_INT64 && number.uint64 >= -half ? sf_number(SF_UINT64, number.uint64 + 2 * half)
-                                                                 : number;
-    return number.uint64 - half < half ? sf_number(SF_INT64, number.uint64 - 2 * half) : number;
-}
-
-static sf_status apply_unsigned(making *make) {
-    const sf_labels *said = &make->conventions->values[SF_UNSIGNED];
-    sf_layout *layout = &make->rules->layout;
-    if (!said->count || layout->kind > SF_STORED_UNSIGNED)
-        return SF_OK;
-    sf_value value = said->items->value;
-    bool is_unsigned = value.type == SF_TEXT ? strcasecmp(value.text.bytes, "true") == 0 : value.uint64 != 0;
-    bool is_signed = value.type == SF_TEXT && strcasecmp(value.text.bytes, "false") == 0;
-    make->resigned = layout->kind == SF_STORED_SIGNED ? is_unsigned : is_signed;
-    if (!make->resigned)
-        return SF_OK;
-    layout->kind = is_unsigned ? SF_STORED_UNSIGNED : SF_STORED_SIGNED;
-    return note(make, SF_UNSIGNED, value);
-}
-
-static sf_status take_factor(const making *make, sf_convention convention, double *factor) {
-    const sf_labels *said = &make->conventions->values[convention];
-    sf_value number;
-    if (!said->count)
-        return SF_OK;
-    if (said->count > 1 || !as_number(said->items->value, &number) || isinf(sf_value_to_double(number)))
-        return sf_fail(make->error, "its %s is not one finite number; --raw reads the values as stored",
-                       sf_convention_names[convention]);
-    if (sf_value_to_double(number) == *factor)
-        return SF_OK;
-    *factor = sf_value_to_double(number);
-    make->rules->unpacks = true;
-    return note(make, convention, number);
-}
-
-static bool fits_stored(const sf_layout *layout, double number) {
-    double span = ldexp(1, layout->bits), least = layout->kind == SF_STORED_SIGNED ? -span / 2 : 0;
-    return layout->kind == SF_STORED_FLOAT || (number == floor(number) && number >= least && number < least + span);
-}
-
-static sf_status apply_sentinels(const making *make, sf_convention convention) {
-    const sf_labels *said = &make->conventions->values[convention];
-    sf_rules *rules = make->rules;
-    for (size_t i = 0; i < said->count; i++) {
-        sf_value value = said->items[i].value;
-        if (rules->screen.type == SF_TEXT && value.type == SF_TEXT) {
-            SF_TRY(sf_labels_add(&rules->missing_texts, 0, value, make->error));
-        } else if (rules->screen.type != SF_TEXT && as_number(value, &value)) {
-            value = resigned(make, value);
-            bool is_stored = value.type != SF_FLOAT64 || fits_stored(&rules->layout, value.float64);
-            SF_TRY((is_stored ? drop_stored : drop_unpacked)(rules, value, make->error));
-        } else {
-            continue;
-        }
-        SF_TRY(note(make, convention, value));
-    }
-    return SF_OK;
-}
-
-static void narrow_range(sf_rules *rules, sf_value limit, bool is_upper) {
-    sf_screen *screen = &rules->screen;
-    if (screen->type == SF_FLOAT64)
-        limit = sf_real(sf_layout_round(&rules->layout, sf_value_to_double(limit)));
-    else if (limit.type == SF_FLOAT64)
-        limit = sf_real(is_upper ? floor(limit.float64) : ceil(limit.float64));
-    uint64_t *near = is_upper ? &screen->high : &screen->low, far = is_upper ? screen->low : screen->high;
-    int inward = is_upper ? -1 : 1;
-    if (sf_value_compare(limit, sf_number(screen->type, far)) * inward > 0)
-        rules->all_missing = true;
-    else if (sf_value_compare(limit, sf_number(screen->type, *near)) * inward > 0 &&
-             sf_value_convert(limit, screen->type, &limit))
-        *near = limit.uint64;
-    rules->screens = true;
-}
-
-/* A float limit on packed integers is in the unpacked unit. */
-static void apply_limit(const making *make, sf_value limit, bool is_upper) {
-    sf_rules *rules = make->rules;
-    if (!rules->unpacks || limit.type != SF_FLOAT64 || rules->screen.type == SF_FLOAT64)
-        narrow_range(rules, limit, is_upper);
-    else if (rules->scale != 0)
-        narrow_range(rules, sf_real(packed(rules, limit.float64)), is_upper != (rules->scale < 0));
-}
-
-static sf_status apply_range(const making *make) {
-    const sf_labels *said = make->conventions->values, *range = &said[SF_VALID_RANGE];
-    sf_value low, high;
-    if (range->count == 2 && as_number(range->items[0].value, &low) && as_number(range->items[1].value, &high)) {
-        low = resigned(make, low);
-        high = resigned(make, high);
-        if (sf_value_compare(low, high) > 0)
-            return sf_fail(make->error,
-                           "its valid_range, from %s down to %s, holds no value; --raw reads the values as stored",
-                           typed_digits(low).text, typed_digits(high).text);
-        apply_limit(make, low, false);
-        apply_limit(make, high, true);
-        return sf_strings_addf(make->applied, make->error, "valid_range=%s..%s", typed_digits(low).text,
-                               typed_digits(high).text);
-    }
-    for (sf_convention end = SF_VALID_MIN; end <= SF_VALID_MAX; end++)
-        if (said[end].count == 1 && as_number(said[end].items->value, &low)) {
-            apply_limit(make, resigned(make, low), end == SF_VALID_MAX);
-            SF_TRY(note(make, end, resigned(make, low)));
-        }
-    return SF_OK;
-}
-
-static void open_screen(sf_rules *rules) {
-    sf_type type = rules->type = rules->screen.type = sf_layout_type(&rules->layout);
-    rules->screen.low = type == SF_FLOAT64 ? sf_real(-INFINITY).uint64 : sf_key_of(type, 0);
-    rules->screen.high = type == SF_FLOAT64 ? sf_real(INFINITY).uint64 : sf_key_of(type, UINT64_MAX);
-}
-
-static sf_status apply_labels(const making *make, const sf_record_field *field) {
-    sf_rules *rules = make->rules;
-    if (field->labels.count) {
-        rules->is_enum = true;
-        rules->type = SF_TEXT;
-        return sf_strings_add(make->applied, "enum labels", make->error);
-    }
-    rules->is_categorical = true;
-    rules->type = sf_layout_type(&make->conventions->categories->layout);
-    SF_TRY(drop_stored(rules, (sf_value){.type = SF_INT64, .int64 = -1}, make->error));
-    return sf_strings_add(make->applied, "categories", make->error);
-}
-
-static sf_status apply_conventions(making *make, const sf_record_field *field) {
-    sf_rules *rules = make->rules;
-    SF_TRY(apply_unsigned(make));
-    open_screen(rules);
-    if (field->labels.count || make->conventions->categories) {
-        SF_TRY(apply_labels(make, field));
-    } else if (rules->type != SF_TEXT) {
-        SF_TRY(take_factor(make, SF_SCALE_FACTOR, &rules->scale));
-        SF_TRY(take_factor(make, SF_ADD_OFFSET, &rules->offset));
-        rules->type = rules->unpacks ? SF_FLOAT64 : rules->type;
-    }
-    bool has_own_fill = make->conventions->values[SF_FILL_VALUE].count || make->resigned;
-    SF_TRY(apply_sentinels(make, has_own_fill ? SF_FILL_VALUE : SF_DEFAULT_FILL));
-    SF_TRY(apply_sentinels(make, SF_MISSING_VALUE));
-    if (make->conventions->masked)
-        SF_TRY(sf_strings_add(make->applied, "mask", make->error));
-    return rules->screen.type == SF_TEXT ? SF_OK : apply_range(make);
-}
-
-static sf_status apply_typed_missing(const making *make, const char *typed) {
-    sf_rules *rules = make->rules;
-    sf_value value = {.type = SF_TEXT, .text = sf_text_of(typed)};
-    if (rules->type != SF_TEXT && !as_number(value, &value))
-        return SF_OK;
-    if (rules->screen.type == SF_TEXT)
-        SF_TRY(sf_labels_add(&rules->missing_texts, 0, value, make->error));
-    else if (!rules->is_enum && !rules->is_categorical)
-        SF_TRY(drop_unpacked(rules, value, make->error));
-    return sf_strings_addf(make->applied, make->error, "missing=%s", typed);
-}
-
-static sf_status name_type(const sf_record_field *field, const sf_rules *rules, sf_meaning *meaning, sf_error *error) {
-    sf_type_label stored = sf_layout_name(&rules->layout);
-    const char *name = *field->unit.text ? field->unit.text : field->is_boolean ? "bool" : stored.text;
-    if (rules->is_enum || rules->is_categorical || rules->unpacks)
-        name = rules->is_enum ? "enum" : rules->is_categorical ? "categorical" : "float64";
-    meaning->type_name = strdup(name);
-    meaning->unit = strdup(field->unit.text);
-    return meaning->type_name && meaning->unit ? SF_OK : sf_out_of_memory(error);
-}
-
-sf_status sf_rules_make(const sf_record_field *field, const sf_conventions *conventions,
-                        const sf_source_options *options, sf_rules *rules, sf_meaning *meaning, sf_error *error) {
-    *rules = (sf_rules){.layout = field->layout, .scale = 1};
-    making make = {conventions, rules, &meaning->applied, false, error};
-    if (options->raw)
-        open_screen(rules);
+    if (status == SF_OK)
+        *opened = dataset;
     else
-        SF_TRY(apply_conventions(&make, field));
-    if (*field->unit.text) // NaT
-        SF_TRY(add_sentinel(rules, SF_SIGN_BIT, error));
-    for (size_t i = 0; i < options->missing.count; i++)
-        SF_TRY(apply_typed_missing(&make, options->missing.items[i]));
-    return name_type(field, rules, meaning, error);
+        sf_dataset_release(dataset);
+    return status;
 }
 
-sf_status sf_rules_drop_labels(sf_rules *rules, const sf_labels *labels, const sf_strings *missing, sf_error *error) {
-    for (size_t i = 0; i < missing->count; i++) {
-        sf_value typed = {.type = SF_TEXT, .text = sf_text_of(missing->items[i])}, number;
-        bool is_number = as_number(typed, &number);
-        if (rules->is_enum && is_number && number.type != SF_FLOAT64 && !sf_labels_find(labels, number.uint64))
-            SF_TRY(drop_stored(rules, number, error));
-        if (rules->type != SF_TEXT && is_number)
-            typed = number;
-        for (size_t label = 0; label < labels->count; label++)
-            if (sf_value_compare(labels->items[label].value, typed) == 0)
-                SF_TRY(add_sentinel(rules, labels->items[label].code, error));
+/* Gives `name` itself unless a convention has another for it. */
+static const char *listed_name(sf_store *store, const char *name, sf_words *room) {
+    const sf_words group = sf_group_of(name);
+    *room = sf_words_of("%s", module_for_group(store, group.text) ? group.text : name);
+    if (!*room->text)
+        return name;
+    for (size_t i = 0; *room->text && i < SF_COUNT_OF(modules); i++)
+        if (modules[i]->list_as)
+            modules[i]->list_as(store, room);
+    return *room->text ? room->text : NULL;
+}
+
+sf_status sf_store_list(sf_store *store, sf_strings *names, sf_error *error) {
+    if (!store->format->list_all)
+        return sf_strings_add(names, "", error);
+    if (!store->format->attribute)
+        return store->format->list_all(store->file, names, error);
+    sf_strings stored = {0}, shown = {0};
+    sf_status status = store->format->list_all(store->file, &stored, error);
+    bool renamed = false;
+    for (size_t i = 0; status == SF_OK && i < stored.count; i++) {
+        sf_words room;
+        const char *name = listed_name(store, stored.items[i], &room);
+        renamed |= name && strcmp(name, stored.items[i]) != 0;
+        status = name ? sf_strings_add(&shown, name, error) : SF_OK;
     }
+    if (renamed)
+        sf_strings_sort(&shown);
+    for (size_t i = 0; status == SF_OK && i < shown.count; i++)
+        if (!i || strcmp(shown.items[i], shown.items[i - 1]) != 0)
+            status = sf_strings_add(names, shown.items[i], error);
+    sf_strings_free(&stored);
+    sf_strings_free(&shown);
+    return status;
+}
+
+sf_words sf_words_of(const char *format, ...) {
+    sf_words words;
+    va_list arguments;
+    va_start(arguments, format);
+    if ((size_t)vsnprintf(words.text, sizeof words.text, format, arguments) >= sizeof words.text)
+        *words.text = '\0';
+    va_end(arguments);
+    return words;
+}
+
+const char *sf_last_name(const char *name) {
+    const char *slash = strrchr(name, '/');
+    return slash ? slash + 1 : name;
+}
+
+uint64_t sf_name_identity(const char *name) {
+    return XXH3_64bits(name, strlen(name));
+}
+
+sf_words sf_group_of(const char *name) {
+    const char *slash = strrchr(name, '/');
+    return sf_words_of("%.*s", slash ? (int)(slash - name) : 0, name);
+}
+
+sf_status sf_store_attribute(sf_store *store, const char *name, const char *key, sf_attribute *attribute,
+                             sf_error *error) {
+    *attribute = (sf_attribute){0};
+    const char *holder = *name || !store->format->look_up ? name : "/";
+    return sf_within(store->format->attribute(store->file, holder, key, attribute, error), error, "its attribute %s",
+                     key);
+}
+
+sf_words sf_store_words(sf_store *store, const char *name, const char *key) {
+    sf_attribute found;
+    sf_error ignored;
+    const bool is_text = sf_store_attribute(store, name, key, &found, &ignored) == SF_OK && found.values.count == 1 &&
+                         found.values.items->value.type == SF_TEXT;
+    const sf_words words = sf_words_of("%s", is_text ? found.values.items->value.text.bytes : "");
+    sf_labels_free(&found.values);
+    return words;
+}
+
+bool sf_store_counts(sf_store *store, const char *name, const char *key, size_t count, uint64_t *numbers) {
+    sf_attribute found;
+    sf_error ignored;
+    bool fits = sf_store_attribute(store, name, key, &found, &ignored) == SF_OK && found.values.count == count;
+    for (size_t i = 0; fits && i < count; i++) {
+        sf_value number = found.values.items[i].value;
+        fits = number.type != SF_TEXT && sf_value_convert(number, SF_UINT64, &number);
+        numbers[i] = fits ? number.uint64 : 0;
+    }
+    sf_labels_free(&found.values);
+    return fits;
+}
+
+sf_status sf_store_open_part(sf_store *store, const char *group, const char *member, sf_dataset **part,
+                             sf_error *error) {
+    const sf_words name = sf_words_of("%s/%s", group, member);
+    if (store->format->look_up(store->file, name.text) != SF_NAMES_DATASET)
+        return sf_fail(error, "it is damaged: it lacks its part '%s'", member);
+    return sf_within(store->format->open_dataset(store->file, name.text, part, error), error, "its %s", member);
+}
+
+sf_status sf_store_open_sparse(sf_store *store, const char *group, const char *const *members, sf_sparse_parts *parts,
+                               sf_error *error) {
+    sf_dataset **const opened[] = {&parts->values, &parts->places, &parts->starts};
+    for (size_t i = 0; i < SF_COUNT_OF(opened); i++)
+        if (sf_store_open_part(store, group, members[i], opened[i], error) != SF_OK) {
+            while (i--)
+                sf_dataset_release(*opened[i]);
+            return SF_FAILED;
+        }
     return SF_OK;
+}
+
+sf_status sf_name_axis(sf_dataset *dataset, int axis, const char *name, const char *coordinate, sf_error *error) {
+    sf_dimension *dimension = &dataset->conventions.dimensions[axis];
+    free(dimension->name);
+    free(dimension->coordinate);
+    dimension->name = strdup(name);
+    dimension->coordinate = coordinate ? strdup(coordinate) : NULL;
+    return dimension->name && (dimension->coordinate || !coordinate) ? SF_OK : sf_out_of_memory(error);
 }

@@ -10,10 +10,24 @@ enum { CACHED_BYTES = 128 << 10 };
 struct sf_decoder_room {
     uint8_t missing[SF_BATCH_ROOM];
     _Alignas(64) sf_loaded loaded;
-    sf_loaded labelled;
+    _Alignas(64) sf_loaded labelled; /* or times */
 };
 
+/* Most fill values of times are no times at all. A block that converts then has none, and needs no pass to find them.
+ */
+static bool clock_screens(const sf_decoder *decoder) {
+    const sf_rules *rules = &decoder->rules;
+    bool screens = rules->clock.calendar && !rules->unpacks && !rules->has_range;
+    for (size_t i = 0; screens && i < rules->screen.sentinel_count; i++) {
+        sf_bits time[SF_BATCH_ROOM - SF_BATCH_ROWS];
+        screens =
+            !sf_clock_read_fast(&rules->clock, decoder->isa, rules->screen.type, &rules->screen.sentinels[i], 1, time);
+    }
+    return screens;
+}
+
 sf_status sf_decoder_start(sf_decoder *decoder, sf_error *error) {
+    decoder->clock_screens = clock_screens(decoder);
     decoder->room = aligned_alloc(_Alignof(struct sf_decoder_room), sizeof *decoder->room);
     if (!decoder->room)
         return sf_out_of_memory(error);
@@ -34,7 +48,7 @@ void sf_decoder_free(sf_decoder *decoder) {
 sf_status sf_decoder_load(sf_decoder *decoder, sf_elements elements, sf_stored_values *stored, sf_error *error) {
     const sf_rules *rules = &decoder->rules;
     bool in_place = sf_layout_in_place(&rules->layout, elements);
-    if (!in_place || rules->screens || rules->unpacks || decoder->labels)
+    if (!in_place || rules->screens || rules->unpacks || rules->clock.calendar || decoder->labels)
         elements.count = sf_min(elements.count, SF_BATCH_ROWS);
     if (!in_place && rules->layout.size > CACHED_BYTES / SF_BATCH_ROWS)
         elements.count = sf_min(elements.count, sf_divide_up(CACHED_BYTES, rules->layout.size));
@@ -145,6 +159,13 @@ static uint64_t rows_of(const sf_stored_values *stored) {
 sf_status sf_decoder_finish(sf_decoder *decoder, sf_stored_values stored, sf_vector *block, sf_error *error) {
     const sf_rules *rules = &decoder->rules;
     *block = (sf_vector){.type = rules->type, .rows = rows_of(&stored), .repeats = stored.repeats};
+    sf_bits *times = decoder->room->labelled.words;
+    if (decoder->clock_screens && !stored.masked &&
+        sf_clock_read_fast(&rules->clock, decoder->isa, rules->screen.type, stored.values, stored.count, times)) {
+        block->values = times;
+        block->count = stored.count;
+        return SF_OK;
+    }
     if (decoder->drops) {
         drop_missing(decoder, &stored);
         block->dropped = block->rows - rows_of(&stored);
@@ -155,10 +176,19 @@ sf_status sf_decoder_finish(sf_decoder *decoder, sf_stored_values stored, sf_vec
     block->count = stored.count;
     if (rules->unpacks) {
         uint64_t *numbers = decoder->room->loaded.words;
-        SF_KERNELS(sf_screen_kernels, decoder->isa)
-            ->unpack(rules->screen.type, rules->layout.size <= 4, stored.values, stored.count, rules->scale,
-                     rules->offset, numbers);
+        const sf_screen_kernels *kernels = SF_KERNELS(sf_screen_kernels, decoder->isa);
+        if (rules->unpacks_to_float32)
+            kernels->unpack_float32(rules->screen.type, stored.values, stored.count, (float)rules->scale,
+                                    (float)rules->offset, numbers);
+        else
+            kernels->unpack(rules->screen.type, rules->layout.size <= 4, stored.values, stored.count, rules->scale,
+                            rules->offset, numbers);
         block->values = numbers;
+    }
+    if (rules->clock.calendar) {
+        SF_TRY(sf_clock_read(&rules->clock, decoder->isa, rules->unpacks ? SF_FLOAT64 : rules->screen.type,
+                             block->values, block->count, block->missing, times, error));
+        block->values = times;
     }
     return decoder->labels ? apply_labels(decoder, block, error) : SF_OK;
 }

@@ -2,13 +2,14 @@
 #ifndef SF_DECODE_DECODER_H
 #define SF_DECODE_DECODER_H
 
-#include "io/conventions/conventions.h"
+#include "io/decode/rules.h"
 
 typedef struct {
     sf_rules rules;
     const sf_labels *labels; /* of an enum or a categorical */
     sf_isa isa;
-    bool drops; /* missing values are left out, not marked */
+    bool drops;         /* missing values are left out, not marked */
+    bool clock_screens; /* only missing values fail to convert */
     struct sf_decoder_room *room;
 } sf_decoder;
 

@@ -27,6 +27,21 @@ sf_status sf_fields_add(sf_fields *fields, sf_record_field **field, sf_error *er
     return *field && (*field)->name ? SF_OK : sf_out_of_memory(error);
 }
 
+sf_status sf_fields_copy(sf_fields *fields, const sf_fields *others, sf_error *error) {
+    for (const sf_record_field *other = others->items; other < others->items + others->count; other++) {
+        sf_record_field *field = SF_APPEND(fields->items, fields->count);
+        if (!field)
+            return sf_out_of_memory(error);
+        *field = *other;
+        field->labels = (sf_labels){0};
+        if (!(field->name = strdup(other->name)))
+            return sf_out_of_memory(error);
+        for (size_t i = 0; i < other->labels.count; i++)
+            SF_TRY(sf_labels_add(&field->labels, other->labels.items[i].code, other->labels.items[i].value, error));
+    }
+    return SF_OK;
+}
+
 sf_status sf_fields_nest(sf_fields *fields, size_t first, const char *name, size_t offset, sf_error *error) {
     char *escaped = sf_escape(name), *longer = NULL;
     size_t i = first;

@@ -29,6 +29,15 @@ typedef struct {
 
 void sf_fields_free(sf_fields *fields);
 
+/* Adds copies. */
+sf_status sf_fields_copy(sf_fields *fields, const sf_fields *others, sf_error *error);
+
+/* The field of an element that is one value and can be read, or NULL. */
+static inline const sf_record_field *sf_fields_lone(const sf_fields *fields) {
+    const sf_record_field *field = fields->items;
+    return fields->count == 1 && !*field->name && !field->problem && !field->rank ? field : NULL;
+}
+
 /* Drops the fields from `first` on. */
 void sf_fields_cut(sf_fields *fields, size_t first);
 

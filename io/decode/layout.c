@@ -70,6 +70,10 @@ static bool is_ordinary(const sf_layout *layout) {
     return layout->size > 1 && memcmp(&layout->format, &ieee.format, sizeof ieee.format) == 0;
 }
 
+bool sf_layout_is_float32(const sf_layout *layout) {
+    return layout->kind == SF_STORED_FLOAT && layout->size == sizeof(float) && is_ordinary(layout);
+}
+
 bool sf_layout_in_place(const sf_layout *layout, sf_elements elements) {
     return layout->size == 8 && elements.stride == 8 && (uintptr_t)elements.bytes % 8 == 0 && !layout->big_endian &&
            layout->kind <= SF_STORED_FLOAT && is_ordinary(layout);

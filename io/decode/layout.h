@@ -79,6 +79,8 @@ typedef struct {
 } sf_type_label;
 sf_type_label sf_layout_name(const sf_layout *layout);
 
+bool sf_layout_is_float32(const sf_layout *layout);
+
 /* The nearest number that a float layout holds. */
 double sf_layout_round(const sf_layout *layout, double number);
 

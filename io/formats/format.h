@@ -25,14 +25,6 @@ typedef struct {
     bool is_float32;
 } sf_attribute;
 
-/* What a file calls one axis of a dataset. The caller frees the strings. */
-typedef struct {
-    char *name; /* or NULL */
-    char
-        *coordinate; /* the dataset with its coordinates; if NULL, one of that name is looked for in the groups above */
-    uint64_t length; /* of the dimension, where that is more than the dataset has; else 0 */
-} sf_dimension;
-
 /* A format says what is stored, and io/conventions what it means. They see a file only through these functions.
  *
  * Names start with '/'. A format that holds just one array has only the first three functions and `close`, and
@@ -60,6 +52,8 @@ typedef struct {
     /* Whether netCDF's own rules hold for it: default fill values, and arrays of characters that are strings. A
      * character is SF_STORED_BYTES of size 1. */
     bool (*is_netcdf)(void *file, const char *name, const sf_dataset *dataset);
+    /* Appends the bytes of a dataset whose one element is a sequence of them, as PyTables keeps a pickle. */
+    sf_status (*read_bytes)(void *file, const char *name, sf_buffer *bytes, sf_error *error);
 } sf_input_format;
 
 extern const sf_input_format sf_hdf5_format, sf_npy_format, sf_raw_format;

@@ -86,6 +86,19 @@ static void numbers(const sf_layout *layout, sf_elements elements, uint64_t *wor
         load_narrow(SF_STORED_FLOAT, layout, elements, words);
 }
 
+SF_INLINE void copy_singles(bool swapped, const uint8_t *restrict bytes, size_t stride, size_t count,
+                            float *restrict to) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = (single){.bits = word32(bytes + i * stride, swapped)}.number;
+}
+
+static void singles(bool big_endian, sf_elements from, float *to) {
+    if (big_endian && from.stride == sizeof *to)
+        copy_singles(true, from.bytes, sizeof *to, from.count, to);
+    else
+        copy_singles(big_endian, from.bytes, from.stride, from.count, to);
+}
+
 /* Fixed strings: the padding is found a span at a time, with no branch on the length. */
 
 enum { SPAN = 32, AHEAD = 4096 };
@@ -228,4 +241,4 @@ static bool utf32(const sf_layout *layout, sf_elements elements, char *utf8, sf_
                               : utf32_in_order(layout->size / 4, false, elements, utf8, texts);
 }
 
-SF_DEFINE_KERNELS(sf_load_kernels) = {.numbers = numbers, .strings = strings, .utf32 = utf32};
+SF_DEFINE_KERNELS(sf_load_kernels) = {.numbers = numbers, .singles = singles, .strings = strings, .utf32 = utf32};

@@ -7,6 +7,8 @@
 typedef struct {
     /* Whole integers of 1, 2, 4 or 8 bytes, and IEEE floats of 2, 4 or 8. */
     void (*numbers)(const sf_layout *layout, sf_elements elements, uint64_t *words);
+    /* float32 as float32. */
+    void (*singles)(bool big_endian, sf_elements elements, float *singles);
     /* Fixed strings, without their padding. */
     void (*strings)(const sf_layout *layout, sf_elements elements, sf_text *texts);
     /* `utf8` has as many bytes as the elements. False for a number that is no code point. */

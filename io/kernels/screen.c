@@ -2,6 +2,8 @@
 
 #include "sketches/kernels/lanes.h"
 
+#include <math.h>
+
 /* The first `count` words, where that is less than a vector. */
 SF_INLINE sf_u64x load_some(const sf_bits *words, size_t count) {
     sf_u64x lanes = {0};
@@ -85,4 +87,50 @@ static void unpack(sf_type type, bool small, const sf_bits *words, size_t count,
     sf_lanes_store(numbers + i, (sf_u64x)(as_doubles(type, small, load_some(words + i, count - i)) * scale + offset));
 }
 
-SF_DEFINE_KERNELS(sf_screen_kernels) = {.mark = mark, .keep = keep, .unpack = unpack};
+typedef float singles_x __attribute__((vector_size(4 * SF_LANES)));
+
+static void unpack_float32(sf_type type, const sf_bits *words, size_t count, float scale, float offset,
+                           sf_bits *numbers) {
+    for (size_t i = 0; i < count; i += SF_LANES) {
+        const sf_u64x lanes = i + SF_LANES <= count ? sf_lanes_load(words + i) : load_some(words + i, count - i);
+        const singles_x singles = __builtin_convertvector(as_doubles(type, true, lanes), singles_x) * scale + offset;
+        sf_lanes_store(numbers + i, (sf_u64x) __builtin_convertvector(singles, sf_f64x));
+    }
+}
+
+static void narrow(const sf_bits *words, const uint8_t *missing, size_t count, float *restrict singles) {
+    for (size_t i = 0; i < count; i++) {
+        double number;
+        memcpy(&number, words + i, sizeof number);
+        singles[i] = (float)number;
+    }
+    for (size_t i = 0; missing && i < count; i++)
+        singles[i] = missing[i] ? NAN : singles[i];
+}
+
+static const float *blank_singles(const float *singles, size_t count, float low, float high, float sentinel,
+                                  float *room) {
+    uint32_t any = 0;
+    for (size_t i = 0; i < count; i++)
+        any |= (singles[i] < low) | (singles[i] > high) | (singles[i] == sentinel);
+    for (size_t i = 0; any && i < count; i++)
+        room[i] = (singles[i] < low) | (singles[i] > high) | (singles[i] == sentinel) ? NAN : singles[i];
+    return any ? room : singles;
+}
+
+static const float *screen_singles(const sf_screen *screen, const float *singles, size_t count, float *room) {
+    const float low = (float)sf_number(SF_FLOAT64, screen->low).float64;
+    const float high = (float)sf_number(SF_FLOAT64, screen->high).float64;
+    for (size_t i = 0; !i || i < screen->sentinel_count; i++) {
+        const double sentinel = screen->sentinel_count ? sf_number(SF_FLOAT64, screen->sentinels[i]).float64 : NAN;
+        singles = blank_singles(singles, count, low, high, (float)sentinel == sentinel ? (float)sentinel : NAN, room);
+    }
+    return singles;
+}
+
+SF_DEFINE_KERNELS(sf_screen_kernels) = {.screen_singles = screen_singles,
+                                        .mark = mark,
+                                        .keep = keep,
+                                        .unpack = unpack,
+                                        .unpack_float32 = unpack_float32,
+                                        .narrow = narrow};

@@ -22,6 +22,13 @@ typedef struct {
     /* Gives number * scale + offset, as doubles. Integers that are `small` have at most 51 bits. */
     void (*unpack)(sf_type type, bool small, const sf_bits *words, size_t count, double scale, double offset,
                    sf_bits *numbers);
+    /* The same in float32's arithmetic, for numbers that it holds. */
+    void (*unpack_float32)(sf_type type, const sf_bits *words, size_t count, float scale, float offset,
+                           sf_bits *numbers);
+    /* Makes float32 of doubles that it holds, and NaN where `missing`, which may be NULL, is set. */
+    void (*narrow)(const sf_bits *words, const uint8_t *missing, size_t count, float *singles);
+    /* Gives float32 with NaN for the missing ones: `singles` themselves if none is, and else a copy in `room`. */
+    const float *(*screen_singles)(const sf_screen *screen, const float *singles, size_t count, float *room);
 } sf_screen_kernels;
 SF_DECLARE_KERNELS(sf_screen_kernels);
 

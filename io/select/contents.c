@@ -11,17 +11,6 @@ typedef struct {
     sf_dataset *dataset; /* NULL once it has closed */
 } opening;
 
-sf_name_kind sf_contents_look_up(const sf_source *source, const char *name) {
-    if (sf_contents_has_names(source))
-        return source->format->look_up(source->file, name);
-    return *name ? SF_NAMES_NOTHING : SF_NAMES_DATASET;
-}
-
-sf_status sf_contents_list(const sf_source *source, sf_strings *names, sf_error *error) {
-    return sf_contents_has_names(source) ? source->format->list_all(source->file, names, error)
-                                         : sf_strings_add(names, "", error);
-}
-
 /* Whether the pattern could match something below `name`, were that a group. */
 static bool reaches_below(const char *pattern, const char *name) {
     bool reaches = false;
@@ -36,19 +25,21 @@ static bool reaches_below(const char *pattern, const char *name) {
 }
 
 /* Only a broken link seems to have any name below it. */
-static bool is_broken_link(const sf_source *source, const char *name) {
+static bool is_broken_link(sf_source *source, const char *name) {
     char *below = NULL;
     if (asprintf(&below, "%s/any", name) < 0)
         return true;
-    bool broken = sf_contents_look_up(source, below) == SF_NAMES_DATASET;
+    bool broken = sf_store_look_up(&source->store, below) == SF_NAMES_DATASET;
     free(below);
     return broken;
 }
 
 /* A broken link that may hide matches is kept as one. */
-static sf_status match_all(const sf_source *source, const char *pattern, sf_strings *names, sf_error *error) {
+static sf_status match_all(sf_source *source, const char *pattern, bool as_stored, sf_strings *names, sf_error *error) {
+    sf_store *store = &source->store;
     sf_strings all = {0};
-    sf_status status = sf_contents_list(source, &all, error);
+    sf_status status =
+        as_stored ? store->format->list_all(store->file, &all, error) : sf_store_list(store, &all, error);
     for (size_t i = 0; status == SF_OK && i < all.count; i++)
         if (sf_pattern_matches(pattern, all.items[i]) ||
             (reaches_below(pattern, all.items[i]) && is_broken_link(source, all.items[i])))
@@ -61,8 +52,9 @@ static sf_status match_part(const sf_source *source, const char *group, const ch
                             sf_error *error) {
     sf_strings members = {0};
     bool is_pattern = *sf_find_unescaped(part, "*");
-    sf_status status = is_pattern ? source->format->list_group(source->file, *group ? group : "/", &members, error)
-                                  : sf_strings_add(&members, part, error);
+    sf_status status = is_pattern
+                           ? source->store.format->list_group(source->store.file, *group ? group : "/", &members, error)
+                           : sf_strings_add(&members, part, error);
     for (size_t i = 0; status == SF_OK && i < members.count; i++)
         if (!is_pattern || sf_pattern_matches(part, members.items[i]))
             status = sf_strings_addf(names, error, "%s/%s", group,
@@ -73,7 +65,7 @@ static sf_status match_part(const sf_source *source, const char *group, const ch
 
 /* Goes down one level for each part of the pattern, so it follows every link and still ends. A broken link on the way
  * is kept as a match, since it may hide some. */
-static sf_status match_levels(const sf_source *source, char *pattern, sf_strings *level, sf_error *error) {
+static sf_status match_levels(sf_source *source, char *pattern, sf_strings *level, sf_error *error) {
     char *rest = NULL;
     sf_status status = sf_strings_add(level, "", error);
     for (char *part = strtok_r(pattern, "/", &rest); status == SF_OK && part; part = strtok_r(NULL, "/", &rest)) {
@@ -86,15 +78,17 @@ static sf_status match_levels(const sf_source *source, char *pattern, sf_strings
     return status;
 }
 
-sf_status sf_contents_match(const sf_source *source, const char *pattern, sf_strings *names, sf_error *error) {
+sf_status sf_contents_match(sf_source *source, const char *pattern, sf_strings *names, sf_error *error) {
     for (const char *star = sf_find_unescaped(pattern, "*"); *star; star = sf_find_unescaped(star + 1, "*"))
-        if (star[1] == '*')
-            return match_all(source, pattern, names, error);
+        if (star[1] == '*') { // The parts of what a convention shows as a whole match only if nothing else does.
+            SF_TRY(match_all(source, pattern, false, names, error));
+            return names->count ? SF_OK : match_all(source, pattern, true, names, error);
+        }
     char *parts = strdup(pattern);
     sf_strings found = {0};
     sf_status status = parts ? match_levels(source, parts, &found, error) : sf_out_of_memory(error);
     for (size_t i = 0; status == SF_OK && i < found.count; i++)
-        if (sf_contents_look_up(source, found.items[i]) == SF_NAMES_DATASET)
+        if (sf_store_look_up(&source->store, found.items[i]) == SF_NAMES_DATASET)
             status = sf_strings_add(names, found.items[i], error);
     sf_strings_free(&found);
     free(parts);
@@ -124,7 +118,7 @@ sf_status sf_contents_open(sf_source *source, const char *name, sf_dataset **dat
     if (entry->dataset) {
         sf_dataset_hold(entry->dataset);
     } else {
-        SF_TRY(source->format->open_dataset(source->file, name, &entry->dataset, error));
+        SF_TRY(sf_store_open(&source->store, name, &entry->dataset, error));
         entry->dataset->registered = &entry->dataset;
     }
     sf_dataset_release(source->latest);
@@ -134,5 +128,6 @@ sf_status sf_contents_open(sf_source *source, const char *name, sf_dataset **dat
 
 void sf_contents_close(sf_source *source) {
     sf_dataset_release(source->latest);
+    sf_store_forget(&source->store);
     tdestroy(source->opened, free);
 }

@@ -2,12 +2,11 @@
 #ifndef SF_SELECT_CONTENTS_H
 #define SF_SELECT_CONTENTS_H
 
-#include "io/formats/format.h"
+#include "io/conventions/conventions.h"
 
 struct sf_source {
     sf_input input;
-    const sf_input_format *format;
-    void *file;
+    sf_store store;
     void *opened;        /* a search tree of the names that were opened */
     sf_dataset *latest;  /* held, since its other columns are often next */
     bool found_no_match; /* for the last selector */
@@ -15,14 +14,11 @@ struct sf_source {
 
 /* A format with one array has no names. */
 static inline bool sf_contents_has_names(const sf_source *source) {
-    return source->format->look_up != NULL;
+    return source->store.format->look_up != NULL;
 }
 
-sf_name_kind sf_contents_look_up(const sf_source *source, const char *name);
-sf_status sf_contents_list(const sf_source *source, sf_strings *names, sf_error *error);
-
 /* The names of the datasets that an escaped pattern, which starts with '/', matches. */
-sf_status sf_contents_match(const sf_source *source, const char *pattern, sf_strings *names, sf_error *error);
+sf_status sf_contents_match(sf_source *source, const char *pattern, sf_strings *names, sf_error *error);
 
 /* The dataset is borrowed until the next call. */
 sf_status sf_contents_open(sf_source *source, const char *name, sf_dataset **dataset, sf_error *error);

@@ -43,7 +43,7 @@ static const sf_record_field *field_typed(const sf_fields *fields, const char *t
 static bool take_names(matching *match, const char *name, const char *typed_field) {
     const sf_record_field *field = NULL;
     sf_dataset *dataset;
-    if (sf_contents_look_up(match->source, name) != SF_NAMES_DATASET)
+    if (sf_store_look_up(&match->source->store, name) != SF_NAMES_DATASET)
         return false;
     if (typed_field && (sf_contents_open(match->source, name, &dataset, match->error) != SF_OK ||
                         !(field = field_typed(&dataset->fields, typed_field))))
@@ -108,7 +108,7 @@ static char *spell_column(const matching *match, const char *name, const char *f
         if (asprintf(&text, "%s%s%s%s%s", start, *field ? ":" : "", field, apart, component) < 0)
             text = NULL;
         if (!text || !opens || apart == colons || strcmp(text, name) == 0 ||
-            sf_contents_look_up(match->source, text) != SF_NAMES_DATASET)
+            sf_store_look_up(&match->source->store, text) != SF_NAMES_DATASET)
             break;
         free(text);
     }
@@ -132,8 +132,8 @@ static sf_status visit_pick(matching *match, const char *name, const char *field
 static sf_status pick_component(sf_dataset_pick *pick, uint64_t component, sf_error *problem) {
     const sf_tiling *tiling = &pick->dataset->tiling;
     sf_record_field *field = &pick->field;
-    if (!field->rank && !tiling->rank)
-        return sf_fail(problem, "it is a scalar, which has no components");
+    if (!field->rank && (!tiling->rank || pick->frame))
+        return sf_fail(problem, "it is a %s, which has no components", pick->frame ? "column of a table" : "scalar");
     uint64_t count = field->rank ? field->counts[field->rank - 1] : tiling->dims[tiling->rank - 1];
     if (component >= count)
         return sf_fail(problem, "its last axis has %" PRIu64 " components, counted from 0", count);
@@ -145,9 +145,12 @@ static sf_status pick_component(sf_dataset_pick *pick, uint64_t component, sf_er
 }
 
 static sf_status visit_field(matching *match, const char *name, sf_dataset *dataset, const sf_record_field *field) {
-    sf_dataset_pick pick = {.dataset = dataset, .field = *field, .component = SF_NO_COMPONENT};
+    sf_dataset_pick pick = sf_pick_of(dataset, field);
     sf_error misfit;
     const char *problem = field->problem;
+    if (dataset->pick_field &&
+        dataset->pick_field(dataset, (size_t)(field - dataset->fields.items), &pick, &misfit) != SF_OK)
+        problem = misfit.message;
     if (!problem && match->selector.has_component && pick_component(&pick, match->selector.component, &misfit) != SF_OK)
         problem = misfit.message;
     return visit_pick(match, name, field->name, &pick, problem);
@@ -240,7 +243,7 @@ static const char *nearest_selector(const sf_strings *selectors, const char *typ
 static sf_status refuse(const matching *match, const char *text) {
     sf_error *error = match->error;
     const char *typed = match->selector.pool ? sf_find_unescaped(text, "=") + 1 : text;
-    if (sf_contents_look_up(match->source, typed) == SF_NAMES_GROUP)
+    if (sf_store_look_up(&match->source->store, typed) == SF_NAMES_GROUP)
         return sf_fail(error, "%s is a group, not a column; '%s%s*' picks the columns in it", typed, typed,
                        *typed && typed[strlen(typed) - 1] == '/' ? "" : "/");
     sf_strings selectors = {0};
@@ -263,7 +266,7 @@ static sf_status run(matching *match, const char *text, sf_strings *names) {
         SF_TRY(find_names(match, names));
     } else {
         SF_TRY(sf_selector_parse("", &match->selector, match->error));
-        SF_TRY(sf_contents_list(match->source, names, match->error));
+        SF_TRY(sf_store_list(&match->source->store, names, match->error));
     }
     for (size_t i = 0; i < names->count; i++)
         SF_TRY(visit_dataset(match, names->items[i]));

@@ -20,6 +20,10 @@ void sf_strings_sort(sf_strings *list);
 /* Adds the pieces between the commas that no backslash escapes. The pieces keep their backslashes. */
 sf_status sf_strings_split(sf_strings *list, const char *string, sf_error *error);
 
+static inline bool sf_starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 /* In a name, a backslash escapes each of : [ * = , and itself. */
 bool sf_starts_escape(const char *at);
 /* The first of `marks` that no backslash escapes, or the end. */

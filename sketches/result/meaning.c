@@ -27,12 +27,9 @@ static const char *unit_of(const sf_meaning *meaning) {
     return meaning->unit ? meaning->unit : "";
 }
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool is_kind_of_count(const char *unit) {
-    return starts_with(unit, "datetime64") || starts_with(unit, "timedelta64") || starts_with(unit, "keys of (");
+    return sf_starts_with(unit, "datetime64") || sf_starts_with(unit, "timedelta64") ||
+           sf_starts_with(unit, "keys of (");
 }
 
 const char *sf_meaning_units(const sf_meaning *meaning) {

@@ -84,6 +84,18 @@ bool sf_time_from_nanos(sf_nanos instant, int64_t *time) {
     return !left;
 }
 
+sf_time_stretch sf_time_stretch_of(int64_t time) {
+    const sf_nanos distance = time < 0 ? -(sf_nanos)time : time;
+    int64_t inner = -SF_NEAR_TIME, outer = SF_NEAR_TIME;
+    size_t i = 0;
+    while (distance > outer && i + 1 < SF_COUNT_OF(stretches)) {
+        inner = outer;
+        outer += stretches[++i].count;
+    }
+    return (sf_time_stretch){sf_time_to_nanos(time < 0 ? -outer : inner), sf_time_to_nanos(time < 0 ? -inner : outer),
+                             stretches[i].step};
+}
+
 /* Dates. Days count from 1 January 1970 of their own calendar, and here every calendar has a year 0. */
 
 enum {

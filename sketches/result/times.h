@@ -50,6 +50,13 @@ sf_nanos sf_time_to_nanos(int64_t time);
 /* The last time that is not after the instant, or else the first of all. Says whether it is that very instant. */
 bool sf_time_from_nanos(sf_nanos instant, int64_t *time);
 
+/* Instants between which the times lie evenly, `step` apart. */
+typedef struct {
+    sf_nanos first, last;
+    int64_t step;
+} sf_time_stretch;
+sf_time_stretch sf_time_stretch_of(int64_t time);
+
 typedef struct {
     int64_t year;                /* the standard and the Julian calendar have no year 0 */
     int month, day, day_of_year; /* from 1 */

@@ -1,10 +1,59 @@
 #include "io/formats/hdf5/attributes.h"
 
+#include "io/conventions/netcdf.h"
 #include "io/formats/hdf5/types.h"
+#include "sketches/base/array.h"
+#include "sketches/base/numbers.h"
 
-#include <stdlib.h>
+#include <limits.h>
 
-enum { MOST_VALUES = 1024, LONGEST_VALUE = 1 << 16 };
+enum { MOST_VALUES = 1024, LONGEST_VALUE = 16 << 20 };
+
+struct sf_h5_scale {
+    uint64_t identity;
+    char *name;      /* of its dataset */
+    bool has_values; /* else it is only a netCDF dimension */
+    bool is_netcdf;
+    uint64_t length; /* of the longest variable along it, if it is netCDF's and unlimited */
+};
+
+static void forget_names(struct sf_h5_attribute_names *names) {
+    free(names->object);
+    sf_strings_free(&names->keys);
+}
+
+void sf_h5_metadata_free(sf_h5_metadata *metadata) {
+    for (size_t i = 0; i < SF_H5_RECENT_OBJECTS; i++)
+        forget_names(&metadata->recent[i]);
+    for (size_t i = 0; i < metadata->scale_count; i++)
+        free(metadata->scales[i].name);
+    free(metadata->scales);
+}
+
+/* Attributes. */
+
+static herr_t add_key(hid_t object, const char *key, const H5A_info_t *info, void *keys) {
+    (void)object, (void)info;
+    sf_error ignored;
+    return sf_strings_add(keys, key, &ignored) == SF_OK ? 0 : -1;
+}
+
+/* Negative if that cannot be found out. */
+static htri_t has_attribute(sf_h5_metadata *metadata, const char *name, const char *key) {
+    struct sf_h5_attribute_names *names = NULL;
+    for (size_t i = 0; !names && i < SF_H5_RECENT_OBJECTS; i++)
+        names =
+            metadata->recent[i].object && strcmp(metadata->recent[i].object, name) == 0 ? &metadata->recent[i] : NULL;
+    if (!names) {
+        names = &metadata->recent[metadata->next_recent++ % SF_H5_RECENT_OBJECTS];
+        forget_names(names);
+        names->object = strdup(name);
+        names->whole = H5Aiterate_by_name(metadata->file, name, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_key,
+                                          &names->keys, H5P_DEFAULT) >= 0;
+    }
+    return names->whole ? sf_strings_contain(&names->keys, key)
+                        : H5Aexists_by_name(metadata->file, name, key, H5P_DEFAULT);
+}
 
 static sf_status add_values(hid_t attribute, hid_t type, const sf_layout *layout, size_t count, sf_labels *values,
                             sf_error *error) {
@@ -26,51 +75,169 @@ static sf_status add_values(hid_t attribute, hid_t type, const sf_layout *layout
     return status;
 }
 
-static sf_status read_attribute(hid_t object, const char *name, sf_labels *values, sf_error *error) {
-    SF_H5_SCOPED attribute = H5Aopen(object, name, H5P_DEFAULT);
+static sf_status add_target(hid_t attribute, sf_labels *values, sf_error *error) {
+    hobj_ref_t reference;
+    char name[PATH_MAX];
+    if (H5Aread(attribute, H5T_STD_REF_OBJ, &reference) < 0 ||
+        H5Rget_name(attribute, H5R_OBJECT, &reference, name, sizeof name) <= 0)
+        return sf_fail(error, "it is a broken reference; --raw ignores it");
+    return sf_labels_add(values, 0, (sf_value){.type = SF_TEXT, .text = sf_text_of(name)}, error);
+}
+
+sf_status sf_h5_attribute(sf_h5_metadata *metadata, const char *name, const char *key, sf_attribute *found,
+                          sf_error *error) {
+    const htri_t exists = has_attribute(metadata, name, key);
+    if (exists <= 0)
+        return sf_h5_check(exists, "look for it", error);
+    SF_H5_SCOPED attribute = H5Aopen_by_name(metadata->file, name, key, H5P_DEFAULT, H5P_DEFAULT);
     SF_TRY(sf_h5_check(attribute, "open it", error));
     SF_H5_SCOPED type = H5Aget_type(attribute);
     SF_H5_SCOPED space = H5Aget_space(attribute);
-    hssize_t count = H5Sget_simple_extent_npoints(space);
+    const hssize_t count = H5Sget_simple_extent_npoints(space);
     if (count > MOST_VALUES)
         return sf_fail(error, "it has more than %d values, which is the limit; --raw ignores it", MOST_VALUES);
+    if (count == 1 && H5Tequal(type, H5T_STD_REF_OBJ) > 0)
+        return add_target(attribute, &found->values, error);
     sf_fields fields = {0};
     sf_status status = sf_h5_fields_of(type, &fields, error);
     const sf_record_field *field = fields.items;
-    if (status == SF_OK && count > 0 && !*field->name && !field->problem && field->layout.size <= LONGEST_VALUE &&
-        (size_t)count * sf_field_values(field) <= MOST_VALUES)
-        status = add_values(attribute, type, &field->layout, (size_t)count * sf_field_values(field), values, error);
+    if (status == SF_OK && count > 0 && !*field->name && !field->problem &&
+        (size_t)count * sf_field_values(field) <= sf_min(MOST_VALUES, LONGEST_VALUE / field->layout.size)) {
+        found->is_float32 = field->layout.kind == SF_STORED_FLOAT && field->layout.size == sizeof(float);
+        status =
+            add_values(attribute, type, &field->layout, (size_t)count * sf_field_values(field), &found->values, error);
+    }
     sf_fields_free(&fields);
     return status;
 }
 
-sf_status sf_h5_attribute_values(hid_t object, const char *name, sf_labels *values, sf_error *error) {
-    htri_t exists = H5Aexists(object, name);
-    SF_TRY(sf_h5_check(exists, "read its attributes", error));
-    return exists ? sf_within(read_attribute(object, name, values, error), error, "its attribute %s", name) : SF_OK;
-}
-
-sf_h5_words sf_h5_attribute_words(hid_t object, const char *name) {
-    sf_h5_words words = {""};
-    sf_labels values = {0};
+static bool attribute_starts_with(sf_h5_metadata *metadata, const char *name, const char *key, const char *start) {
+    sf_attribute found = {0};
     sf_error ignored;
-    if (sf_h5_attribute_values(object, name, &values, &ignored) == SF_OK && values.count == 1 &&
-        values.items->value.type == SF_TEXT)
-        snprintf(words.text, sizeof words.text, "%s", values.items->value.text.bytes);
-    sf_labels_free(&values);
-    return words;
+    const bool starts = sf_h5_attribute(metadata, name, key, &found, &ignored) == SF_OK && found.values.count &&
+                        found.values.items->value.type == SF_TEXT &&
+                        sf_starts_with(found.values.items->value.text.bytes, start);
+    sf_labels_free(&found.values);
+    return starts;
 }
 
-hid_t sf_h5_attribute_target(hid_t object, const char *name) {
-    SF_H5_SCOPED attribute = H5Aexists(object, name) > 0 ? H5Aopen(object, name, H5P_DEFAULT) : 0;
-    if (attribute <= 0)
-        return attribute;
-    SF_H5_SCOPED type = H5Aget_type(attribute);
+/* Dimension scales. A dataset's DIMENSION_LIST refers to the scales of each axis, and a scale's REFERENCE_LIST back to
+ * those datasets and axes. They only add to what is known of a dataset, so broken ones are passed over. */
+
+static uint64_t length_along(hid_t dataset, int axis, bool *is_unlimited) {
+    SF_H5_SCOPED space = H5Dget_space(dataset);
+    hsize_t dims[H5S_MAX_RANK], most[H5S_MAX_RANK];
+    const bool has_axis = axis >= 0 && axis < H5Sget_simple_extent_dims(space, dims, most);
+    *is_unlimited = has_axis && most[axis] == H5S_UNLIMITED;
+    return has_axis ? dims[axis] : 0;
+}
+
+/* netCDF stores no length for an unlimited dimension. */
+static uint64_t unlimited_length(hid_t scale) {
+    typedef struct {
+        hobj_ref_t dataset;
+        int axis;
+    } user;
+    bool is_unlimited;
+    uint64_t length = length_along(scale, 0, &is_unlimited);
+    if (!is_unlimited || H5Aexists(scale, "REFERENCE_LIST") <= 0)
+        return is_unlimited ? length : 0;
+    SF_H5_SCOPED attribute = H5Aopen(scale, "REFERENCE_LIST", H5P_DEFAULT);
     SF_H5_SCOPED space = H5Aget_space(attribute);
-    if (H5Tequal(type, H5T_STD_REF_OBJ) <= 0 || H5Sget_simple_extent_npoints(space) != 1)
-        return 0;
-    hobj_ref_t reference;
-    return H5Aread(attribute, H5T_STD_REF_OBJ, &reference) < 0
-               ? -1
-               : H5Rdereference2(object, H5P_DEFAULT, H5R_OBJECT, &reference);
+    SF_H5_SCOPED type = H5Tcreate(H5T_COMPOUND, sizeof(user));
+    H5Tinsert(type, "dataset", offsetof(user, dataset), H5T_STD_REF_OBJ);
+    H5Tinsert(type, "dimension", offsetof(user, axis), H5T_NATIVE_INT);
+    hssize_t count = H5Sget_simple_extent_npoints(space);
+    user *users = count > 0 ? calloc((size_t)count, sizeof *users) : NULL;
+    count = users && H5Aread(attribute, type, users) >= 0 ? count : 0;
+    for (hssize_t i = 0; i < count; i++) {
+        SF_H5_SCOPED dataset = H5Rdereference2(scale, H5P_DEFAULT, H5R_OBJECT, &users[i].dataset);
+        length = sf_max(length, length_along(dataset, users[i].axis, &is_unlimited));
+    }
+    free(users);
+    return length;
+}
+
+/* Finding the name of what a reference leads to takes a search of the file, so that is done once for each scale. */
+static const struct sf_h5_scale *describe_scale(sf_h5_metadata *metadata, hid_t object) {
+    const uint64_t identity = sf_h5_place_of(object).identity;
+    for (size_t i = 0; i < metadata->scale_count; i++)
+        if (metadata->scales[i].identity == identity)
+            return &metadata->scales[i];
+    char name[PATH_MAX];
+    char *copy = H5Iget_name(object, name, sizeof name) > 0 && *name == '/' ? strdup(name) : NULL;
+    struct sf_h5_scale *scale = copy ? SF_APPEND(metadata->scales, metadata->scale_count) : NULL;
+    if (!scale) {
+        free(copy);
+        return NULL;
+    }
+    scale->identity = identity;
+    scale->name = copy;
+    scale->has_values = !attribute_starts_with(metadata, name, "NAME", SF_NETCDF_PLACEHOLDER);
+    scale->is_netcdf = !scale->has_values || H5Aexists(object, "_Netcdf4Dimid") > 0 ||
+                       has_attribute(metadata, "/", "_NCProperties") > 0;
+    scale->length = scale->is_netcdf ? unlimited_length(object) : 0;
+    return scale;
+}
+
+/* The first scale of an axis, or NULL. It lasts until the next call. */
+static const struct sf_h5_scale *scale_of(sf_h5_metadata *metadata, const char *name, const sf_h5_dataset *dataset,
+                                          int axis) {
+    if (!axis && attribute_starts_with(metadata, name, "CLASS", "DIMENSION_SCALE"))
+        return describe_scale(metadata, dataset->id);
+    if (has_attribute(metadata, name, "DIMENSION_LIST") <= 0)
+        return NULL;
+    SF_H5_SCOPED attribute = H5Aopen(dataset->id, "DIMENSION_LIST", H5P_DEFAULT);
+    SF_H5_SCOPED space = H5Aget_space(attribute);
+    SF_H5_SCOPED type = H5Tvlen_create(H5T_STD_REF_OBJ);
+    hvl_t lists[SF_MOST_AXES] = {0};
+    const int rank = dataset->base.tiling.rank;
+    if (H5Sget_simple_extent_npoints(space) != rank || H5Aread(attribute, type, lists) < 0)
+        return NULL;
+    SF_H5_SCOPED scale = lists[axis].len ? H5Rdereference2(dataset->id, H5P_DEFAULT, H5R_OBJECT, lists[axis].p) : -1;
+    for (int each = 0; each < rank; each++)
+        H5free_memory(lists[each].p);
+    return scale >= 0 && H5Iget_type(scale) == H5I_DATASET ? describe_scale(metadata, scale) : NULL;
+}
+
+sf_status sf_h5_dimensions(sf_h5_metadata *metadata, const char *name, const sf_h5_dataset *dataset,
+                           sf_dimension *dimensions, sf_error *error) {
+    sf_attribute labels = {0};
+    sf_h5_attribute(metadata, name, "DIMENSION_LABELS", &labels, error);
+    bool fits = true;
+    for (int axis = 0; axis < dataset->base.tiling.rank; axis++) {
+        const struct sf_h5_scale *scale = scale_of(metadata, name, dataset, axis);
+        const sf_value *label = (size_t)axis < labels.values.count ? &labels.values.items[axis].value : NULL;
+        if (!scale && !(label && label->type == SF_TEXT && label->text.length))
+            continue;
+        dimensions[axis] =
+            (sf_dimension){strdup(scale ? strrchr(scale->name, '/') + 1 : label->text.bytes),
+                           strdup(scale && scale->has_values ? scale->name : ""), scale ? scale->length : 0};
+        fits &= dimensions[axis].name && dimensions[axis].coordinate;
+    }
+    sf_labels_free(&labels.values);
+    return fits ? SF_OK : sf_out_of_memory(error);
+}
+
+/* netCDF has marked its files since 2016. Before that, its dimensions show them, or its default fill value, which it
+ * passes on to HDF5. The largest unsigned integer is many writers' choice, so that alone shows nothing. */
+bool sf_h5_is_netcdf(sf_h5_metadata *metadata, const char *name, const sf_h5_dataset *dataset) {
+    if (has_attribute(metadata, "/", "_NCProperties") > 0 || has_attribute(metadata, "/", "_nc3_strict") > 0)
+        return true;
+    const int rank = dataset->base.tiling.rank;
+    const struct sf_h5_scale *scale = rank ? scale_of(metadata, name, dataset, rank - 1) : NULL;
+    if (scale && scale->is_netcdf)
+        return true;
+    const sf_record_field *field = sf_fields_lone(&dataset->base.fields);
+    H5D_fill_value_t kind = H5D_FILL_VALUE_ERROR;
+    sf_value usual;
+    uint64_t fill;
+    H5Pfill_value_defined(dataset->creation, &kind);
+    if (kind != H5D_FILL_VALUE_USER_DEFINED || !field || !sf_netcdf_default_fill(&field->layout, &usual) ||
+        (field->layout.kind == SF_STORED_UNSIGNED && has_attribute(metadata, name, "DIMENSION_LIST") <= 0))
+        return false;
+    const hid_t native = usual.type == SF_FLOAT64 ? H5T_NATIVE_DOUBLE
+                         : usual.type == SF_INT64 ? H5T_NATIVE_INT64
+                                                  : H5T_NATIVE_UINT64;
+    return H5Pget_fill_value(dataset->creation, native, &fill) >= 0 && fill == usual.uint64;
 }

@@ -1,5 +1,5 @@
 /* An HDF5 file as named datasets. */
-#include "io/formats/hdf5/dialects.h"
+#include "io/formats/hdf5/attributes.h"
 #include "io/formats/hdf5/listing.h"
 
 #include <limits.h>
@@ -9,6 +9,7 @@
 typedef struct {
     sf_input *input;
     hid_t id;
+    sf_h5_metadata metadata;
 } hdf5_file;
 
 /* The signature is at the start, or after a user block of 512 bytes times a power of two. */
@@ -33,6 +34,7 @@ static sf_status open_file(sf_input *input, void **opened, sf_error *error) {
 }
 
 static void close_file(void *file) {
+    sf_h5_metadata_free(&((hdf5_file *)file)->metadata);
     sf_h5_close(((hdf5_file *)file)->id);
     free(file);
 }
@@ -61,10 +63,7 @@ static sf_name_kind look_up(void *opened, const char *name) {
     H5O_type_t type = sf_h5_object_type(file->id, name);
     if (type == H5O_TYPE_UNKNOWN)
         return broken_start(file->id, name) ? SF_NAMES_DATASET : SF_NAMES_NOTHING;
-    if (type != H5O_TYPE_GROUP)
-        return type == H5O_TYPE_DATASET ? SF_NAMES_DATASET : SF_NAMES_NOTHING;
-    SF_H5_SCOPED group = H5Gopen2(file->id, name, H5P_DEFAULT);
-    return sf_h5_column_member(group) ? SF_NAMES_DATASET : SF_NAMES_GROUP;
+    return type == H5O_TYPE_GROUP ? SF_NAMES_GROUP : type == H5O_TYPE_DATASET ? SF_NAMES_DATASET : SF_NAMES_NOTHING;
 }
 
 static sf_status explain_broken(hid_t file, const char *name, sf_error *error) {
@@ -84,33 +83,15 @@ static sf_status explain_broken(hid_t file, const char *name, sf_error *error) {
     return sf_fail(error, "%s is a link to %s, which leads nowhere", start, value);
 }
 
-static sf_status open_plain(const hdf5_file *file, const char *name, sf_dataset **opened, sf_error *error) {
-    sf_h5_dataset *dataset;
-    SF_TRY(sf_h5_dataset_open(file->input, file->id, name, &dataset, error));
-    sf_status status = file->input->options->raw ? SF_OK : sf_h5_read_dialects(dataset, file->id, name, error);
-    if (status == SF_OK)
-        *opened = &dataset->base;
-    else
-        sf_dataset_release(&dataset->base);
-    return status;
-}
-
 static sf_status open_dataset(void *opened, const char *name, sf_dataset **dataset, sf_error *error) {
     const hdf5_file *file = opened;
-    if (open_plain(file, name, dataset, error) == SF_OK)
+    sf_h5_dataset *own;
+    if (sf_h5_dataset_open(file->input, file->id, name, &own, error) == SF_OK) {
+        *dataset = &own->base;
         return SF_OK;
+    }
     SF_H5_SCOPED object = H5Oopen(file->id, name, H5P_DEFAULT);
-    if (object < 0)
-        return explain_broken(file->id, name, error);
-    const char *member = H5Iget_type(object) == H5I_GROUP ? sf_h5_column_member(object) : NULL;
-    char *inner = NULL;
-    if (!member)
-        return SF_FAILED;
-    if (asprintf(&inner, "%s/%s", name, member) < 0)
-        return sf_out_of_memory(error);
-    sf_status status = open_plain(file, inner, dataset, error);
-    free(inner);
-    return status;
+    return object < 0 ? explain_broken(file->id, name, error) : SF_FAILED;
 }
 
 static sf_status list_group(void *opened, const char *name, sf_strings *names, sf_error *error) {
@@ -125,10 +106,47 @@ static sf_status list_all(void *opened, sf_strings *names, sf_error *error) {
     return sf_h5_list_datasets(((hdf5_file *)opened)->id, names, error);
 }
 
+static sf_h5_metadata *metadata_of(void *opened) {
+    hdf5_file *file = opened;
+    file->metadata.file = file->id;
+    return &file->metadata;
+}
+
+static sf_status attribute(void *file, const char *name, const char *key, sf_attribute *found, sf_error *error) {
+    return sf_h5_attribute(metadata_of(file), name, key, found, error);
+}
+
+static sf_status dimensions(void *file, const char *name, const sf_dataset *dataset, sf_dimension *found,
+                            sf_error *error) {
+    return sf_h5_dimensions(metadata_of(file), name, (const sf_h5_dataset *)dataset, found, error);
+}
+
+static bool is_netcdf(void *file, const char *name, const sf_dataset *dataset) {
+    return sf_h5_is_netcdf(metadata_of(file), name, (const sf_h5_dataset *)dataset);
+}
+
+static sf_status read_bytes(void *opened, const char *name, sf_buffer *bytes, sf_error *error) {
+    SF_H5_SCOPED dataset = H5Dopen2(((hdf5_file *)opened)->id, name, H5P_DEFAULT);
+    SF_TRY(sf_h5_check(dataset, "open it", error));
+    SF_H5_SCOPED space = H5Dget_space(dataset);
+    SF_H5_SCOPED type = H5Tvlen_create(H5T_NATIVE_UINT8);
+    if (H5Sget_simple_extent_npoints(space) != 1)
+        return sf_fail(error, "it is empty, or holds several pickles");
+    hvl_t sequence = {0};
+    SF_TRY(sf_h5_check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &sequence), "read it", error));
+    sf_put_bytes(bytes, sequence.p, sequence.len);
+    H5free_memory(sequence.p);
+    return sf_buffer_status(bytes, error);
+}
+
 const sf_input_format sf_hdf5_format = {.recognizes = is_hdf5,
                                         .open = open_file,
                                         .open_dataset = open_dataset,
                                         .close = close_file,
                                         .look_up = look_up,
                                         .list_group = list_group,
-                                        .list_all = list_all};
+                                        .list_all = list_all,
+                                        .attribute = attribute,
+                                        .dimensions = dimensions,
+                                        .is_netcdf = is_netcdf,
+                                        .read_bytes = read_bytes};
