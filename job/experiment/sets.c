@@ -6,7 +6,6 @@
 #include "sketches/distinct/sets.h"
 #include "job/experiment/experiments.h"
 #include "job/experiment/trial.h"
-#include "sketches/distinct/distinct.h"
 
 #include <math.h>
 
@@ -14,33 +13,17 @@ enum { BYTES, RELATIVE_ERROR, BIAS, COVERAGE };
 enum { OPERANDS = 5 };
 
 static sf_status evaluate(const char *text, sf_summary *const *sets, sf_estimate *size, sf_error *error) {
-    sf_expression expression;
+    sf_set_expression expression;
     sf_summary *operands[OPERANDS];
     sf_set_answer answer = {0};
-    sf_status status = sf_expression_parse(text, &expression, error);
+    sf_status status = sf_set_expression_parse(text, &expression, error);
     for (size_t i = 0; status == SF_OK && i < expression.names.count; i++)
         operands[i] = sets[expression.names.items[i][0] - 'a'];
     if (status == SF_OK)
         status = sf_set_evaluate(&expression, operands, SF_TRIAL_CONFIDENCE, &answer, error);
     *size = answer.size;
-    sf_expression_free(&expression);
+    sf_set_expression_free(&expression);
     return status;
-}
-
-/* The shortest way to the result by unions alone. */
-static sf_status include_and_exclude(sf_summary *const *sets, double *size, sf_error *error) {
-    static const struct {
-        double sign;
-        const char *text;
-    } terms[] = {{1, "a | b | e"}, {1, "c | d | e"}, {-1, "a | b | c | d | e"}, {-1, "e"}};
-    double sum = 0;
-    for (size_t i = 0; i < SF_COUNT_OF(terms); i++) {
-        sf_estimate term;
-        SF_TRY(evaluate(terms[i].text, sets, &term, error));
-        sum += terms[i].sign * term.estimate;
-    }
-    *size = fmax(sum, 0);
-    return SF_OK;
 }
 
 static sf_status sketch_operands(sf_trial *trial, sf_data keys, uint64_t result, sf_summary **sets, sf_error *error) {
@@ -63,12 +46,8 @@ static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
     SF_TRY(sf_trial_keys(trial, trial->point->rows, &keys, error));
     const double truth = ceil(trial->point->setting * (double)keys.rows);
     SF_TRY(sketch_operands(trial, keys, (uint64_t)truth, sets, error));
-    if (trial->point->spec.algorithm->distinct->keeps_sample) {
-        SF_TRY(evaluate("(a | b) & (c | d) - e", sets, &size, error));
-        measured[COVERAGE] = size.lower <= truth && truth <= size.upper;
-    } else {
-        SF_TRY(include_and_exclude(sets, &size.estimate, error));
-    }
+    SF_TRY(evaluate("(a | b) & (c | d) - e", sets, &size, error));
+    measured[COVERAGE] = size.lower <= truth && truth <= size.upper;
     measured[RELATIVE_ERROR] = measured[BIAS] = size.estimate / truth - 1;
     measured[BYTES] = sf_trial_bytes(trial, sets[0]);
     return SF_OK;
@@ -79,9 +58,8 @@ static const struct argp_option share[] = {
 
 static const sf_study study = {
     .about = "The relative error of (A or B) and (C or D) without E, as the result shrinks.\v"
-             "Theta evaluates the expression. The other sketches answer only unions, and reach it by "
-             "inclusion-exclusion, which gives no bounds. --rows counts the keys of all five sets, and the size is "
-             "that of A's sketch.\n\n"
+             "Theta evaluates the expression on its sample, and the other sketches by inclusion and exclusion. --rows "
+             "counts the keys of all five sets, and the size is that of A's sketch.\n\n"
              "Examples:\n"
              "  sketchfold experiment sets --sketch theta --error 0.01,0.002 --share 0.001\n"
              "  sketchfold experiment sets data.h5 -c /events:id",

@@ -1,6 +1,7 @@
 #include "job/merge/overlap.h"
 
 #include "io/saved/files.h"
+#include "job/expression/exclusion.h"
 
 #include <stdlib.h>
 
@@ -47,13 +48,6 @@ static sf_status list_conditions(sf_cursor in, sf_strings *conditions, sf_error 
     return SF_OK;
 }
 
-static bool are_among(const sf_strings *some, const sf_strings *all) {
-    for (size_t i = 0; i < some->count; i++)
-        if (!sf_strings_contain(all, some->items[i]))
-            return false;
-    return true;
-}
-
 /* One side's reading of a file. */
 typedef struct {
     const sf_result *result;
@@ -97,7 +91,7 @@ static sf_status check_readings(input ours, input theirs, sf_error *error) {
     sf_status status = list_conditions(our_conditions, &first, error);
     if (status == SF_OK)
         status = list_conditions(their_conditions, &second, error);
-    if (status == SF_OK && (are_among(&first, &second) || are_among(&second, &first)))
+    if (status == SF_OK && !sf_conditions_exclude(&first, &second))
         status = refuse(ours, theirs, false, error);
     sf_strings_free(&first);
     sf_strings_free(&second);

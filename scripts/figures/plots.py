@@ -64,7 +64,7 @@ def sets(run: Run) -> Any:
     figure, axes = panels(1, 1, 4.2)
     for look, name in enumerate(ours.names()):
         rows = ours.where(name)
-        method = "evaluated on the sample" if rows[0]["coverage"] >= 0 else "by inclusion-exclusion"
+        method = "evaluated on the sample" if name.startswith("theta") else "by inclusion-exclusion"
         series(axes, rows, "share", "rse", look, f"{name.split(':')[0]}, {rows[0]['bytes'] / 1e3:.3g} kB, {method}")
     if peer:
         series(axes, peer, "share", "rse", 0, f"DataSketches theta, {peer[0]['bytes'] / 1e3:.3g} kB", peer=True)

@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     token next;
     int depth;
-    sf_expression *expression;
+    sf_set_expression *expression;
     sf_error *error;
 } parser;
 
@@ -130,8 +130,8 @@ static sf_status parse_union(parser *self) {
 }
 // NOLINTEND(misc-no-recursion)
 
-sf_status sf_expression_parse(const char *text, sf_expression *expression, sf_error *error) {
-    *expression = (sf_expression){0};
+sf_status sf_set_expression_parse(const char *text, sf_set_expression *expression, sf_error *error) {
+    *expression = (sf_set_expression){0};
     parser self = {.next.at = text, .expression = expression, .error = error};
     advance(&self);
     SF_TRY(parse_union(&self));
@@ -140,13 +140,13 @@ sf_status sf_expression_parse(const char *text, sf_expression *expression, sf_er
     return self.next.kind == END ? SF_OK : expected(&self, "|, & or -");
 }
 
-void sf_expression_free(sf_expression *expression) {
+void sf_set_expression_free(sf_set_expression *expression) {
     sf_strings_free(&expression->names);
     free(expression->steps);
-    *expression = (sf_expression){0};
+    *expression = (sf_set_expression){0};
 }
 
-bool sf_expression_is_union(const sf_expression *expression) {
+bool sf_set_expression_is_union(const sf_set_expression *expression) {
     for (size_t i = 0; i < expression->step_count; i++)
         if (expression->steps[i].operation > SF_SET_UNION)
             return false;

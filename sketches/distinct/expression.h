@@ -19,12 +19,12 @@ typedef struct {
     sf_strings names;   /* each once, in the order of their first use */
     sf_set_step *steps; /* in postfix order */
     size_t step_count;
-} sf_expression;
+} sf_set_expression;
 
 /* Free the expression whatever the outcome. */
-sf_status sf_expression_parse(const char *text, sf_expression *expression, sf_error *error);
-void sf_expression_free(sf_expression *expression);
+sf_status sf_set_expression_parse(const char *text, sf_set_expression *expression, sf_error *error);
+void sf_set_expression_free(sf_set_expression *expression);
 
-bool sf_expression_is_union(const sf_expression *expression);
+bool sf_set_expression_is_union(const sf_set_expression *expression);
 
 #endif

@@ -1,14 +1,15 @@
 #include "sketches/distinct/sets.h"
 
 #include "sketches/base/numbers.h"
+#include "sketches/distinct/inclusion.h"
 #include "sketches/distinct/sampling.h"
 #include "sketches/distinct/theta.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* With fewer sampled values than this, the bounds differ by a factor of four or more. */
-enum { RESOLVING_SAMPLE = 10 };
+/* A result is resolved while its bounds differ by less than a factor of four, which takes ten sampled values. */
+enum { RESOLVING_FACTOR = 4, RESOLVING_SAMPLE = 10 };
 
 /* The value of a part of the expression. */
 typedef struct {
@@ -37,17 +38,11 @@ static sf_status check_comparable(const sf_summary *a, const sf_summary *b, sf_e
     return SF_OK;
 }
 
-static sf_status check_operands(const sf_expression *expression, sf_summary *const *operands, sf_error *error) {
+static sf_status check_operands(const sf_set_expression *expression, sf_summary *const *operands, sf_error *error) {
     char *const *names = expression->names.items;
-    bool is_union = sf_expression_is_union(expression);
     for (size_t i = 0, model = 0; i < expression->names.count; i++) {
         sf_sketch *sketch;
         SF_TRY(sf_within(sf_summary_sketch(operands[i], SF_DISTINCT, &sketch, error), error, "%s", names[i]));
-        if (!is_union && !sketch->algorithm->distinct->keeps_sample)
-            return sf_fail(error,
-                           "%s has the sketch %s, which answers only unions; & and - need Theta sketches, made by: "
-                           "sketchfold scan INPUT -c COLUMN --sketch theta -o OUT.sk",
-                           names[i], sketch->algorithm->name);
         SF_TRY(sf_within(check_comparable(operands[model], operands[i], error), error, "%s and %s", names[model],
                          names[i]));
         model = knows_type(operands[i]) ? i : model;
@@ -58,23 +53,23 @@ static sf_status check_operands(const sf_expression *expression, sf_summary *con
 /* The least and the most that an operation can give, by the operands' bounds and by their estimates. */
 typedef struct {
     double least, most;
-} reach;
+} limits;
 
-static reach reach_of(sf_set_operation operation, reach a, reach b) {
+static limits limits_of(sf_set_operation operation, limits a, limits b) {
     if (operation == SF_SET_UNION)
-        return (reach){fmax(a.least, b.least), a.most + b.most};
+        return (limits){fmax(a.least, b.least), a.most + b.most};
     if (operation == SF_SET_INTERSECTION)
-        return (reach){0, fmin(a.most, b.most)};
-    return (reach){fmax(a.least - b.most, 0), a.most};
+        return (limits){0, fmin(a.most, b.most)};
+    return (limits){fmax(a.least - b.most, 0), a.most};
 }
 
-static double clamp(double value, reach within) {
+static double clamp(double value, limits within) {
     return fmin(fmax(value, within.least), within.most);
 }
 
 /* What the operands alone say of a result. */
 typedef struct {
-    reach bounds, estimate;
+    limits bounds, estimate;
 } allowance;
 
 static allowance allowance_of(sf_estimate size) {
@@ -82,7 +77,7 @@ static allowance allowance_of(sf_estimate size) {
 }
 
 static allowance allowance_after(sf_set_operation operation, allowance a, allowance b) {
-    return (allowance){reach_of(operation, a.bounds, b.bounds), reach_of(operation, a.estimate, b.estimate)};
+    return (allowance){limits_of(operation, a.bounds, b.bounds), limits_of(operation, a.estimate, b.estimate)};
 }
 
 static sf_estimate limited(sf_estimate size, allowance allowed) {
@@ -93,26 +88,65 @@ static sf_estimate limited(sf_estimate size, allowance allowed) {
     return size;
 }
 
-/* The sketches hold only hashes, so their types do not matter. */
-static sf_status unite(sf_summary *const *operands, size_t count, double confidence, sf_sketch *united,
-                       sf_estimate *size, sf_error *error) {
-    allowance allowed = {0};
-    for (size_t i = 0; i < count; i++) {
-        SF_TRY(united->algorithm->merge(united, sketch_of(operands[i]), error));
-        SF_TRY(sf_summary_distinct(operands[i], confidence, size, error));
-        allowed = allowance_after(SF_SET_UNION, allowed, allowance_of(*size));
+/* `allowed` has room for one of each step. */
+static sf_status find_allowance(const sf_set_expression *expression, sf_summary *const *operands, double confidence,
+                                allowance *allowed, sf_error *error) {
+    for (size_t i = 0, depth = 0; i < expression->step_count; i++) {
+        const sf_set_step step = expression->steps[i];
+        if (step.operation == SF_SET_OPERAND) {
+            sf_estimate size;
+            SF_TRY(sf_summary_distinct(operands[step.operand], confidence, &size, error));
+            allowed[depth++] = allowance_of(size);
+        } else {
+            depth--;
+            allowed[depth - 1] = allowance_after(step.operation, allowed[depth - 1], allowed[depth]);
+        }
     }
-    *size = limited(united->algorithm->distinct->estimate(united, confidence), allowed);
     return SF_OK;
 }
 
-static sf_status evaluate_by_merging(sf_summary *const *operands, size_t count, double confidence, sf_estimate *size,
-                                     sf_error *error) {
-    const sf_sketch *first = sketch_of(operands[0]);
+/* The sketches hold only hashes, so their types do not matter. */
+static sf_status unite(sf_sketch *const *sketches, size_t count, double confidence, sf_estimate *size,
+                       sf_error *error) {
+    const sf_algorithm *algorithm = sketches[0]->algorithm;
     sf_sketch *united;
-    SF_TRY(sf_sketch_create(&(sf_spec){.algorithm = first->algorithm}, first->type, first->hashing, &united, error));
-    sf_status status = unite(operands, count, confidence, united, size, error);
+    SF_TRY(
+        sf_sketch_create(&(sf_spec){.algorithm = algorithm}, sketches[0]->type, sketches[0]->hashing, &united, error));
+    sf_status status = SF_OK;
+    for (size_t i = 0; i < count && status == SF_OK; i++)
+        status = algorithm->merge(united, sketches[i], error);
+    if (status == SF_OK)
+        *size = algorithm->distinct->estimate(united, confidence);
     sf_sketch_destroy(united);
+    return status;
+}
+
+static sf_status evaluate_by_unions(const sf_set_expression *expression, sf_summary *const *operands, double confidence,
+                                    sf_set_answer *answer, sf_error *error) {
+    const size_t count = expression->names.count;
+    const bool is_union = sf_set_expression_is_union(expression);
+    allowance *allowed = calloc(expression->step_count, sizeof *allowed);
+    sf_sketch **sketches = (sf_sketch **)calloc(count, sizeof(sf_sketch *));
+    sf_status status = allowed && sketches ? SF_OK : sf_out_of_memory(error);
+    for (size_t i = 0; i < count && status == SF_OK; i++)
+        sketches[i] = sketch_of(operands[i]);
+    // Where the operands' own bounds cut the result's, they must not add to its chance of a miss.
+    if (status == SF_OK)
+        status =
+            find_allowance(expression, operands, is_union ? confidence : 1 - (1 - confidence) / 10, allowed, error);
+    if (status == SF_OK)
+        status = is_union ? unite(sketches, count, confidence, &answer->size, error)
+                          : sf_inclusion_size(expression, sketches, confidence, &answer->size, error);
+    if (status == SF_OK) {
+        answer->size = limited(answer->size, *allowed);
+        answer->resolved = answer->size.exact || answer->size.upper < RESOLVING_FACTOR * answer->size.lower;
+        for (size_t i = 0; count == 2 && i < count; i++)
+            answer->has_jaccard |= sketches[i]->algorithm->distinct->estimate(sketches[i], confidence).upper > 0;
+    }
+    if (answer->has_jaccard)
+        status = sf_inclusion_jaccard(sketches, confidence, &answer->jaccard, error);
+    free((void *)sketches);
+    free(allowed);
     return status;
 }
 
@@ -163,8 +197,8 @@ static sf_status apply(sf_set_operation operation, double confidence, term *a, t
     return SF_OK;
 }
 
-static sf_status run_steps(const sf_expression *expression, sf_summary *const *operands, double confidence, term *stack,
-                           sf_error *error) {
+static sf_status run_steps(const sf_set_expression *expression, sf_summary *const *operands, double confidence,
+                           term *stack, sf_error *error) {
     for (size_t i = 0, depth = 0; i < expression->step_count; i++) {
         const sf_set_step step = expression->steps[i];
         if (step.operation == SF_SET_OPERAND) {
@@ -242,7 +276,7 @@ static sf_status find_remedies(sf_summary *const *operands, size_t count, uint64
     return SF_OK;
 }
 
-static sf_status evaluate_by_sample(const sf_expression *expression, sf_summary *const *operands, double confidence,
+static sf_status evaluate_by_sample(const sf_set_expression *expression, sf_summary *const *operands, double confidence,
                                     sf_set_answer *answer, sf_error *error) {
     size_t room = expression->step_count + 3;
     term *stack = calloc(room, sizeof *stack);
@@ -261,11 +295,54 @@ static sf_status evaluate_by_sample(const sf_expression *expression, sf_summary 
     return status;
 }
 
-sf_status sf_set_evaluate(const sf_expression *expression, sf_summary *const *operands, double confidence,
+sf_status sf_set_evaluate(const sf_set_expression *expression, sf_summary *const *operands, double confidence,
                           sf_set_answer *answer, sf_error *error) {
     *answer = (sf_set_answer){.resolved = true};
     SF_TRY(check_operands(expression, operands, error));
     if (sketch_of(operands[0])->algorithm->distinct->keeps_sample)
         return evaluate_by_sample(expression, operands, confidence, answer, error);
-    return evaluate_by_merging(operands, expression->names.count, confidence, &answer->size, error);
+    return evaluate_by_unions(expression, operands, confidence, answer, error);
+}
+
+/* A value more or less in either set changes their similarity by at most one over the size of their union. */
+static sf_status widen_jaccard(sf_summary *const *operands, const sf_set_doubt *doubts, double confidence,
+                               sf_estimate *jaccard, sf_error *error) {
+    double least_union = 1, changed = 0;
+    for (size_t i = 0; i < 2; i++) {
+        sf_estimate size;
+        SF_TRY(sf_summary_distinct(operands[i], confidence, &size, error));
+        least_union = fmax(least_union, size.lower - doubts[i].extra);
+        changed += doubts[i].extra + doubts[i].lost;
+    }
+    jaccard->lower = fmax(jaccard->lower - changed / least_union, 0);
+    jaccard->upper = fmin(jaccard->upper + changed / least_union, 1);
+    jaccard->exact &= changed == 0;
+    return SF_OK;
+}
+
+sf_status sf_set_allow_for(const sf_set_expression *expression, sf_summary *const *operands, const sf_set_doubt *doubts,
+                           double confidence, sf_set_answer *answer, sf_error *error) {
+    sf_set_doubt *stack = calloc(expression->step_count, sizeof *stack), *top = stack;
+    if (!stack)
+        return sf_out_of_memory(error);
+    sf_status status = SF_OK;
+    for (size_t i = 0; i < expression->step_count && status == SF_OK; i++) {
+        const sf_set_step *step = &expression->steps[i];
+        if (step->operation == SF_SET_OPERAND) {
+            sf_estimate held = {0};
+            status = sf_summary_distinct(operands[step->operand], confidence, &held, error);
+            *top++ = (sf_set_doubt){fmin(doubts[step->operand].extra, held.upper), doubts[step->operand].lost};
+            continue;
+        }
+        // An extra value in what is taken away is one that the result has lost.
+        const sf_set_doubt right = *--top;
+        top[-1].extra += step->operation == SF_SET_DIFFERENCE ? right.lost : right.extra;
+        top[-1].lost += step->operation == SF_SET_DIFFERENCE ? right.extra : right.lost;
+    }
+    sf_estimate *size = &answer->size;
+    const double lower = fmax(size->lower - stack->extra, 0), upper = size->upper + stack->lost;
+    *size = (sf_estimate){size->estimate, lower, upper, size->exact && lower == upper};
+    free(stack);
+    return status == SF_OK && answer->has_jaccard ? widen_jaccard(operands, doubts, confidence, &answer->jaccard, error)
+                                                  : status;
 }

@@ -102,3 +102,39 @@ sf_status sf_result_pick_group(const sf_result *result, size_t column, const cha
     append_parts(&result->schema, column, error);
     return sf_fail(error, "%s is '%s'; 'sketchfold show --format csv' lists them", error->message, typed);
 }
+
+/* `value` is NULL for a missing part. */
+static void put_part(sf_buffer *out, const sf_schema_field *field, const sf_value *value, bool is_among_several) {
+    const bool is_missing = !value || (value->type == SF_FLOAT64 && isnan(value->float64));
+    const bool is_number = !is_missing && sf_type_is_number(value->type);
+    const sf_time_text digits = is_number ? sf_meaning_format(&field->meaning, *value) : (sf_time_text){"(missing)"};
+    const sf_text text = is_missing || is_number ? sf_text_of(digits.text) : value->text;
+    for (size_t i = 0; i < text.length; i++) {
+        if (is_among_several && (text.bytes[i] == ',' || text.bytes[i] == '\\'))
+            sf_put_u8(out, '\\');
+        sf_put_u8(out, (uint8_t)text.bytes[i]);
+    }
+}
+
+void sf_put_group_name(sf_buffer *out, const sf_schema *schema, size_t column, const sf_group *group) {
+    const size_t count = schema->key_count + schema->columns[column].axis_count;
+    sf_cursor parts = sf_cursor_over(group->key.bytes, group->key.length);
+    sf_buffer scratch = {0};
+    uint64_t stride = sf_schema_cell_count(schema, column);
+    for (size_t i = 0; i < count; i++) {
+        sf_value value;
+        sf_put_bytes(out, ",", i > 0);
+        if (i < schema->key_count) {
+            put_part(out, &schema->keys[i], sf_tuple_get(&parts, &scratch, &value) ? &value : NULL, count > 1);
+            continue;
+        }
+        const sf_schema_axis *axis = sf_schema_axis_of(schema, column, i - schema->key_count);
+        stride /= axis->length;
+        const uint64_t place = group->cell / stride % axis->length;
+        value =
+            axis->coordinates ? sf_value_at(axis->field.type, axis->coordinates, place) : sf_number(SF_UINT64, place);
+        put_part(out, &axis->field, &value, count > 1);
+    }
+    out->failed |= scratch.failed;
+    sf_buffer_free(&scratch);
+}

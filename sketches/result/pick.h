@@ -17,4 +17,7 @@ typedef struct {
 sf_status sf_result_pick_group(const sf_result *result, size_t column, const char *typed, sf_group_place *place,
                                sf_error *error);
 
+/* Appends a group's name, as sf_result_pick_group takes it. */
+void sf_put_group_name(sf_buffer *out, const sf_schema *schema, size_t column, const sf_group *group);
+
 #endif

@@ -86,6 +86,20 @@ def test_two_columns_of_one_file_pool_but_not_a_column_and_its_part(sf):
     assert "twice" in sf.error("merge", "all.sk", "y.sk", "--as", "v", "-o", "twice.sk")
 
 
+@pytest.mark.parametrize("first, second, rows", [
+    ("values < 3", "values >= 3", 10), ("values = 1", "values = 2", 2), ("values < 3", "values > 7", 5),
+    ("values < 9", "values > 3", None), ("values <= 3", "values >= 3", None), ("values != 1", "values != 2", None)])
+def test_conditions_merge_only_if_they_exclude_each_other(sf, first, second, rows):
+    save(sf, "a.npy", np.arange(10))
+    for name, condition in ("first", first), ("second", second):
+        sf.text("scan", "a.npy", "--where", condition, "-o", f"{name}.sk")
+    if rows:
+        sf.text("merge", "first.sk", "second.sk", "-o", "both.sk")
+        assert sf.column("show", "both.sk")["rows"] == rows
+    else:
+        assert "could meet both" in sf.error("merge", "first.sk", "second.sk", "-o", "both.sk")
+
+
 def test_a_new_column_is_partial_as_in_one_scan(sf):
     save(sf, "a.npy", np.zeros(3, [("x", "i4")]))
     save(sf, "b.npy", np.zeros(5, [("new", "f8"), ("x", "i4")]))

@@ -51,12 +51,54 @@ def test_a_result_too_small_to_resolve_names_a_size_that_does(sf, save):
     assert (finer["estimate"], finer["exact"]) == (2, True)
 
 
-def test_other_sketches_answer_unions_and_refuse_more(sf, save):
+def test_the_default_sketch_answers_by_inclusion_and_exclusion(sf, save):
     operands = [save("a", sketch="cpc", x=np.arange(50000)),
                 save("b", sketch="cpc:error=0.017", x=np.arange(30000, 80000))]
     answer = sf.json("set", "a | b | a", *operands, "--confidence", "0.999")
     assert 70000 < answer["lower"] <= 80000 <= answer["upper"] < 90000
-    assert "sketchfold scan INPUT -c COLUMN --sketch theta" in sf.error("set", "a - b", *operands)
+    answer = sf.json("set", "a - b", *operands, "--confidence", "0.999")
+    assert 24000 < answer["lower"] <= 30000 <= answer["upper"] < 36000 and answer["note"] is None
+    assert answer["jaccard_lower"] <= 0.25 <= answer["jaccard_upper"] < 0.35
+    answer = sf.json("set", "a - c", operands[0], save("c", sketch="cpc", x=np.arange(5, 50000)))
+    assert answer["lower"] <= 5 <= answer["upper"] and not answer["resolved"] and "--sketch theta" in answer["note"]
+
+
+@pytest.mark.parametrize("sketch", ["cpc", "theta"])
+def test_all_pairs_of_files_come_most_similar_first(sf, save, sketch):
+    for name, first in ("a", 0), ("b", 90000), ("c", 20000):
+        save(name, sketch=sketch, x=np.arange(first, first + 100000))
+    pairs = sf.json("set", "--pairs", "?.sk", "--confidence", "0.999", ranks=2)["pairs"]
+    assert [(pair["a"], pair["b"]) for pair in pairs] == [("a.sk", "c.sk"), ("b.sk", "c.sk"), ("a.sk", "b.sk")]
+    for pair, shared in zip(pairs, [80000, 30000, 10000]):
+        size, jaccard = pair["intersection"], pair["jaccard"]
+        assert shared - 9000 < size["lower"] <= shared <= size["upper"] < shared + 9000
+        assert jaccard["lower"] <= shared / (200000 - shared) <= jaccard["upper"]
+    rows = csv.DictReader(io.StringIO(sf.text("set", "--pairs", "?.sk", "--format", "csv")))
+    assert [int(row["intersection"]) for row in rows] == [pair["intersection"]["estimate"] for pair in pairs]
+
+
+def test_groups_are_paired_by_the_names_that_pick_them(sf, save):
+    save("g", "-c", "/x", "--group-by", "/k", sketch="cpc", x=[1, 2, 3, 2, 3, 9], k=np.float32([0.1] * 3 + [0.2] * 2 + [7]))
+    pairs = sf.json("set", "--pairs", "g.sk")["pairs"]
+    assert [(pair["a"], pair["b"], pair["intersection"]["upper"]) for pair in pairs] == [
+        ("0.1", "0.2", 2), ("0.1", "7", 0), ("0.2", "7", 0)]
+    (pair,) = sf.json("set", "--pairs", "g.sk@0.1", "g.sk@0.2")["pairs"]
+    assert pair["jaccard"] == {"estimate": 2 / 3, "lower": 2 / 3, "upper": 2 / 3, "exact": True}
+    assert "there is one" in sf.error("set", "--pairs", "g.sk@7")
+    save("many", "-c", "/x", "--group-by", "/x", x=np.arange(1001))
+    assert "at most 1000" in sf.error("set", "--pairs", "many.sk")
+
+
+def test_an_operands_conditions_are_shown_and_a_filters_errors_are_in_the_bounds(sf, save):
+    few = save("few", x=np.arange(-900, 100))
+    sf.text("filter", "build", "few.h5", "--fpr", "0.05", "-o", "filter.sk")
+    some = save("some", "--where", "x < 50", x=np.arange(2000))
+    passed = save("passed", "--where", "x in filter.sk", x=np.arange(50, 2000))
+    assert "some was scanned where /x < 50" in sf.text("set", "some & few", some, few)
+    answer = sf.json("set", "passed - few", passed, few)
+    assert answer["lower"] == 0 < answer["estimate"] and not answer["exact"]
+    answer = sf.json("set", "every - passed", save("every", x=np.arange(2000)), passed)
+    assert answer["lower"] < 1950 <= answer["upper"]
 
 
 def test_columns_and_groups_are_named_as_typed(sf, save):

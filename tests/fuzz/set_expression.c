@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-static void check(const sf_expression *expression) {
+static void check(const sf_set_expression *expression) {
     size_t depth = 0;
     for (size_t i = 0; i < expression->step_count; i++) {
         const sf_set_step step = expression->steps[i];
@@ -18,10 +18,10 @@ static void check(const sf_expression *expression) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     char *text = strndup(length ? (const char *)bytes : "", length);
-    sf_expression expression = {0};
-    if (text && sf_expression_parse(text, &expression, &(sf_error){.message = ""}) == SF_OK)
+    sf_set_expression expression = {0};
+    if (text && sf_set_expression_parse(text, &expression, &(sf_error){.message = ""}) == SF_OK)
         check(&expression);
-    sf_expression_free(&expression);
+    sf_set_expression_free(&expression);
     free(text);
     return 0;
 }
