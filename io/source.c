@@ -1,5 +1,6 @@
-#include "io/array/extent.h"
+#include "io/array/stretch.h"
 #include "io/formats/binary/dtype.h"
+#include "io/reading.h"
 #include "io/select/match.h"
 #include "sketches/base/numbers.h"
 
@@ -10,7 +11,7 @@
 #include <unistd.h>
 
 /* The formats that are known by their content. */
-static const sf_input_format *const formats[] = {&sf_npy_format, &sf_hdf5_format};
+static const sf_input_format *const formats[] = {&sf_npy_format, &sf_netcdf3_format, &sf_hdf5_format, &sf_zarr_format};
 
 sf_status sf_source_options_check(const sf_source_options *options, sf_error *error) {
     if (!options->dtype)
@@ -26,12 +27,11 @@ static sf_status open_input(sf_input *input, sf_error *error) {
     input->file = open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A pipe without a writer would block.
     if (input->file < 0 || fstat(input->file, &facts) != 0)
         return sf_fail_as(sf_errno_kind(errno), error, "cannot open it: %s", strerror(errno));
-    if (S_ISDIR(facts.st_mode))
-        return sf_fail(error, "it is a folder; name the files in it, as in '%s/*.h5'", input->path);
-    if (!S_ISREG(facts.st_mode))
-        return sf_fail(error, "it is a pipe or a device, which ranks cannot share; save the data in a file first");
+    input->is_folder = S_ISDIR(facts.st_mode);
+    if (!S_ISREG(facts.st_mode) && !input->is_folder)
+        return sf_fail(error, "it is a pipe or a device, which processes cannot share; save the data in a file first");
     fcntl(input->file, F_SETFL, 0);
-    input->size = (uint64_t)facts.st_size;
+    input->size = input->is_folder ? 0 : (uint64_t)facts.st_size;
     SF_TRY(sf_snapshot_note_file(&input->snapshot, input->path, &facts, false, error));
     return sf_read_at(input->file, 0, input->head, sf_min(input->size, sizeof input->head), error);
 }
@@ -42,13 +42,15 @@ static sf_status choose_format(const sf_input *input, const sf_input_format **fo
         if (formats[i]->recognizes(input))
             return SF_OK;
     }
+    if (input->is_folder)
+        return sf_fail(error, "it is a folder, but no Zarr store; name the files in it, as in '%s/*.h5'", input->path);
     SF_TRY(sf_refuse_foreign(input, error));
     *format = &sf_raw_format;
     if (sf_raw_format.recognizes(input))
         return SF_OK;
     if (!input->size)
         return sf_fail(error, "the file is empty");
-    return sf_fail(error, "it is neither HDF5 nor .npy; if it is raw binary, give its type, as in --dtype float32");
+    return sf_fail(error, "it is not HDF5, netCDF or .npy; if it is raw binary, give its type, as in --dtype float32");
 }
 
 sf_status sf_source_reopen(const char *path, const sf_source_options *options, sf_text snapshot, sf_source **opened,
@@ -61,6 +63,7 @@ sf_status sf_source_reopen(const char *path, const sf_source_options *options, s
     source->input.options = options;
     source->store = (sf_store){.bytes_read = &source->input.bytes_read, .raw = options->raw};
     source->input.file = -1;
+    const char *outer = sf_reading_begin(path);
     sf_status status = snapshot.length ? sf_snapshot_decode(snapshot, path, &source->input.snapshot, error) : SF_OK;
     if (status == SF_OK)
         status = sf_source_confirm(source, error);
@@ -70,6 +73,7 @@ sf_status sf_source_reopen(const char *path, const sf_source_options *options, s
         status = choose_format(&source->input, &source->store.format, error);
     if (status == SF_OK)
         status = source->store.format->open(&source->input, &source->store.file, error);
+    status = sf_reading_end(outer, status, error);
     if (status != SF_OK)
         sf_source_close(source);
     *opened = status == SF_OK ? source : NULL;
@@ -91,9 +95,11 @@ sf_status sf_source_confirm(const sf_source *source, sf_error *error) {
 void sf_source_close(sf_source *source) {
     if (!source)
         return;
+    const char *outer = sf_reading_begin(source->input.path);
     sf_contents_close(source);
     if (source->store.file)
         source->store.format->close(source->store.file);
+    sf_reading_end(outer, SF_OK, &(sf_error){.kind = SF_BAD_INPUT});
     if (source->input.file >= 0)
         close(source->input.file);
     sf_snapshot_free(&source->input.snapshot);

@@ -148,6 +148,12 @@ sf_status sf_stretch_wait(sf_stretch *stretch, sf_error *error) {
     return explain(stretch->failure, error);
 }
 
+bool sf_stretch_is_absent(sf_stretch *file) {
+    if (file)
+        finish_reading(file);
+    return file && (file->failure == ENOENT || file->failure == ENOTDIR);
+}
+
 bool sf_may_read_ahead(void) {
     return claimed_ahead < AHEAD_BYTES;
 }

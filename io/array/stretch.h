@@ -44,6 +44,9 @@ sf_stretch *sf_stretch_read_file(const char *path, size_t most, bool ahead);
 /* Takes NULL for a lack of memory. */
 sf_status sf_stretch_wait(sf_stretch *stretch, sf_error *error);
 
+/* Waits too. */
+bool sf_stretch_is_absent(sf_stretch *file);
+
 /* Whether this process has memory left for reading ahead. */
 bool sf_may_read_ahead(void);
 

@@ -8,7 +8,8 @@
 /* A file whose format is being found out. */
 typedef struct {
     const char *path;
-    int file; /* stays open until the source closes, unless the format takes it and leaves -1 */
+    int file;       /* stays open until the source closes, unless the format takes it and leaves -1 */
+    bool is_folder; /* then it has no size and no bytes */
     uint64_t size;
     uint8_t head[512]; /* its first bytes, then zeros */
     const sf_source_options *options;
@@ -56,7 +57,11 @@ typedef struct {
     sf_status (*read_bytes)(void *file, const char *name, sf_buffer *bytes, sf_error *error);
 } sf_input_format;
 
-extern const sf_input_format sf_hdf5_format, sf_npy_format, sf_raw_format;
+extern const sf_input_format sf_hdf5_format, sf_netcdf3_format, sf_zarr_format, sf_npy_format, sf_raw_format;
+
+/* Appends stored values. */
+sf_status sf_attribute_add_stored(sf_attribute *attribute, const sf_layout *layout, sf_elements elements,
+                                  sf_error *error);
 
 /* Fails for a known format that is not read, with its name and a way to convert it. */
 sf_status sf_refuse_foreign(const sf_input *input, sf_error *error);
