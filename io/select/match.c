@@ -1,5 +1,6 @@
 #include "io/select/match.h"
 
+#include "io/reading.h"
 #include "io/select/selector.h"
 #include "sketches/base/array.h"
 
@@ -190,8 +191,10 @@ static sf_status visit_fields(matching *match, const char *name, sf_dataset *dat
 static sf_status visit_dataset(matching *match, const char *name) {
     sf_dataset *dataset;
     sf_error problem;
-    if (sf_contents_open(match->source, name, &dataset, &problem) != SF_OK)
+    if (sf_contents_open(match->source, name, &dataset, &problem) != SF_OK) {
+        sf_reading_note(&problem);
         return visit_pick(match, name, match->selector.field, &(sf_dataset_pick){0}, problem.message);
+    }
     if (match->selector.pool) { // Links may lead to one dataset twice, and its rows must count once.
         for (size_t i = 0; i < match->pooled_count; i++)
             if (match->pooled[i] == dataset->identity)
@@ -279,6 +282,7 @@ static sf_status run(matching *match, const char *text, sf_strings *names) {
 
 sf_status sf_match_columns(sf_source *source, const char *selector, sf_pick_visitor *visit, void *context, char **pool,
                            sf_error *error) {
+    const char *outer = sf_reading_begin(source->input.path);
     matching match = {.source = source, .visit = visit, .context = context, .error = error};
     sf_strings names = {0};
     source->found_no_match = false;
@@ -290,5 +294,5 @@ sf_status sf_match_columns(sf_source *source, const char *selector, sf_pick_visi
     sf_selector_free(&match.selector);
     sf_strings_free(&names);
     free(match.pooled);
-    return status;
+    return sf_reading_end(outer, status, error);
 }

@@ -74,7 +74,7 @@ static sf_status explain_broken(hid_t file, const char *name, sf_error *error) {
     snprintf(start, sizeof start, "%.*s", (int)broken_start(file, name), name);
     if (H5Lget_info(file, start, &link, H5P_DEFAULT) < 0 || link.type == H5L_TYPE_HARD ||
         link.u.val_size >= sizeof value || H5Lget_val(file, start, value, sizeof value, H5P_DEFAULT) < 0)
-        return sf_fail(error, "it is damaged: %s", reason.text);
+        return sf_h5_fail_for(reason, "it is damaged", error);
     if (link.type == H5L_TYPE_EXTERNAL && H5Lunpack_elink_val(value, link.u.val_size, NULL, &other_file, &target) >= 0)
         return sf_fail(error,
                        "%s is a link to %s in the file %s, which cannot be opened; put that file beside this one, "
