@@ -73,9 +73,12 @@ static bool is_spread_all(sf_team *team, const sf_asking *asking) {
 static void share_doubts_all(sf_team *team, sf_answers *answers) {
     for (size_t i = 0; answers->result->schema.where_fpr > 0 && i < answers->count; i++) {
         const sf_doubt own = leads(team) ? answers->tables[i].doubt : (sf_doubt){0};
-        uint64_t rows[] = {own.extra_rows, own.lost_rows};
-        sf_max_all(team, rows, SF_COUNT_OF(rows));
-        sf_answer_table_set_doubt(&answers->tables[i], (sf_doubt){rows[0], rows[1]});
+        uint64_t words[] = {own.extra_rows, own.lost_rows, sf_real(own.extra_weight).uint64,
+                            sf_real(own.lost_weight).uint64};
+        sf_max_all(team, words, SF_COUNT_OF(words));
+        sf_answer_table_set_doubt(&answers->tables[i],
+                                  (sf_doubt){words[0], words[1], sf_number(SF_FLOAT64, words[2]).float64,
+                                             sf_number(SF_FLOAT64, words[3]).float64});
     }
 }
 

@@ -141,6 +141,7 @@ static sf_node *new_node(binder *b, sf_operator op, sf_type type, sf_node *const
         node->term.operands[i] = &operands[i]->term;
         node->term.axes |= operands[i]->term.axes;
         node->term.is_uncertain |= operands[i]->term.is_uncertain;
+        node->term.is_partial |= operands[i]->term.is_partial;
     }
     return node;
 }
@@ -532,17 +533,25 @@ static sf_node *bind_set(binder *b, const sf_syntax *syntax, sf_node *subject) {
         b->status = SF_FAILED;
         return NULL;
     }
+    const sf_node *partial = b->program->partial;
+    if (set->keys.parts > 1 && partial && sf_operand(partial, 0) != subject)
+        return refuse(b, syntax,
+                      "%s is taken in parts, as it exceeds --memory, so only one column can be looked up in it",
+                      set->path);
     sf_node *test = new_node(b, SF_OP_IN_SET, SF_INT64, &subject, 1);
     if (!test)
         return NULL;
     test->set = set;
     test->term.is_uncertain = set->false_positive_rate > 0;
+    test->term.is_partial |= set->keys.parts > 1;
     char name[32];
     snprintf(name, sizeof name, "%s %016" PRIx64, set->filter ? "filter" : "set", set->hash);
     sf_buffer text = {0};
     put_operation(&text, test);
     put(&text, name);
-    return finish(b, test, NULL, &text);
+    if ((test = finish(b, test, NULL, &text)) && set->keys.parts > 1)
+        b->program->partial = test;
+    return test;
 }
 
 static sf_node *bind_test(binder *b, const sf_syntax *syntax) {

@@ -67,10 +67,6 @@ void sf_program_start(sf_program *program, const sf_vector *slots, size_t count)
     program->count = count;
 }
 
-static bool has_row(const sf_row_set *rows, size_t row) {
-    return rows->words[row / 64] >> row % 64 & 1;
-}
-
 static void drop_row(sf_row_set *rows, size_t row) {
     rows->words[row / 64] &= ~(UINT64_C(1) << row % 64);
 }
@@ -216,7 +212,7 @@ static sf_status compute_integers(sf_program *program, sf_node *node, sf_error *
         const bool exists = b || (op != SF_OP_MODULO && op != SF_OP_QUOTIENT);
         const wide result = exists ? exact_result(op, wide_at(left, row), b) : 0;
         node->room->numbers[row] = (uint64_t)result;
-        if ((result < least || result > most) && has_row(&node->known, row)) {
+        if ((result < least || result > most) && sf_row_set_has(&node->known, row)) {
             node->overflowed.words[row / 64] |= UINT64_C(1) << row % 64;
             node->culprit = node;
         }
@@ -399,7 +395,7 @@ sf_status sf_node_values(sf_program *program, sf_node *node, sf_error *error) {
         return SF_OK;
     SF_TRY(make_room(node, error));
     for (size_t row = 0; row < program->count; row++)
-        node->room->numbers[row] = has_row(&node->holds, row);
+        node->room->numbers[row] = sf_row_set_has(&node->holds, row);
     return SF_OK;
 }
 
@@ -437,6 +433,25 @@ static sf_status check_overflow(const sf_node *node, const sf_row_set *rows, sf_
         if (node->overflowed.words[word] & rows->words[word])
             return sf_fail(error, "%s overflows %s; multiply its first value by 1.0 to work in floats",
                            node->culprit->term.text, sf_type_name(node->culprit->term.type));
+    return SF_OK;
+}
+
+bool sf_program_is_partial(const sf_program *program) {
+    return program->partial;
+}
+
+sf_status sf_program_keep_part(sf_program *program, sf_row_set *rows, sf_error *error) {
+    if (!program->partial)
+        return SF_OK;
+    const sf_key_set *keys = &program->partial->set->keys;
+    sf_node *subject = sf_operand(program->partial, 0);
+    SF_TRY(sf_node_values(program, subject, error));
+    uint8_t belongs[SF_BATCH_ROWS];
+    sf_key_set_mark_part(keys, &(sf_array){subject->term.type, program->count, subject->values, NULL, 0}, belongs);
+    sf_row_set own = subject->known;
+    SF_KERNELS(sf_slice_kernels, program->isa)->keep_flagged(belongs, program->count, true, &own);
+    for (size_t word = 0; word < WORDS; word++)
+        rows->words[word] &= own.words[word] | (keys->part == 0 ? ~subject->known.words[word] : 0);
     return SF_OK;
 }
 

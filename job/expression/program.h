@@ -42,6 +42,7 @@ typedef struct sf_term {
     bool is_condition; /* as a value, it is the int64 0 or 1 */
     bool is_file;      /* it is file() */
     bool is_uncertain; /* it depends on a filter that has false positives */
+    bool is_partial;   /* it depends on a set that is held a part at a time: see sf_program_keep_part */
 
     /* The canonical form: columns by their selectors, definitions written out, and sets by what they hold. A plain
      * comparison reads as format 1 saved it. */
@@ -80,6 +81,12 @@ void sf_term_mark_slots(const sf_term *term, bool *read);
 /* Begins a batch of 1 to SF_BATCH_ROWS rows. `slots` holds a value for each row, and must stay as it is meanwhile. Only
  * the slots of the terms that are then asked for are looked at. */
 void sf_program_start(sf_program *program, const sf_vector *slots, size_t count);
+
+/* Where a set is too large to hold at once, the rows are gone through once for each of its parts, and each time only
+ * those are kept whose value that part would hold. A missing value belongs to the first part. This clears the others,
+ * and does nothing unless the program has such a set. */
+sf_status sf_program_keep_part(sf_program *program, sf_row_set *rows, sf_error *error);
+bool sf_program_is_partial(const sf_program *program);
 
 /* Clears the rows for which the condition is false or unknown. */
 sf_status sf_program_select(sf_program *program, const sf_term *condition, sf_row_set *rows, sf_error *error);

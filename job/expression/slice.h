@@ -12,6 +12,10 @@ typedef union {
 
 sf_row_set sf_first_rows(size_t count);
 
+static inline bool sf_row_set_has(const sf_row_set *rows, size_t row) {
+    return rows->words[row / 64] >> row % 64 & 1;
+}
+
 sf_row_set sf_row_set_without(const sf_row_set *rows, const sf_row_set *others);
 
 /* Lists the rows in order, and returns their number. */

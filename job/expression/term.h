@@ -43,7 +43,8 @@ typedef struct sf_node {
 struct sf_program {
     sf_isa isa;
     sf_node *newest;
-    uint64_t batch; /* counts from 1 */
+    sf_node *partial; /* the one test that looks into a set in parts, or NULL */
+    uint64_t batch;   /* counts from 1 */
     const sf_vector *slots;
     size_t count;
     sf_row_set all;

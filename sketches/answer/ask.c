@@ -475,9 +475,9 @@ static sf_status open_group(subject *group, const sf_page *page, const sf_group 
     group->values = totals.knows_rows ? totals.rows - totals.missing : totals.weight;
     group->extra_rows = sf_min(group->table->doubt.extra_rows, group->values);
     group->is_doubted = group->extra_rows || group->table->doubt.lost_rows;
-    if (group->is_doubted && group->table->result->schema.weight.name) { // A wrong row may weigh anything.
-        group->extra = group->extra_rows ? group->total : 0;
-        group->lost = group->table->doubt.lost_rows ? INFINITY : 0;
+    if (group->is_doubted && group->table->result->schema.weight.name) {
+        group->extra = fminl(group->table->doubt.extra_weight, group->total);
+        group->lost = group->table->doubt.lost_weight;
     } else {
         group->extra = group->is_doubted ? group->extra_rows : 0;
         group->lost = group->is_doubted ? group->table->doubt.lost_rows : 0;
@@ -611,7 +611,8 @@ sf_status sf_answers_start(sf_answers *answers, sf_error *error) {
     for (sf_answer_table *table = answers->tables; table < answers->tables + answers->count; table++) {
         table->lacks[SF_TOTAL_WEIGHT] = !result->schema.weight.name;
         table->lacks[SF_DISTINCT_REPEATS] = table->lacks[SF_DISTINCT_REASON] = !asked->exact;
-        sf_answer_table_set_doubt(table, sf_result_doubt(result, table->column, shared_confidence(answers)));
+        sf_answer_table_set_doubt(table, sf_doubt_of(result->columns[table->column].doubt, result->schema.where_fpr,
+                                                     shared_confidence(answers)));
         SF_TRY(read_labels(table, asked, error));
         if (result->columns[table->column].pages.first)
             learn_sections(table, asked, result->columns[table->column].pages.first);

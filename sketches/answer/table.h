@@ -10,7 +10,7 @@
 
 #include "sketches/answer/questions.h"
 #include "sketches/answer/series.h"
-#include "sketches/result/doubt.h"
+#include "sketches/result/result.h"
 
 typedef enum {
     SF_ASK_TOTALS,

@@ -5,6 +5,7 @@
 static void free_column(sf_result_column *column) {
     sf_page_list_free(&column->pages);
     free(column->origins.runs);
+    free(column->doubt);
 }
 
 void sf_result_free(sf_result *result) {

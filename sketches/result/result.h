@@ -3,6 +3,7 @@
 #ifndef SF_RESULT_H
 #define SF_RESULT_H
 
+#include "sketches/result/doubt.h"
 #include "sketches/result/origins.h"
 #include "sketches/result/page.h"
 #include "sketches/result/schema.h"
@@ -13,10 +14,9 @@ enum { SF_FORMAT_VERSION = 2 };
 typedef struct {
     const char *name; /* the schema's */
     sf_page_list pages;
-    sf_origins origins; /* the inputs counted in it */
-    /* Counts of rows, which a merge adds up: */
-    uint64_t unwritten; /* those read that were never written */
-    uint64_t rejected;  /* those that only a condition on a filter kept out; they tell how many got in by chance */
+    sf_origins origins;    /* the inputs counted in it */
+    uint64_t unwritten;    /* the rows read that were never written */
+    sf_doubt_tally *doubt; /* NULL unless a condition looked values up in a filter */
 } sf_result_column;
 
 /* All zero is empty. */

@@ -13,7 +13,7 @@ sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_page_drai
     sf_put_catalog(out, &result->catalog);
     for (sf_result_column *column = result->columns; column < result->columns + result->column_count; column++) {
         sf_put_varint(out, column->unwritten);
-        sf_put_varint(out, column->rejected);
+        sf_put_doubt_tally(out, column->doubt);
         sf_put_origins(out, &column->origins);
         SF_TRY(sf_within(sf_page_list_encode(&column->pages, out, drain, error), error, "column '%s'", column->name));
     }
@@ -64,7 +64,7 @@ static sf_status get_version_2(sf_cursor *in, sf_result *result, sf_error *error
     get_inputs(in, 2, result);
     for (sf_result_column *column = result->columns; column < result->columns + result->column_count; column++) {
         column->unwritten = sf_get_varint(in);
-        column->rejected = sf_get_varint(in);
+        SF_TRY(sf_get_doubt_tally(in, &column->doubt, error));
         sf_get_origins(in, &result->catalog, &column->origins);
         SF_TRY(get_groups(in, 2, result, (size_t)(column - result->columns), error));
     }
@@ -133,6 +133,8 @@ static sf_status get_version_1(sf_cursor *in, sf_result *result, sf_error *error
         if (!SF_APPEND(result->columns, result->column_count))
             return sf_out_of_memory(error);
         result->columns[i].name = column->field.name;
+        if (schema->where_fpr > 0)
+            SF_TRY(sf_doubt_tally_unknown(&result->columns[i].doubt, error));
         sf_get_origins(in, &result->catalog, &result->columns[i].origins);
         SF_TRY(get_groups(in, 1, result, i, error));
         infer_types(result->columns[i].pages.first, schema, &column->field);

@@ -9,10 +9,11 @@ static sf_status merge_columns(sf_result *result, sf_result *other, const size_t
     for (size_t i = 0; i < other->column_count && status == SF_OK; i++) {
         sf_result_column *ours = &result->columns[places[i]], *theirs = &other->columns[i];
         ours->unwritten += theirs->unwritten;
-        ours->rejected += theirs->rejected;
         status = sf_within(sf_page_list_merge(&ours->pages, &theirs->pages, error), error, "column '%s'", ours->name);
         if (status == SF_OK)
             status = sf_origins_merge(&ours->origins, &theirs->origins, &moved, error);
+        if (status == SF_OK)
+            status = sf_doubt_tally_add(&ours->doubt, theirs->doubt, error);
     }
     sf_renumbering_free(&moved);
     return status;
