@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,15 +13,50 @@ static bool exists(const char *path) {
     return lstat(path, &facts) == 0;
 }
 
+static bool is_folder(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
 /* A folder that cannot be listed may hide matches; one that is absent hides none. */
 static int stops_glob(const char *folder, int cause) {
     (void)folder;
     return cause != ENOENT && cause != ENOTDIR;
 }
 
+/* Adds the Parquet files of a folder, and of the folders KEY=VALUE below it, as Hive and Spark write a table. */
+static sf_status add_partitions(const char *folder, sf_strings *paths, sf_error *error) {
+    struct dirent **entries = NULL;
+    const int count = scandir(folder, &entries, NULL, NULL);
+    sf_status status = SF_OK;
+    if (count < 0)
+        status = sf_fail(error, "cannot list %s: %s", folder, strerror(errno));
+    sf_strings names = {0};
+    for (int i = 0; i < count; free(entries[i++]))
+        if (status == SF_OK && !strchr("._", *entries[i]->d_name))
+            status = sf_strings_addf(&names, error, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
+                                     entries[i]->d_name);
+    free(entries);
+    sf_strings_sort(&names);
+    for (size_t i = 0; i < names.count && status == SF_OK; i++) {
+        const char *path = names.items[i], *name = strrchr(path, '/');
+        if (is_folder(path) ? strchr(name, '=') != NULL : fnmatch("*.parquet", name, 0) == 0)
+            status = (is_folder(path) ? add_partitions(path, paths, error) : sf_strings_add(paths, path, error));
+    }
+    sf_strings_free(&names);
+    return status;
+}
+
+static sf_status add_path(const char *path, sf_strings *paths, sf_error *error) {
+    const size_t before = paths->count;
+    if (is_folder(path))
+        SF_TRY(add_partitions(path, paths, error));
+    return paths->count > before ? SF_OK : sf_strings_add(paths, path, error);
+}
+
 static sf_status add_input(const char *input, sf_strings *paths, sf_error *error) {
     if ((!strpbrk(input, "*?[") && *input != '~') || exists(input))
-        return sf_strings_add(paths, input, error);
+        return add_path(input, paths, error);
     glob_t found = {0};
     int outcome = glob(input, GLOB_NOSORT | GLOB_TILDE, stops_glob, &found);
     sf_status status = SF_OK;
@@ -34,7 +70,7 @@ static sf_status add_input(const char *input, sf_strings *paths, sf_error *error
     else
         sf_strings_sort(&(sf_strings){found.gl_pathv, found.gl_pathc});
     for (size_t i = 0; status == SF_OK && i < found.gl_pathc; i++)
-        status = sf_strings_add(paths, found.gl_pathv[i], error);
+        status = add_path(found.gl_pathv[i], paths, error);
     globfree(&found);
     return status;
 }

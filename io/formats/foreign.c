@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
+#define IN_PYTHON "the Python package reads it: run the same command as 'python -m sketchfold'"
 #define VIA_PANDAS(call) "convert it with Python: numpy.save('out.npy', pandas." call "['COLUMN'].to_numpy())"
 
 typedef struct {
@@ -22,8 +23,8 @@ static const foreign_format foreign[] = {
     {MAGIC("CDF\2"), "netCDF-3", "convert it with: nccopy -k nc4 IN.nc OUT.nc", NULL},
     {MAGIC("CDF\5"), "netCDF-3 (CDF-5)", "convert it with: nccopy -k nc4 IN.nc OUT.nc", NULL},
     {MAGIC("\x0e\x03\x13\x01"), "HDF4", "convert it with: h4toh5 IN.hdf OUT.h5", NULL},
-    {MAGIC("PAR1"), "Parquet", VIA_PANDAS("read_parquet('IN')"), NULL},
-    {MAGIC("ARROW1"), "Arrow (Feather)", VIA_PANDAS("read_feather('IN')"), NULL},
+    {MAGIC("PAR1"), "Parquet", IN_PYTHON, NULL},
+    {MAGIC("ARROW1"), "Arrow (Feather)", IN_PYTHON, NULL},
     {MAGIC("ORC"), "ORC", VIA_PANDAS("read_orc('IN')"), ".orc"},
     {MAGIC("Obj\1"), "Avro", "convert it with Python: numpy.save('out.npy', polars.read_avro('IN')['COLUMN'])", NULL},
     {MAGIC("SQLite format 3"), "an SQLite database", VIA_PANDAS("read_sql_table('TABLE', 'sqlite:///IN')"), NULL},
@@ -45,11 +46,12 @@ static const foreign_format foreign[] = {
 /* Known by being text, and by these names. */
 static const foreign_format texts[] = {
     {MAGIC(""), "JSON", VIA_PANDAS("read_json('IN')"), ".json"},
-    {MAGIC(""), "tab-separated text, like CSV", VIA_PANDAS("read_table('IN')"), ".tsv"},
-    {MAGIC(""), "CSV", VIA_PANDAS("read_csv('IN')"), ".csv"},
+    {MAGIC(""), "tab-separated text, like CSV", IN_PYTHON, ".tsv"},
+    {MAGIC(""), "CSV", IN_PYTHON, ".csv"},
 };
 static const foreign_format any_text = {
-    MAGIC(""), "text, such as CSV", VIA_PANDAS("read_csv('IN')") "; a list of inputs goes after --files-from", NULL};
+    MAGIC(""), "text, such as CSV",
+    "'python -m sketchfold' reads a file named .csv; a list of inputs goes after --files-from", NULL};
 
 static bool has_extension(const sf_input *input, const char *extension) {
     const char *dot = strrchr(input->path, '.');

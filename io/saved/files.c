@@ -47,6 +47,10 @@ static sf_status take_fingerprint(const char *path, sf_file_stamp *stamp, sf_err
 sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *error) {
     struct stat facts;
     *stamp = (sf_file_stamp){0};
+    if (sf_path_is_in_memory(path)) {
+        stamp->fingerprint = stamp->inode = XXH3_64bits(path, strlen(path));
+        return (stamp->path = strdup(path)) ? SF_OK : sf_out_of_memory(error);
+    }
     if (stat(path, &facts) != 0)
         return cannot("read", path, error);
     *stamp = (sf_file_stamp){.size = (uint64_t)facts.st_size,

@@ -6,6 +6,11 @@
 
 #include <stdio.h>
 
+/* Data that a caller has in its memory goes by such a name, which no other data ever has. */
+static inline bool sf_path_is_in_memory(const char *path) {
+    return strncmp(path, "<memory ", strlen("<memory ")) == 0;
+}
+
 /* The caller frees `stamp->path`. Errors here and below name the path. */
 sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *error);
 

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "job/options/questions.h"
 #include "sketches/base/value.h"
 
 enum { MOST_GROUPS = 16 };
@@ -145,6 +146,8 @@ char *sf_call_spell(const sf_call *call) {
 
 sf_status sf_call_answer_all(const sf_call *call, sf_team *team, const sf_result *result, const sf_questions *questions,
                              sf_job *job, sf_error *error) {
+    if (call->outcome && !questions->file)
+        return SF_OK;
     char *command = sf_call_spell(call);
     sf_asking asking = {
         .result = result, .questions = questions, .format = call->format, .out = call->out, .command = command};
@@ -152,6 +155,35 @@ sf_status sf_call_answer_all(const sf_call *call, sf_team *team, const sf_result
     sf_asking_free(&asking);
     free(command);
     return status;
+}
+
+void sf_outcome_free(sf_outcome *outcome) {
+    sf_result_free(&outcome->result);
+    sf_questions_free(&outcome->questions);
+    sf_strings_free(&outcome->asked);
+}
+
+static bool is_question(const char *option) {
+    const size_t length = strcspn(option += strlen("--"), "=");
+    for (const struct argp_option *question = sf_question_options(NULL).options; question->name; question++)
+        if (strlen(question->name) == length && strncmp(question->name, option, length) == 0)
+            return strcmp(question->name, "answers") != 0;
+    return false;
+}
+
+sf_status sf_call_keep(const sf_call *call, sf_result *result, sf_questions *questions, sf_error *error) {
+    sf_outcome *outcome = call->outcome;
+    if (!outcome)
+        return SF_OK;
+    outcome->result = *result;
+    outcome->questions = *questions;
+    outcome->questions.file = NULL;
+    *result = (sf_result){0};
+    *questions = (sf_questions){0};
+    for (size_t i = 0; i < call->options.count; i++)
+        if (is_question(call->options.items[i]))
+            SF_TRY(sf_strings_add(&outcome->asked, call->options.items[i], error));
+    return SF_OK;
 }
 
 static void list_commands(const sf_call *call, const char *about, const sf_command *commands, size_t count) {
@@ -166,8 +198,12 @@ static void list_commands(const sf_call *call, const char *about, const sf_comma
 static sf_status run_command(sf_call *call, const sf_command *command, sf_error *error) {
     char name[128], *word = call->argv[1];
     snprintf(name, sizeof name, "%s %s", call->argv[0], command->name);
-    sf_call inner = {
-        .team = call->team, .out = call->out, .argc = call->argc - 1, .argv = call->argv + 1, .isa = call->isa};
+    sf_call inner = {.team = call->team,
+                     .outcome = call->outcome,
+                     .out = call->out,
+                     .argc = call->argc - 1,
+                     .argv = call->argv + 1,
+                     .isa = call->isa};
     inner.argv[0] = name;
     sf_status status = command->run(&inner, error);
     inner.argv[0] = word;

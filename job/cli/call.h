@@ -16,9 +16,20 @@
 /* Not a failure: --help was answered, and there is nothing more to do. */
 #define SF_HELPED ((sf_status)64)
 
+/* What `scan` and `show` leave for a caller that wants the result itself, and not its answers printed. */
+typedef struct {
+    sf_result result; /* whole, on rank 0 */
+    sf_questions questions;
+    sf_strings asked; /* the options that would ask `show` the same */
+    sf_job job;       /* all zero unless it was scanned */
+} sf_outcome;
+
+void sf_outcome_free(sf_outcome *outcome);
+
 typedef struct {
     sf_team *team;
-    FILE *out; /* where the command prints */
+    sf_outcome *outcome; /* or NULL */
+    FILE *out;           /* where the command prints */
     int argc;
     char **argv;      /* argv[0] is the name that help shows, such as "sketchfold scan" */
     sf_isa isa;       /* the best, unless SKETCHFOLD_ISA asks for less */
@@ -46,6 +57,9 @@ char *sf_call_spell(const sf_call *call);
 /* Writes a result's answers where the call wants them. `team` and `job` are as for sf_answers_write_all. */
 sf_status sf_call_answer_all(const sf_call *call, sf_team *team, const sf_result *result, const sf_questions *questions,
                              sf_job *job, sf_error *error);
+
+/* After that: moves the result and the questions into the call's outcome, if it has one. */
+sf_status sf_call_keep(const sf_call *call, sf_result *result, sf_questions *questions, sf_error *error);
 
 /* Runs the command that the call's first word names, or answers --help with the list. */
 sf_status sf_call_dispatch(sf_call *call, const char *about, const sf_command *commands, size_t count, sf_error *error);

@@ -98,7 +98,7 @@ sf_status sf_filter_print_all(const sf_call *call, const sf_filter_record *recor
     sf_job_finish_all(call->team, job);
     sf_status status = SF_OK;
     if (sf_call_leads(call))
-        status = sf_report_noted_record(stdout, call->format, record->items, record->count, result, job, error);
+        status = sf_report_noted_record(call->out, call->format, record->items, record->count, result, job, error);
     return sf_agree_all(call->team, status, error);
 }
 

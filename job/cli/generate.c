@@ -214,7 +214,7 @@ static sf_status write_file(sf_team *alone, void *context, sf_error *error) {
         {"file", sf_cell_text(job->path)},
         {"rows", sf_cell_count(job->file.rows)},
         {"bytes", stat(job->path, &file) == 0 ? sf_cell_bytes((uint64_t)file.st_size) : sf_cell_null()}};
-    return sf_report_record(stdout, job->call->format, fields, SF_COUNT_OF(fields), NULL, error);
+    return sf_report_record(job->call->out, job->call->format, fields, SF_COUNT_OF(fields), NULL, error);
 }
 
 sf_status sf_command_generate(sf_call *call, sf_error *error) {

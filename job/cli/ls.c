@@ -77,7 +77,8 @@ static sf_status list_files(const sf_call *call, listing *list, sf_error *error)
     list->first_key = list->for_people && list->paths.count == 1;
     list->key_count = SF_COUNT_OF(keys) - list->first_key - list->for_people;
     sf_report *report;
-    SF_TRY(sf_report_start(stdout, call->format, "columns", keys + list->first_key, list->key_count, &report, error));
+    SF_TRY(
+        sf_report_start(call->out, call->format, "columns", keys + list->first_key, list->key_count, &report, error));
     sf_status status = SF_OK;
     for (size_t i = 0; status == SF_OK && i < list->paths.count; i++)
         status = sf_within(list_file(list, list->paths.items[i], report, error), error, "%s", list->paths.items[i]);

@@ -2,6 +2,7 @@
 
 #include "job/cli/program.h"
 #include "job/query.h"
+#include "job/scan/job.h"
 
 static const char about[] =
     "Sketch columns of HDF5, .npy or raw files. Several inputs are one table. With no question, it gives the distinct "
@@ -27,7 +28,7 @@ static sf_status parse(sf_call *call, sf_query *query, bool *dry_run, sf_error *
     groups[SF_QUERY_OPTION_GROUPS] = sf_format_options(call);
     groups[SF_QUERY_OPTION_GROUPS + 1] = (sf_option_group){"Checking:", options, take_dry_run, dry_run};
     SF_TRY(sf_call_parse(call, "INPUT...", about, groups, SF_COUNT_OF(groups), error));
-    if (query->checkpoint.folder)
+    if (query->checkpoint.folder && !call->outcome)
         sf_program_catch_signals();
     return sf_query_finish(query, &call->operands, sf_team_size(call->team), call->isa, error);
 }
@@ -61,12 +62,15 @@ static sf_status spell_out_all(const sf_call *call, const sf_query *query, sf_er
     return status;
 }
 
-static sf_status deliver_all(sf_call *call, const sf_query *query, const sf_result *result, sf_job *job,
-                             sf_error *error) {
+static sf_status deliver_all(sf_call *call, sf_query *query, sf_result *result, sf_job *job, sf_error *error) {
     SF_TRY(sf_call_answer_all(call, call->team, result, &query->questions, job, error));
     if (sf_call_leads(call))
         sf_checkpoint_remove(&query->checkpoint);
-    return SF_OK;
+    if (!call->outcome)
+        return SF_OK;
+    sf_job_finish_all(call->team, job);
+    call->outcome->job = *job;
+    return sf_agree_all(call->team, sf_call_keep(call, result, &query->questions, error), error);
 }
 
 static sf_status scan_all(sf_call *call, sf_query *query, sf_result *result, sf_error *error) {
@@ -74,6 +78,8 @@ static sf_status scan_all(sf_call *call, sf_query *query, sf_result *result, sf_
     sf_job job = {0};
     bool dry_run = false;
     SF_TRY(sf_agree_all(team, parse(call, query, &dry_run, error), error));
+    if (dry_run && call->outcome)
+        return sf_misuse(error, "--dry-run gives no result to keep");
     if (dry_run)
         return spell_out_all(call, query, error);
     SF_TRY(sf_query_run_all(team, query, result, &job, error));

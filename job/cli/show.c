@@ -34,15 +34,16 @@ static sf_status keep_group(sf_result *result, size_t column, const char *key, s
     return status;
 }
 
-static sf_status answer(const sf_call *call, const showing *work, sf_result *result, sf_error *error) {
+static sf_status answer(const sf_call *call, showing *work, sf_result *result, sf_error *error) {
     SF_TRY(sf_keep_chosen_columns(result, &work->columns, error));
     for (size_t i = 0; work->group && i < result->column_count; i++)
         SF_TRY(keep_group(result, i, work->group, error));
     SF_TRY(sf_questions_check_result(&work->questions, result, error));
-    return sf_call_answer_all(call, NULL, result, &work->questions, NULL, error);
+    SF_TRY(sf_call_answer_all(call, NULL, result, &work->questions, NULL, error));
+    return sf_call_keep(call, result, &work->questions, error);
 }
 
-static sf_status show(const sf_call *call, const showing *work, sf_error *error) {
+static sf_status show(const sf_call *call, showing *work, sf_error *error) {
     const char *path = call->operands.items[0];
     sf_result result;
     if (work->questions.file)

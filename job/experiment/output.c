@@ -41,6 +41,6 @@ sf_status sf_output_all(const sf_call *call, const char *path, sf_rows_printer *
     sf_status status =
         path && sf_call_leads(call) ? sf_file_fill(path, fill_csv, &(printing){print, rows}, error) : SF_OK;
     if (status == SF_OK && sf_call_leads(call))
-        status = print(rows, stdout, call->format, error);
+        status = print(rows, call->out, call->format, error);
     return sf_agree_all(call->team, status, error);
 }

@@ -74,6 +74,26 @@ void sf_team_finish(sf_team *team) {
     MPI_Finalize();
 }
 
+sf_status sf_team_create_all(const int *ranks, sf_team **team, sf_error *error) {
+    if (!(*team = malloc(sizeof **team)))
+        return sf_out_of_memory(error);
+    int started = false;
+    sf_team_alone(*team);
+    if (ranks && (MPI_Initialized(&started), started))
+        sf_team_join_all(*team, MPI_Comm_f2c(*ranks));
+    if (!ranks || started)
+        return SF_OK;
+    free(*team);
+    return sf_misuse(error, "the communicator is of another MPI library than sketchfold's, which is %s",
+                     sf_mpi_version());
+}
+
+void sf_team_destroy_all(sf_team *team) {
+    if (team->ranks != MPI_COMM_NULL)
+        sf_team_leave_all(team);
+    free(team);
+}
+
 const char *sf_mpi_version(void) {
     static char version[MPI_MAX_LIBRARY_VERSION_STRING];
     int length;

@@ -28,6 +28,9 @@ typedef struct {
 
 sf_status sf_team_start(int *argc, char ***argv, sf_team **team, sf_error *error);
 void sf_team_finish(sf_team *team);
+/* For a program that is not ours: a team over its communicator, given by its Fortran handle, or with NULL of one. */
+sf_status sf_team_create_all(const int *ranks, sf_team **team, sf_error *error);
+void sf_team_destroy_all(sf_team *team);
 /* The first line of what the MPI library says of itself, such as "MPICH Version: 4.3.1". */
 const char *sf_mpi_version(void);
 

@@ -76,6 +76,11 @@ def test_the_manual_and_the_completion_know_every_option(installed):
     manual = installed.run("groff", "-man", "-Tascii", "-P-cbou", installed.prefix / "share/man/man1/sketchfold.1")
     assert complete(installed, "s") == ["scan", "show", "set"]
     assert complete(installed, "filter", "") == ["build", "probe"]
+    assert complete(installed, "scan", "--sketch", "kll") == ["kll", "kll-top", "kll-gk"]
+    assert complete(installed, "filter", "build", "--sketch", "=", "c") == ["cuckoo", "cascade", "chaotic"]
+    program = (installed.prefix / "bin/sketchfold").read_bytes()
+    variables = set(re.findall(rb"SKETCHFOLD_[A-Z]+", program))
+    assert variables and all(variable.decode() in manual.split("\nENVIRONMENT\n")[1] for variable in variables)
     for call in ["scan"], ["merge"], ["filter", "probe"]:
         options = re.findall(r"^  (?:-., |    )(--[\w-]+)", installed.run("sketchfold", *call, "--help"), re.M)
         assert len(options) > 3 and complete(installed, *call, "file", "--") == options

@@ -1,0 +1,176 @@
+"""What Python lends the job: arrays and Arrow streams in memory, and the files that pyarrow reads."""
+from __future__ import annotations
+
+import ctypes as c
+import errno
+import os
+import struct
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _native as native
+
+STREAM_POINTERS, RELEASE = 5, 3  # of an ArrowArrayStream, and the place of the one that says whether it is alive
+Stream = c.c_void_p * STREAM_POINTERS
+capsule_pointer = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(("PyCapsule_GetPointer", c.pythonapi))
+
+
+class Loan:
+    """Keeps alive all that its `native` part points to."""
+
+    def __init__(self) -> None:
+        self.native = native.Loan()
+        self.kept: list[Any] = []
+
+    def close(self) -> None:
+        native.free_table(self.native.table)
+        self.native.table = None
+
+
+def move_stream(source: Any, target: Any) -> None:
+    capsule = source.__arrow_c_stream__()
+    stream = Stream.from_address(capsule_pointer(capsule, b"arrow_array_stream"))
+    c.memmove(target, stream, c.sizeof(Stream))
+    stream[RELEASE] = None
+
+
+def lend_table(source: Any, read: Any = native.PartReader(), part_rows: Any = ()) -> Loan:
+    loan, stream, table = Loan(), Stream(), c.c_void_p()
+    move_stream(source, stream)
+    native.create_table(stream, read, (c.c_uint64 * len(part_rows))(*part_rows), len(part_rows), c.byref(table))
+    loan.native.table = table
+    loan.kept.append(read)
+    return loan
+
+
+def as_stored(data: Any) -> tuple[Any, Any]:
+    """An array of a type that a .npy file could hold, and its mask or None. Only Python's objects are copied."""
+    mask = np.ma.getmask(data) if isinstance(data, np.ma.MaskedArray) else np.ma.nomask
+    array = np.asarray(data, object if isinstance(data, (list, tuple)) else None)
+    if array.dtype.kind in "OT":
+        items = array.ravel().tolist()
+        gaps = np.array([item is None or isinstance(item, float) and item != item for item in items], bool)
+        values = stored_objects([item for item, gap in zip(items, gaps) if not gap])
+        mask = gaps.reshape(array.shape) | mask
+        array = np.zeros(array.shape, values.dtype)
+        array[~gaps.reshape(array.shape)] = values
+    if mask is not np.ma.nomask and mask.dtype.names:
+        raise native.Error("pass a masked array of records as a dict of its fields", native.MISUSE)
+    return array, None if mask is np.ma.nomask else np.asarray(mask)
+
+
+def stored_objects(items: list[Any]) -> Any:
+    kinds = set(map(type, items))
+    if all(issubclass(kind, (int, np.integer)) for kind in kinds) and kinds != {bool}:
+        try:  # NumPy would take floats for integers on both sides of 2^63.
+            return np.array(items, np.uint64 if max(items, default=0) >= 2**63 and min(items) >= 0 else np.int64)
+        except OverflowError:
+            raise native.Error("the integers fit neither int64 nor uint64", native.MISUSE) from None
+    values = np.array(items, "M8[us]" if all(hasattr(kind, "toordinal") for kind in kinds) else None)
+    is_mixed = values.dtype.kind in "US" and not all(issubclass(kind, (str, bytes)) for kind in kinds)
+    if values.dtype.kind == "O" or values.ndim != 1 or is_mixed:
+        names = ", ".join(sorted(kind.__name__ for kind in kinds))
+        raise native.Error(f"a column holds numbers, text or times, and this one holds {names}", native.MISUSE)
+    return values
+
+
+def lend_arrays(arrays: Mapping[Any, Any]) -> Loan:
+    loan = Loan()
+    lent = loan.native.arrays = (native.LentArray * len(arrays))()
+    loan.native.array_count = len(arrays)
+    for slot, (name, data) in zip(lent, arrays.items()):
+        array, mask = as_stored(data)
+        text = repr({"descr": np.lib.format.dtype_to_descr(array.dtype), "fortran_order": False,
+                     "shape": array.shape}).encode()
+        header = b"\x93NUMPY\3\0" + struct.pack("<I", len(text)) + text
+        slot.name, slot.header, slot.header_length = os.fsencode("/" + str(name).lstrip("/")), header, len(header)
+        slot.bytes, slot.strides = array.ctypes.data, (c.c_int64 * array.ndim)(*array.strides)
+        if mask is not None:
+            slot.mask, slot.mask_strides = mask.ctypes.data, (c.c_int64 * mask.ndim)(*mask.strides)
+        if hasattr(data, "dims"):
+            slot.dimensions = native.strings([str(dimension) for dimension in data.dims])
+        loan.kept += [array, mask]
+    return loan
+
+
+def lend(data: Any) -> Loan:
+    if hasattr(data, "dims") and hasattr(data, "coords"):  # xarray's
+        named = data.data_vars if hasattr(data, "data_vars") else {data.name or "values": data}
+        usable = {name: axis for name, axis in data.coords.items() if axis.dtype != object or axis.size and
+                  isinstance(axis.values.flat[0], str)}
+        return lend_arrays({**usable, **named})
+    if hasattr(data, "__arrow_c_stream__"):
+        return lend_table(data)
+    if isinstance(data, Mapping):
+        return lend_arrays(data)
+    if hasattr(data, "__array__") or isinstance(data, (list, tuple)):
+        return lend_arrays({"values": data})
+    raise native.Error(f"an input is a path, an array, a dict of arrays or a table, not {type(data).__name__}",
+                       native.MISUSE)
+
+
+def guarded(work: Callable[..., None]) -> Callable[..., int]:
+    """Turns an exception into the status and error that C expects, whose pointer comes last."""
+    def call(*arguments: Any) -> int:
+        try:
+            work(*arguments[:-1])
+            return native.OK
+        except Exception as error:
+            failure = arguments[-1].contents
+            failure.message = os.fsencode(str(error).partition("\n")[0] or type(error).__name__)[:2000]
+            is_system = isinstance(error, ImportError) or getattr(error, "errno", None) not in (None, errno.EINVAL)
+            failure.kind = native.NO_MEMORY if isinstance(error, MemoryError) else native.SYSTEM * is_system
+            return native.FAILED
+
+    return call
+
+
+def lend_file(path: str) -> Loan:
+    try:
+        from . import _tables
+    except ImportError as error:
+        raise ImportError(f"Parquet, Arrow and CSV files need pyarrow: {error}") from None
+    table = _tables.open_table(path)
+    read = guarded(lambda part, column, stream: move_stream(table.stream(part, column), stream))
+    return lend_table(table.schema.empty_table(), native.PartReader(read), table.part_rows)
+
+
+class Borrowed:
+    """The inputs of one command. While it is entered, the job can open them, and table files too."""
+
+    def __init__(self) -> None:
+        self.in_memory: dict[str, Loan] = {}
+        self.files: dict[str, Loan] = {}
+        self.users: Counter[str] = Counter()
+
+    def name(self, data: Any) -> str:
+        """A path, or what stands for one: unique, so that no merge takes two arrays for the same input."""
+        if isinstance(data, (str, bytes, os.PathLike)):
+            return os.fsdecode(data)
+        name = f"<memory {os.urandom(8).hex()}>"
+        self.in_memory[name] = lend(data)
+        return name
+
+    def open(self, typed: bytes, loan: Any) -> None:
+        path = os.fsdecode(typed)
+        if path not in self.in_memory and path not in self.files:
+            # The last file stays open until another is needed, since the plan and the scan each open it.
+            for idle in [other for other in self.files if not self.users[other]]:
+                self.files.pop(idle).close()
+            self.files[path] = lend_file(path)
+        loan[0] = (self.in_memory.get(path) or self.files[path]).native
+        self.users[path] += 1
+
+    def __enter__(self) -> None:
+        self.lender = native.Lender(native.Opener(guarded(self.open)),
+                                    native.Closer(lambda path: self.users.subtract([os.fsdecode(path)])))
+        native.set_lender(self.lender)
+
+    def __exit__(self, *exception: object) -> None:
+        native.set_lender(native.Lender())
+        for loans in self.in_memory, self.files:
+            while loans:
+                loans.popitem()[1].close()
