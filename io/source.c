@@ -1,6 +1,8 @@
 #include "io/array/stretch.h"
 #include "io/formats/binary/dtype.h"
+#include "io/formats/borrowed.h"
 #include "io/reading.h"
+#include "io/saved/files.h"
 #include "io/select/match.h"
 #include "sketches/base/numbers.h"
 
@@ -11,7 +13,8 @@
 #include <unistd.h>
 
 /* The formats that are known by their content. */
-static const sf_input_format *const formats[] = {&sf_npy_format, &sf_netcdf3_format, &sf_hdf5_format, &sf_zarr_format};
+static const sf_input_format *const formats[] = {&sf_npy_format, &sf_netcdf3_format, &sf_hdf5_format, &sf_zarr_format,
+                                                 &sf_borrowed_format};
 
 sf_status sf_source_options_check(const sf_source_options *options, sf_error *error) {
     if (!options->dtype)
@@ -23,6 +26,8 @@ sf_status sf_source_options_check(const sf_source_options *options, sf_error *er
 }
 
 static sf_status open_input(sf_input *input, sf_error *error) {
+    if (sf_path_is_in_memory(input->path))
+        return SF_OK;
     struct stat facts;
     input->file = open(input->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A pipe without a writer would block.
     if (input->file < 0 || fstat(input->file, &facts) != 0)
