@@ -2,6 +2,7 @@
 
 #include "io/write/text.h"
 #include "job/cli/commands.h"
+#include "job/cli/crash.h"
 #include "job/cli/meter.h"
 
 static const sf_command commands[] = {
@@ -71,6 +72,7 @@ int sf_program_main(int argc, char **argv) {
     }
     sf_meter meter = {0};
     sf_team_set_caller(team, (sf_caller){sf_meter_show, say, &meter, &signalled});
+    sf_name_input_on_crash();
     argv[0] = "sketchfold";
     sf_call call = {.team = team, .out = stdout, .argc = argc, .argv = argv};
     status = sf_program_run_all(&call, &error);

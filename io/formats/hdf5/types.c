@@ -111,6 +111,8 @@ static sf_status add_leaf(hid_t type, H5T_class_t class, sf_fields *fields, sf_e
         field->problem = describe_integer(type, class == H5T_INTEGER && H5Tget_sign(type) == H5T_SGN_2, &field->layout);
     else if (class == H5T_FLOAT)
         field->problem = describe_float(type, &field->layout);
+    else if (class == H5T_STRING && (H5Tget_cset(type) > H5T_CSET_UTF8 || H5Tget_strpad(type) > H5T_STR_SPACEPAD))
+        return sf_fail(error, "its type is damaged");
     else if (class == H5T_STRING)
         field->layout = string_layout(type);
     else if (class == H5T_VLEN)
