@@ -101,6 +101,9 @@ static sf_status describe(describing *all, const sf_dataset_pick *pick, sf_colum
     SF_TRY(name_axes(pick, column, error));
     if (pick->conventions->ordered && !all->options->raw && column->type == SF_TEXT)
         SF_TRY(read_order(pick, &column->meaning.order, error));
+    const sf_strings *order = all->options->raw ? NULL : pick->conventions->order;
+    for (size_t i = 0; order && i < order->count; i++)
+        SF_TRY(sf_strings_add(&column->meaning.order, order->items[i], error));
     return describe_storage(all, pick->dataset, column, error);
 }
 

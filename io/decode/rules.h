@@ -43,6 +43,7 @@ typedef struct {
     const char *null_text;             /* stands for a missing string; borrowed */
     const sf_record_field *categories; /* of a categorical: what its labels are like */
     bool ordered;                      /* those labels are */
+    const sf_strings *order;           /* of texts that are stored as their labels, from the least; borrowed */
     bool masked;                       /* another dataset says which values are missing */
     bool reinterpreted;                /* as in sf_meaning */
     sf_dimension dimensions[SF_MOST_AXES];

@@ -47,6 +47,7 @@ typedef struct {
     size_t width;       /* of a stored value */
     int scale;          /* of a decimal */
     size_t index_width; /* of a dictionary's indices, or 0 */
+    sf_strings order;   /* the texts of an ordered dictionary */
 
     sf_arrow_stream stream; /* of `part`, if it has a `release` */
     size_t part;
@@ -361,6 +362,8 @@ static sf_status fetch_values(sf_dataset *dataset, uint64_t position, sf_piece *
     SF_TRY(start_piece(own, position, piece, error));
     if (!dataset->mask && has_nulls(own, own->batch))
         return sf_fail(error, "the file is damaged: it holds nulls where it says that there are none");
+    if (own->order.count && (size_t)find_slice(own, piece, NULL).array->dictionary->length > own->order.count)
+        return sf_fail(error, "its batches have different ordered categories; cast the column to text");
     if (own->shared) {
         own->shared->holders++;
         piece->attached = own->shared;
@@ -400,6 +403,7 @@ static sf_status survey(sf_dataset *dataset, sf_survey *found, sf_error *error) 
 
 static void close_column(sf_dataset *dataset) {
     end_stream((column *)dataset);
+    sf_strings_free(&((column *)dataset)->order);
     free(dataset);
 }
 
@@ -489,6 +493,17 @@ static sf_status add_mask(column *own, sf_error *error) {
     return SF_OK;
 }
 
+static sf_status read_order(column *own, sf_error *error) {
+    SF_TRY(turn_to(own, 0, error));
+    const sf_arrow_array *dictionary = find_slice(own, &(sf_piece){0}, NULL).array->dictionary;
+    for (int64_t i = 0; i < dictionary->length; i++) {
+        const sf_text label = text_at(own, dictionary, (uint64_t)(dictionary->offset + i));
+        SF_TRY(sf_strings_addf(&own->order, error, "%.*s", (int)label.length, label.bytes));
+    }
+    own->dataset.conventions.order = &own->order;
+    return SF_OK;
+}
+
 static sf_status start_column(column *own, sf_error *error) {
     const sf_arrow_table *table = own->table;
     const sf_arrow_schema *type = &table->schema;
@@ -505,6 +520,8 @@ static sf_status start_column(column *own, sf_error *error) {
     describe((type->dictionary ? type->dictionary : type)->format, own, field);
     own->dataset.element_size = field->layout.size;
     SF_TRY(start_tiling(table, &own->dataset, error));
+    if (type->dictionary && type->flags & SF_ARROW_ORDERED && own->encoding >= STRINGS && table->rows)
+        SF_TRY(read_order(own, error));
     return nullable ? add_mask(own, error) : SF_OK;
 }
 
