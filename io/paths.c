@@ -30,7 +30,7 @@ static sf_status add_partitions(const char *folder, sf_strings *paths, sf_error 
     const int count = scandir(folder, &entries, NULL, NULL);
     sf_status status = SF_OK;
     if (count < 0)
-        status = sf_fail(error, "cannot list %s: %s", folder, strerror(errno));
+        status = sf_fail_as(sf_errno_kind(errno), error, "cannot list %s: %s", folder, strerror(errno));
     sf_strings names = {0};
     for (int i = 0; i < count; free(entries[i++]))
         if (status == SF_OK && !strchr("._", *entries[i]->d_name))

@@ -7,7 +7,7 @@ from typing import Callable
 
 import numpy as np
 
-from benchmark import data, questions
+from benchmark import data, questions, storage
 from benchmark.harness import Array, Columns, Harness, Question, figure, head, row
 from benchmark.library import Library
 
@@ -163,4 +163,5 @@ def scaling(bench: Harness) -> None:
                 figure(job["peak_memory"] / 1e6), f"{job['bytes_sent']:,}")
 
 
-SUITES = {suite.__name__: suite for suite in (headline, shapes, table, sketches, filters, commands, archives, scaling)}
+SUITES = {suite.__name__: suite for suite in (headline, shapes, table, sketches, filters, commands, archives, scaling,
+                                              storage.formats, storage.latency, storage.cold)}
