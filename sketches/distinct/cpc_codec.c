@@ -14,8 +14,8 @@
  */
 #include "sketches/distinct/cpc.h"
 
+#include "sketches/base/bits.h"
 #include "sketches/base/numbers.h"
-#include "sketches/distinct/bits.h"
 #include "sketches/distinct/rans.h"
 
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 #include "sketches/quantile/distribution.h"
 
 #include "sketches/base/bounds.h"
+#include "sketches/quantile/curve.h"
 #include "sketches/summary/weights.h"
 
 #include <math.h>
@@ -123,7 +124,8 @@ sf_quantile sf_quantile_at_weight(const sf_distribution *of, uint64_t weight) {
     }
     const size_t lower = first_reaching(stairs, offsetof(sf_step, most), weight);
     const size_t upper = first_reaching(stairs, offsetof(sf_step, least), weight);
-    return (sf_quantile){.value = sf_step_value(of, step),
+    const uint64_t key = stairs->curved ? sf_curve_key(stairs, of->type, step, weight) : stairs->steps[step].key;
+    return (sf_quantile){.value = sf_value_of_key(of->type, key),
                          .lower = stairs->most_before >= weight ? of->min : sf_step_value(of, lower),
                          .upper = upper == stairs->count ? of->max : sf_step_value(of, upper),
                          .exact = of->certainty == SF_EXACT};
@@ -172,14 +174,16 @@ sf_rank sf_weight_up_to(const sf_distribution *of, sf_value limit, bool inclusiv
         return sf_exact_rank(0);
     if (of->knows_range && is_counted(of->max, limit, inclusive))
         return sf_exact_rank(of->total);
-    uint64_t key, weight;
-    if (of->settled->cut_count && sf_first_key_from(of->type, limit, !inclusive, &key) &&
-        sf_settled_below(of->settled, key, &weight))
+    uint64_t key = 0, weight; // The first that is not counted.
+    const bool has_key = sf_first_key_from(of->type, limit, !inclusive, &key);
+    if (has_key && sf_settled_below(of->settled, key, &weight))
         return sf_exact_rank(weight);
     const size_t counted = steps_counted(of, limit, inclusive);
     sf_step step = counted ? of->stairs.steps[counted - 1] : (sf_step){.most = of->stairs.most_before};
     if (of->stairs.sloped && counted && counted < of->stairs.count)
         step.rank += gain_on_slope(of, counted, limit);
+    if (of->stairs.curved && counted && counted < of->stairs.count && key < of->stairs.steps[counted].key)
+        step.rank = sf_curve_rank(&of->stairs, of->type, counted - 1, key);
     return (sf_rank){sf_min(step.rank, of->total), sf_min(step.least, of->total), sf_min(step.most, of->total),
                      of->certainty == SF_EXACT};
 }

@@ -79,11 +79,22 @@ sf_status sf_ranker_open_core(sf_ranker *self, sf_error *error) {
     return self->core && (self->signature || kind->is_deterministic) ? SF_OK : sf_out_of_memory(error);
 }
 
+static float signed_root(const sf_ranker *self, uint64_t weight, size_t part) {
+    return sqrtf((float)weight) * (float)((int)(sf_mix(self->random.state) >> part & 1) * 2 - 1);
+}
+
 void sf_ranker_sign(sf_ranker *self, uint64_t weight) {
-    const uint64_t signs = sf_mix(self->random.state);
-    const float root = sqrtf((float)weight);
+    float *restrict signature = self->signature;
+    for (size_t i = 0; signature && i < SF_SIGNATURE_LENGTH; i++)
+        signature[i] += signed_root(self, weight, i);
+}
+
+/* False if it is just what a sketch without one is taken to have. */
+static bool has_own_signature(const sf_ranker *self) {
     for (size_t i = 0; self->signature && i < SF_SIGNATURE_LENGTH; i++)
-        self->signature[i] += root * (float)((int)(signs >> i & 1) * 2 - 1);
+        if (self->signature[i] != signed_root(self, self->folded, i))
+            return true;
+    return false;
 }
 
 /* About how many of the merged parts made the same choices. */
@@ -229,7 +240,7 @@ static sf_status encode_settled(const sf_ranker *self, void *context, sf_error *
     if (self->core) {
         sf_put_f64(out, self->sampled_spread);
         sf_ranker_kind_of(self)->encode(self, out);
-        if (self->signature) {
+        if (has_own_signature(self)) {
             const double unit = signature_unit(self);
             sf_put_f64(out, unit);
             for (size_t i = 0; i < SF_SIGNATURE_LENGTH; i++)

@@ -17,6 +17,7 @@ typedef struct {
     size_t count;
     uint64_t most_before; /* bounds the weight below the first key */
     bool sloped;          /* keys are of doubles, whatever the sketch's type, and ranks rise evenly between them */
+    bool curved;          /* a step's rank is reached only just before the next key, along the cubic of curve.h */
 } sf_staircase;
 
 /* Makes an empty staircase with room for `count` steps. */

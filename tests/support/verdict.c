@@ -121,11 +121,13 @@ static void judge_quantile(trial *at, const uint64_t *below, double rank, sf_cer
     if (certainty == SF_UNBOUNDED)
         return;
     const size_t found = sf_test_ids_below(data, answer.value);
-    promise(at, data->counts[found] && !sf_value_compare(sf_test_value(data, found), answer.value), "real values");
+    const bool is_real = data->counts[found] && !sf_value_compare(sf_test_value(data, found), answer.value);
+    promise(at, is_real || strcmp(at->summary->sketches[SF_QUANTILES]->algorithm->name, "spline") == 0, "real values");
     promise(at, certainty != SF_EXACT || found == id, "what is called exact is so");
     claim(at, sf_value_compare(answer.lower, truth) <= 0 && sf_value_compare(truth, answer.upper) <= 0);
     judge_estimate(at, share, (double)below[id + 1] / total);
-    note_error(at, fmax((double)below[found] / total - rank, rank - (double)below[found + 1] / total) / at->error);
+    note_error(at,
+               fmax((double)below[found] / total - rank, rank - (double)below[found + is_real] / total) / at->error);
 }
 
 static void judge_quantiles(trial *at) {

@@ -101,8 +101,12 @@ static void fill_ranks(double *ranks) {
         ranks[TAIL_RANKS + i] = 0.01 + 0.98 * (double)i / MIDDLE_RANKS;
 }
 
-/* Destroys the summary. */
-static void check(const sf_spec *spec, const column *data, sf_summary *summary) {
+static bool is_spline(const sf_spec *spec) {
+    return strcmp(spec->algorithm->name, "spline") == 0;
+}
+
+/* Destroys the summary, and returns its worst error as a share of what is allowed. */
+static double check(const sf_spec *spec, const column *data, sf_summary *summary) {
     static double ranks[RANKS];
     static sf_quantile answers[RANKS];
     fill_ranks(ranks);
@@ -124,10 +128,11 @@ static void check(const sf_spec *spec, const column *data, sf_summary *summary) 
                   weight_below(data, sf_key_of(type, answers[i].upper.uint64), true) < q * total - 0.5;
     }
     const bool interpolates = spec->algorithm == &sf_t_digest;
-    SF_CHECK_THAT(rises && (interpolates || (is_real && misses < 0.2 * RANKS)) &&
+    SF_CHECK_THAT(rises && (interpolates || (is_spline(spec) ? !misses : is_real && misses < 0.2 * RANKS)) &&
                       (worst <= 1 || (interpolates && data->order == ABOVE_2_53)),
                   "%s, order %d: %.2f of the error, and %g misses", spec->algorithm->name, data->order, worst, misses);
     sf_summary_destroy(summary);
+    return worst;
 }
 
 static sf_summary *sent(const sf_spec *spec, sf_summary *summary) {
@@ -253,4 +258,27 @@ SF_TEST(short_batches_are_sampled_fairly_and_encoding_disturbs_nothing) {
         check(&spec, &data, left);
     }
     column_free(&data);
+}
+
+SF_TEST(spline_is_twice_as_close_as_a_larger_t_digest) {
+    const sf_spec digest = {.algorithm = &sf_t_digest, .error = 0.007};
+    sf_spec spline;
+    SF_CHECK_OK(sf_spec_parse("spline", &spline, &error));
+    column data = column_of(SHUFFLED, 1000000, 0);
+    sf_summary *theirs = tree(&digest, &data, 0, 4, 4), *ours = tree(&spline, &data, 0, 4, 4);
+    SF_CHECK(size_of(ours) <= size_of(theirs));
+    SF_CHECK(2 * check(&spline, &data, ours) * 0.01 < check(&digest, &data, theirs) * 0.007);
+    column_free(&data);
+}
+
+SF_TEST(spline_stays_small_through_a_year_of_merges) {
+    sf_spec spec;
+    SF_CHECK_OK(sf_spec_parse("spline", &spec, &error));
+    for (order kind = 0; kind <= SORTED; kind++) {
+        column data = column_of(kind, 365000, 0);
+        sf_summary *summary = chain(&spec, &data, 365);
+        SF_CHECK_THAT(size_of(summary) < 6000, "%zu bytes", size_of(summary));
+        check(&spec, &data, summary);
+        column_free(&data);
+    }
 }

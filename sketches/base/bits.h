@@ -1,6 +1,6 @@
 /* Fields of up to 56 bits, packed low bit first into a buffer or out of a cursor. */
-#ifndef SF_DISTINCT_BITS_H
-#define SF_DISTINCT_BITS_H
+#ifndef SF_BASE_BITS_H
+#define SF_BASE_BITS_H
 
 #include "sketches/base/bytes.h"
 #include "sketches/base/numbers.h"
