@@ -117,12 +117,13 @@ bool sf_netcdf_default_fill(const sf_layout *layout, sf_value *fill) {
     return layout->kind != SF_STORED_FLOAT || layout->size >= sizeof(float);
 }
 
-/* A byte has no value to spare, so its default is one like any other, unless an enum has no label for it. */
-static sf_status note_default_fill(sf_dataset *dataset, bool is_short, sf_error *error) {
+/* A byte has no value to spare, so its default is one like any other, unless it `is_filled` for sure or is an enum's
+ * and has no label. */
+static sf_status note_default_fill(sf_dataset *dataset, bool is_filled, sf_error *error) {
     const sf_record_field *field = sf_fields_lone(&dataset->fields);
     sf_value fill;
     if (!field || !sf_netcdf_default_fill(&field->layout, &fill) || sf_labels_find(&field->labels, fill.uint64) ||
-        (field->layout.size == 1 && !field->labels.count && !is_short))
+        (field->layout.size == 1 && !field->labels.count && !is_filled))
         return SF_OK;
     return sf_labels_add(&dataset->conventions.values[SF_DEFAULT_FILL], 0, fill, error);
 }
@@ -167,7 +168,7 @@ static sf_status describe_variable(sf_store *store, const char *name, sf_dataset
         dims[axis] = sf_max((*dataset)->tiling.dims[axis], (*dataset)->conventions.dimensions[axis].length);
         is_short |= dims[axis] > (*dataset)->tiling.dims[axis];
     }
-    SF_TRY(note_default_fill(*dataset, is_short, error));
+    SF_TRY(note_default_fill(*dataset, is_short || store->format->fills_bytes, error));
     if (is_short)
         SF_TRY(pad(store, name, dims, dataset, error));
     return holds_characters(*dataset) ? join_characters(store, name, dataset, error) : SF_OK;

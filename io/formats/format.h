@@ -53,6 +53,7 @@ typedef struct {
     /* Whether netCDF's own rules hold for it: default fill values, and arrays of characters that are strings. A
      * character is SF_STORED_BYTES of size 1. */
     bool (*is_netcdf)(void *file, const char *name, const sf_dataset *dataset);
+    bool fills_bytes; /* bytes have a default fill too: netCDF4 takes every variable of a classic file as filled */
     /* Appends the bytes of a dataset whose one element is a sequence of them, as PyTables keeps a pickle. */
     sf_status (*read_bytes)(void *file, const char *name, sf_buffer *bytes, sf_error *error);
 } sf_input_format;

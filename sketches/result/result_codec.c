@@ -106,6 +106,21 @@ static sf_status infer_reading(const sf_schema_field *field, sf_schema *schema, 
     return SF_OK;
 }
 
+/* Version 1's counts of nanoseconds are times as they stand only if all are near ones. Every group has a summary. */
+static sf_status keep_far_counts(const sf_page_list *pages, sf_meaning *meaning, sf_error *error) {
+    bool near = true;
+    for (const sf_page *page = pages->first; page; page = page->next)
+        for (size_t i = 0; i < page->count; i++) {
+            const sf_totals *totals = &page->slots[i].summary->totals;
+            near &= !totals->weight || (sf_time_is_near(totals->min.int64) && sf_time_is_near(totals->max.int64));
+        }
+    if (near || !sf_meaning_is_time(meaning))
+        return SF_OK;
+    free(meaning->unit);
+    meaning->calendar = SF_NO_CALENDAR;
+    return (meaning->unit = strdup("datetime64[ns]")) ? SF_OK : sf_out_of_memory(error);
+}
+
 static sf_status get_version_1(sf_cursor *in, sf_result *result, sf_error *error) {
     sf_schema *schema = &result->schema;
     if (sf_get_flag(in)) {
@@ -137,6 +152,7 @@ static sf_status get_version_1(sf_cursor *in, sf_result *result, sf_error *error
             SF_TRY(sf_doubt_tally_unknown(&result->columns[i].doubt, error));
         sf_get_origins(in, &result->catalog, &result->columns[i].origins);
         SF_TRY(get_groups(in, 1, result, i, error));
+        SF_TRY(keep_far_counts(&result->columns[i].pages, &column->field.meaning, error));
         infer_types(result->columns[i].pages.first, schema, &column->field);
         SF_TRY(infer_reading(&column->field, schema, error));
     }

@@ -195,7 +195,7 @@ def test_datetimes_keep_their_unit_and_lose_nat(sf, h5):
     np.save(sf.folder / "t.npy", times)
     for path in ("f.h5", "t.npy"):
         for column in sf.json("scan", path, "--distinct")["columns"]:
-            assert (column["type"], column["missing"], column["min"]) == ("datetime64[ns]", 1, 1577836800 * 10**9)
+            assert (column["type"], column["missing"], column["min"]) == ("datetime64[ns]", 1, "2020-01-01T00:00:00")
 
 
 def test_what_cannot_be_read_is_listed_with_the_reason(sf, h5):

@@ -68,10 +68,10 @@ def test_columns_that_cannot_be_one_are_refused(sf, tmp_path, second, words):
         assert words in sf.error("scan", "a.h5", "b.h5", ranks=ranks)
 
 
-def test_datetimes_of_different_units_are_refused(sf, tmp_path):
+def test_counts_of_different_steps_are_refused(sf, tmp_path):
     np.save(tmp_path / "a.npy", np.array([1], "datetime64[s]"))
     np.save(tmp_path / "b.npy", np.array([1], "datetime64[ns]"))
-    assert "datetime64[ns]" in sf.error("scan", "a.npy", "b.npy")
+    assert "datetime64[ns]" in sf.error("scan", "a.npy", "b.npy", "--raw")
 
 
 def test_patterns_give_columns_and_a_name_pools_them(sf, tmp_path):
@@ -172,7 +172,6 @@ def test_the_matches_of_a_pattern_answer_what_they_can(sf, tmp_path):
     (["-c", "x,t"], "-c may be repeated"),
     (["--where", "x in 1,2"], "sketchfold filter build"),
     (["-c", "x", "--where", "x > 0 and x < 2"], "--where once for each condition"),
-    (["-c", "x", "--where", "t > 2020-01-01"], "datetime64[D] is its integer count"),
     (["--key", "x,t", "--count", "1"], "has 2 parts"),
 ])
 def test_a_natural_mistake_is_told_what_to_do(sf, tmp_path, words, said):

@@ -38,6 +38,61 @@ static herr_t add_key(hid_t object, const char *key, const H5A_info_t *info, voi
     return sf_strings_add(keys, key, &ignored) == SF_OK ? 0 : -1;
 }
 
+/* An attribute whose type is newer than the library hides from it all that follow. Their names still stand in the
+ * object header (version 2, in IV.A.1.b of the format's specification), a block of messages that may lead to others. */
+
+enum { ATTRIBUTE_MESSAGE = 12, CONTINUATION_MESSAGE = 16, SHARED = 2, LARGEST_BLOCK = 1 << 20, MOST_BLOCKS = 1024 };
+
+typedef struct {
+    int descriptor, blocks;
+    uint64_t user_block;
+    size_t order_size; /* of the creation order that each message has */
+} object_header;
+
+static bool list_block(object_header *header, uint64_t address, uint64_t size, sf_strings *keys) {
+    sf_error ignored;
+    uint8_t *bytes = size <= LARGEST_BLOCK && header->blocks++ < MOST_BLOCKS ? malloc(size + 1) : NULL;
+    bool whole = bytes && sf_read_at(header->descriptor, header->user_block + address, bytes, size, &ignored) == SF_OK;
+    for (sf_cursor in = sf_cursor_over(bytes, whole ? size : 0);
+         whole && sf_cursor_left(&in) >= 4 + header->order_size;) {
+        const uint8_t type = sf_get_u8(&in);
+        const uint16_t length = sf_get_u16(&in);
+        const uint8_t flags = sf_get_u8(&in);
+        sf_get_bytes(&in, header->order_size);
+        const char *message = sf_get_bytes(&in, length);
+        const size_t name_at = message && length && *message == 3 ? 9 : 8;
+        if (message && type == ATTRIBUTE_MESSAGE)
+            whole = !(flags & SHARED) && length > name_at &&
+                    sf_strings_addf(keys, &ignored, "%.*s", (int)(length - name_at), message + name_at) == SF_OK;
+        else if (message && type == CONTINUATION_MESSAGE) // That block has a signature and a checksum.
+            whole = length >= 16 && list_block(header, sf_word_at(message) + 4, sf_word_at(message + 8) - 8, keys);
+        whole &= !in.failed;
+    }
+    free(bytes);
+    return whole;
+}
+
+/* Attributes that are too many for the header are not there, but those the library finds by an index of names. */
+static bool list_from_header(hid_t file, const char *name, sf_strings *keys) {
+    SF_H5_SCOPED object = H5Oopen(file, name, H5P_DEFAULT);
+    object_header header = {0};
+    if (object < 0 || !sf_h5_has_plain_addresses(object, &header.user_block))
+        return false;
+    const sf_h5_place place = sf_h5_place_of(object);
+    uint8_t prefix[34];
+    sf_error ignored;
+    if (sf_read_at(place.descriptor, header.user_block + place.address, prefix, sizeof prefix, &ignored) != SF_OK ||
+        memcmp(prefix, "OHDR\2", 5) != 0)
+        return false;
+    const unsigned flags = prefix[5], size_at = 6 + (flags & 32 ? 16 : 0) + (flags & 16 ? 4 : 0),
+                   width = 1U << (flags & 3);
+    uint64_t size = 0;
+    memcpy(&size, prefix + size_at, width);
+    header.descriptor = place.descriptor;
+    header.order_size = flags & 4 ? 2 : 0;
+    return list_block(&header, place.address + size_at + width, size, keys) && keys->count;
+}
+
 /* Negative if that cannot be found out. */
 static htri_t has_attribute(sf_h5_metadata *metadata, const char *name, const char *key) {
     struct sf_h5_attribute_names *names = NULL;
@@ -50,6 +105,10 @@ static htri_t has_attribute(sf_h5_metadata *metadata, const char *name, const ch
         names->object = strdup(name);
         names->whole = H5Aiterate_by_name(metadata->file, name, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_key,
                                           &names->keys, H5P_DEFAULT) >= 0;
+        if (!names->whole) {
+            sf_strings_free(&names->keys);
+            names->whole = list_from_header(metadata->file, name, &names->keys);
+        }
     }
     return names->whole ? sf_strings_contain(&names->keys, key)
                         : H5Aexists_by_name(metadata->file, name, key, H5P_DEFAULT);

@@ -186,4 +186,5 @@ const sf_input_format sf_netcdf3_format = {.recognizes = is_netcdf3,
                                            .list_all = list_all,
                                            .attribute = read_attribute,
                                            .dimensions = read_dimensions,
-                                           .is_netcdf = is_netcdf};
+                                           .is_netcdf = is_netcdf,
+                                           .fills_bytes = true};
