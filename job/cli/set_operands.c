@@ -157,7 +157,8 @@ static sf_status open_column(loader *self, const char *name, const char **source
     SF_TRY(open_file(self, source, error));
     SF_TRY(find_column(self, source, column, error));
     SF_TRY(sf_meaning_join(&self->operands->meaning, sf_result_meaning(&self->result, *column), error));
-    const sf_doubt doubt = sf_result_doubt(&self->result, *column, self->operands->confidence);
+    const sf_doubt doubt =
+        sf_doubt_of(self->result.columns[*column].doubt, self->result.schema.where_fpr, self->operands->confidence);
     self->doubt =
         (sf_set_doubt){(double)doubt.extra_rows, doubt.lost_rows == UINT64_MAX ? INFINITY : (double)doubt.lost_rows};
     return note_gaps(self, name, &self->result.columns[*column], error);

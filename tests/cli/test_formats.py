@@ -134,7 +134,9 @@ class Reader:
         self.list(self.text), self.list(self.text), self.list(self.text), self.list(self.text), self.text()
         groups = []
         for name in names:
-            self.varint(), self.varint(), self.list(lambda: [self.varint() for _ in range(3)])
+            self.varint()
+            assert self.fixed("B") == 0  # No condition here asks a filter.
+            self.list(lambda: [self.varint() for _ in range(3)])
             groups += [(name, rows) for page in self.list(self.page) for rows in page]
         return groups
 

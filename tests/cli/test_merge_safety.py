@@ -137,7 +137,8 @@ def test_a_running_total_takes_a_finer_day_and_no_coarser_one(sf, sketch, questi
         sf.text("scan", f"{name}.npy", question, "--sketch", f"{sketch}:error={error}", "-o", f"{name}.sk")
     sf.text("merge", "total.sk", "finer.sk", "-o", "total.sk")
     kept = (sf.folder / "total.sk").read_bytes()
-    assert "coarser for good" in sf.error("merge", "coarser.sk", "total.sk", "-o", "./total.sk", ranks=2 * (sketch == "cpc"))
+    ranks = 2 if sketch == "cpc" else 0
+    assert "coarser for good" in sf.error("merge", "coarser.sk", "total.sk", "-o", "./total.sk", ranks=ranks)
     assert (sf.folder / "total.sk").read_bytes() == kept
     sf.text("merge", "coarser.sk", "total.sk", "-o", "other.sk")
 
@@ -172,8 +173,8 @@ def test_no_command_saves_a_sketch_under_another_formats_name(sf, name):
     save(sf, "a.npy", np.arange(10))
     sf.text("scan", "a.npy", "--sketch", "kll", "-o", "a.sk")
     sf.text("export", "a.sk", "-o", "a.kll")
-    for words in ["scan", "a.npy"], ["merge", "a.sk"], ["filter", "build", "a.npy"], ["import", "a.kll", "--type=float64"]:
-        assert f"'{name}'" in sf.error(*words, "-o", name, status=2)
+    for call in "scan a.npy", "merge a.sk", "filter build a.npy", "import a.kll --type float64":
+        assert f"'{name}'" in sf.error(*call.split(), "-o", name, status=2)
     assert not (sf.folder / name).exists()
 
 

@@ -78,7 +78,8 @@ def test_all_pairs_of_files_come_most_similar_first(sf, save, sketch):
 
 
 def test_groups_are_paired_by_the_names_that_pick_them(sf, save):
-    save("g", "-c", "/x", "--group-by", "/k", sketch="cpc", x=[1, 2, 3, 2, 3, 9], k=np.float32([0.1] * 3 + [0.2] * 2 + [7]))
+    keys = np.float32([0.1, 0.1, 0.1, 0.2, 0.2, 7])
+    save("g", "-c", "/x", "--group-by", "/k", sketch="cpc", x=[1, 2, 3, 2, 3, 9], k=keys)
     pairs = sf.json("set", "--pairs", "g.sk")["pairs"]
     assert [(pair["a"], pair["b"], pair["intersection"]["upper"]) for pair in pairs] == [
         ("0.1", "0.2", 2), ("0.1", "7", 0), ("0.2", "7", 0)]
