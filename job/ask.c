@@ -7,6 +7,7 @@
 #include "job/parallel/gather.h"
 #include "job/scan/job.h"
 #include "sketches/answer/ask.h"
+#include "sketches/answer/compare.h"
 #include "sketches/base/numbers.h"
 
 #include <errno.h>
@@ -40,17 +41,22 @@ static const sf_answer_writer *writer_of(const sf_asking *asking) {
 }
 
 /* Without a place for the answers, they are wanted as they were asked. */
-static sf_status start(sf_asking *asking, sf_error *error) {
-    if (asking->answers.result)
-        return SF_OK;
+static void prepare(sf_asking *asking) {
     const sf_answer_writer *writer = asking->out ? writer_of(asking) : &(sf_answer_writer){0};
     sf_answers *answers = &asking->answers;
     *answers = (sf_answers){.result = asking->result,
                             .questions = *asking->questions,
                             .with_sizes = writer->with_sizes || !sf_schema_is_grouped(&asking->result->schema),
                             .command = asking->command};
-    asking->most_groups = writer->prepare ? writer->prepare(asking->result, &answers->questions) : SIZE_MAX;
-    return sf_answers_start(answers, error);
+    asking->most_groups =
+        writer->prepare ? writer->prepare(asking->result, asking->groups, &answers->questions) : SIZE_MAX;
+}
+
+static sf_status start(sf_asking *asking, sf_error *error) {
+    if (asking->answers.result)
+        return SF_OK;
+    prepare(asking);
+    return sf_answers_start(&asking->answers, error);
 }
 
 sf_status sf_ask_page(sf_asking *asking, size_t column, const sf_page *page, sf_error *error) {
@@ -58,15 +64,23 @@ sf_status sf_ask_page(sf_asking *asking, size_t column, const sf_page *page, sf_
     return sf_answers_add(&asking->answers, column, page, 0, page->count, error);
 }
 
-/* Whether any process but the first has groups. */
-static bool is_spread_all(sf_team *team, const sf_asking *asking) {
-    uint64_t groups = 0;
-    for (size_t i = 0; !leads(team) && i < asking->result->column_count; i++)
-        groups +=
+sf_status sf_ask_comparison(sf_asking *asking, const sf_result *before, const sf_result *after,
+                            const char *const names[2], sf_error *error) {
+    prepare(asking);
+    memcpy(asking->answers.sides, names, sizeof asking->answers.sides);
+    return sf_compare(before, after, &asking->answers, error);
+}
+
+/* Counts the groups, and says whether any process but the first has some. */
+static bool count_groups_all(sf_team *team, sf_asking *asking) {
+    uint64_t groups[2] = {0};
+    for (size_t i = 0; i < asking->result->column_count; i++)
+        groups[!leads(team)] +=
             asking->result->columns[i].pages.groups + (asking->answers.count ? asking->answers.tables[i].count : 0);
     if (team)
-        sf_sum_all(team, &groups, 1);
-    return groups;
+        sf_sum_all(team, groups, SF_COUNT_OF(groups));
+    asking->groups = (groups[0] + groups[1]) / sf_max(asking->result->column_count, 1);
+    return groups[1];
 }
 
 /* Only the first process has the whole result's tallies. */
@@ -120,7 +134,7 @@ static sf_status gather_all(sf_team *team, sf_asking *asking, sf_error *error) {
 }
 
 sf_status sf_answers_gather_all(sf_team *team, sf_asking *asking, sf_error *error) {
-    const bool is_spread = is_spread_all(team, asking);
+    const bool is_spread = count_groups_all(team, asking);
     sf_status status = SF_OK;
     if (is_spread || leads(team))
         status = start_all(is_spread ? team : NULL, asking, error);
@@ -303,7 +317,7 @@ static sf_status print_receipt(const output *self, const sf_job *job, sf_error *
 
 sf_status sf_answers_write_all(sf_team *team, sf_asking *asking, sf_job *job, sf_error *error) {
     output self = {.asking = asking, .writer = writer_of(asking), .writing.answers = &asking->answers};
-    const bool is_spread = is_spread_all(team, asking);
+    const bool is_spread = count_groups_all(team, asking);
     sf_status status = is_spread || leads(team) ? write_body_all(is_spread ? team : NULL, &self, error) : SF_OK;
     status = agree_all(team, status, error);
     const bool is_running = job && team && job->total_seconds == 0;

@@ -21,7 +21,8 @@ typedef struct {
     const char *command; /* for files that record it, or NULL */
 
     sf_answers answers;
-    size_t most_groups;
+    uint64_t groups;    /* that a column has on average */
+    size_t most_groups; /* of them that the format needs */
 } sf_asking;
 
 void sf_asking_free(sf_asking *asking);
@@ -29,6 +30,11 @@ void sf_asking_free(sf_asking *asking);
 /* Answers a page of cells ahead of the rest, so that the caller can free it. The result's schema must be complete, and
  * have no condition on a filter, whose errors are known only at the end. Pages may come in any order. */
 sf_status sf_ask_page(sf_asking *asking, size_t column, const sf_page *page, sf_error *error);
+
+/* Answers with how two results differ, or without `after` the groups of one. `result` has their sf_comparison_schema.
+ */
+sf_status sf_ask_comparison(sf_asking *asking, const sf_result *before, const sf_result *after,
+                            const char *const names[2], sf_error *error);
 
 /* In these two, `team` is NULL if the caller has the whole result and is alone. */
 

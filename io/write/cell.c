@@ -100,7 +100,7 @@ bool sf_cell_next_part(sf_cell_parts *parts, sf_cell *part) {
 }
 
 /* Quotes show where text begins and ends, when nothing else would. */
-static void put_plain_value(sf_buffer *out, sf_cell cell, bool quoted) {
+static void put_plain_value(sf_buffer *out, sf_cell cell, bool quoted, size_t widest, size_t alike) {
     if (sf_type_is_number(cell.value.type)) {
         sf_put_number(out, cell);
         return;
@@ -108,19 +108,31 @@ static void put_plain_value(sf_buffer *out, sf_cell cell, bool quoted) {
     const sf_text text = cell.value.text;
     quoted |= !text.length || text.bytes[0] == ' ' || text.bytes[text.length - 1] == ' ';
     sf_put_words(out, quoted ? "\"" : "");
-    sf_put_visible(out, text, sf_max(sf_terminal_width(), NARROWEST_VALUE + LABEL_ROOM) - LABEL_ROOM);
+    sf_put_telling(out, text, widest, alike);
     sf_put_words(out, quoted ? "\"" : "");
 }
 
-static void put_tuple(sf_buffer *out, sf_cell tuple) {
+size_t sf_cells_alike(sf_cell a, sf_cell b) {
+    return a.value.type == SF_TEXT && b.value.type == SF_TEXT ? sf_common_start(a.value.text, b.value.text) : 0;
+}
+
+size_t sf_widest_value(void) {
+    return sf_max(sf_terminal_width(), NARROWEST_VALUE + LABEL_ROOM) - LABEL_ROOM;
+}
+
+void sf_put_value_cell(sf_buffer *out, sf_cell cell, size_t widest, size_t alike) {
+    if (cell.value.type != SF_TUPLE) {
+        put_plain_value(out, cell, false, widest, alike);
+        return;
+    }
     sf_cell part;
     sf_put_u8(out, '(');
-    for (sf_cell_parts parts = {.tuple = tuple}; sf_cell_next_part(&parts, &part);) {
+    for (sf_cell_parts parts = {.tuple = cell}; sf_cell_next_part(&parts, &part);) {
         sf_put_words(out, parts.taken > 1 ? ", " : "");
         if (part.kind == SF_CELL_NULL)
             sf_put_words(out, "missing");
         else
-            put_plain_value(out, part, true);
+            put_plain_value(out, part, true, widest, 0);
     }
     sf_put_u8(out, ')');
 }
@@ -137,10 +149,7 @@ void sf_put_cell(sf_buffer *out, sf_cell cell) {
         sf_put_visible(out, cell.value.text, SIZE_MAX);
         break;
     case SF_CELL_VALUE:
-        if (cell.value.type == SF_TUPLE)
-            put_tuple(out, cell);
-        else
-            put_plain_value(out, cell, false);
+        sf_put_value_cell(out, cell, sf_type_is_number(cell.value.type) ? 0 : sf_widest_value(), 0);
         break;
     case SF_CELL_COUNT:
         if (cell.value.type != SF_FLOAT64 ||

@@ -73,5 +73,10 @@ bool sf_cell_next_part(sf_cell_parts *parts, sf_cell *part);
 
 /* Appends the cell as a table shows it: valid UTF-8 without control characters. */
 void sf_put_cell(sf_buffer *out, sf_cell cell);
+/* The same for a value, whose text is cut as by sf_put_telling, and not just to sf_widest_value. */
+void sf_put_value_cell(sf_buffer *out, sf_cell cell, size_t widest, size_t alike);
+size_t sf_widest_value(void);
+/* How many bytes two cells' texts both start with. */
+size_t sf_cells_alike(sf_cell a, sf_cell b);
 
 #endif

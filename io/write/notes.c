@@ -230,28 +230,27 @@ void sf_put_notes_in_line(sf_buffer *out, const sf_notes *notes) {
     }
 }
 
-static void add_note_row(sf_table *table, const char *heading, const sf_note *note) {
-    sf_table_add(table, sf_cell_text(heading));
-    put_note(&table->text, note);
-    sf_table_next(table);
-}
-
-void sf_put_notes(sf_buffer *out, const sf_notes *notes) {
-    sf_table table = {.columns = 2};
+void sf_put_note_pairs(sf_buffer *out, const sf_notes *notes) {
     for (size_t first = 0, count; first < notes->count; first += count) {
         const sf_note *run = &notes->items[first];
         count = run_length(notes, first);
         if (!kinds[run->kind].heading)
             continue;
         size_t listed = run->kind == SF_NOTE_WHERE || count <= MOST_LISTED + 1 ? count : MOST_LISTED;
-        for (size_t i = 0; i < listed; i++)
-            add_note_row(&table, !i ? kinds[run->kind].heading : run->kind == SF_NOTE_WHERE ? "and" : "", &run[i]);
-        if (listed < count) {
-            sf_table_next(&table);
-            sf_put_format(&table.text, "and %zu more, which --format json lists", count - listed);
-            sf_table_next(&table);
+        for (size_t i = 0; i < listed; i++) {
+            sf_put_words(out, !i ? kinds[run->kind].heading : run->kind == SF_NOTE_WHERE ? "and" : "");
+            sf_put_u8(out, 0);
+            put_note(out, &run[i]);
+            sf_put_u8(out, 0);
         }
+        if (listed < count)
+            sf_put_format(out, "%cand %zu more, which --format json lists%c", 0, count - listed, 0);
     }
-    sf_put_words(out, table.cells ? "\n" : "");
+}
+
+void sf_put_notes(sf_buffer *out, const sf_notes *notes) {
+    sf_table table = {.columns = 2};
+    sf_put_note_pairs(&table.text, notes);
+    sf_put_words(out, table.text.length ? "\n" : "");
     sf_table_finish(&table, out);
 }

@@ -54,6 +54,8 @@ const char *sf_note_name(sf_note_kind kind);
 void sf_json_put_notes(sf_json *json, const sf_notes *notes);
 /* For the table, which cuts long lists short. */
 void sf_put_notes(sf_buffer *out, const sf_notes *notes);
+/* The same lines, each as a heading and a text that both end in a NUL. */
+void sf_put_note_pairs(sf_buffer *out, const sf_notes *notes);
 void sf_put_notes_in_line(sf_buffer *out, const sf_notes *notes);
 
 #endif

@@ -10,6 +10,8 @@
 
 /* A key needs more room than other text, to tell the rows apart. */
 enum { NARROWEST_KEY = 32, NARROWEST_CUT = 17 };
+/* Text is cut once the table knows its room, and until then only to bound the memory. */
+enum { WIDEST_KEPT = 2000 };
 enum { GAP = 2, NARROWEST_FOLD = 20, DEFAULT_WIDTH = 120, SHORTEST_BAR = 10, LONGEST_BAR = 40 };
 
 size_t sf_terminal_width(void) {
@@ -27,9 +29,12 @@ void sf_table_next(sf_table *table) {
 }
 
 void sf_table_add(sf_table *table, sf_cell cell) {
-    if (table->columns > 2 && cell.kind == SF_CELL_VALUE && !sf_type_is_number(cell.value.type))
+    if (table->columns > 2 && cell.kind == SF_CELL_VALUE && !sf_type_is_number(cell.value.type)) {
         table->cuts |= 1U << table->cells % table->columns;
-    sf_put_cell(&table->text, cell);
+        sf_put_value_cell(&table->text, cell, WIDEST_KEPT, 0);
+    } else {
+        sf_put_cell(&table->text, cell);
+    }
     sf_table_next(table);
 }
 
@@ -50,7 +55,7 @@ static size_t widest_word(const char *cell) {
 
 typedef struct {
     size_t width, least;
-    size_t head; /* how much of a cut text stands before the cut */
+    size_t alike; /* for sf_put_telling */
 } extent;
 
 static size_t key_columns(const sf_table *table) {
@@ -140,7 +145,7 @@ static bool put_line(const sf_table *table, const extent *extents, const char **
         if (line.length) {
             sf_put_repeated(out, " ", spaces);
             const size_t start = out->length;
-            sf_put_cut(out, line, cuts ? extents[i].width : SIZE_MAX, extents[i].head);
+            sf_put_telling(out, line, cuts ? extents[i].width : SIZE_MAX, extents[i].alike);
             slack = extents[i].width - sf_min(extents[i].width, width_since(out, start));
             spaces = 0;
         }
@@ -151,28 +156,17 @@ static bool put_line(const sf_table *table, const extent *extents, const char **
     return more;
 }
 
-/* Long texts are often alike but for a few characters, as URLs are. They lose their middle, unless that is where they
- * first differ: then they lose some of what they all start with, or all that follows. */
-static size_t head_for(const sf_table *table, size_t column, size_t width) {
-    enum { CONTEXT = 8 };
+/* How many bytes all the different texts start with that are too wide, in the columns that have a bit. */
+static size_t common_start(const sf_table *table, uint32_t columns, size_t width) {
     const char *cell = (const char *)table->text.bytes, *first = NULL;
-    size_t alike = SIZE_MAX, longest = 0;
-    for (size_t i = 0; i < table->cells; i++, cell += strlen(cell) + 1) {
-        const size_t full = i % table->columns == column ? sf_text_width(sf_text_of(cell)) : 0;
-        size_t same = 0;
-        if (full <= width)
-            continue;
-        for (first = first ? first : cell; cell[same] && cell[same] == first[same];)
-            same++;
-        if (cell[same] != first[same])
-            alike = sf_min(alike, sf_text_width((sf_text){cell, same}));
-        longest = sf_max(longest, full);
-    }
-    const size_t lost = longest - sf_min(longest, width) + 1;
-    if (alike == SIZE_MAX || alike + CONTEXT <= width / 2 || alike >= width / 2 + lost + CONTEXT)
-        return width / 2;
-    return alike >= lost ? sf_min(alike - lost - sf_min(alike - lost, CONTEXT), width - 1)
-                         : sf_min(alike + CONTEXT, width - 1);
+    size_t alike = SIZE_MAX;
+    for (size_t i = 0; i < table->cells; i++, cell += strlen(cell) + 1)
+        if (columns >> i % table->columns & 1 && sf_text_width(sf_text_of(cell)) > width) {
+            first = first ? first : cell;
+            if (strcmp(first, cell) != 0)
+                alike = sf_min(alike, sf_common_start(sf_text_of(first), sf_text_of(cell)));
+        }
+    return alike;
 }
 
 /* The keys, and the columns from `first` up to `end`. A later panel with only its headings is left out. */
@@ -183,8 +177,11 @@ static void put_panel(const sf_table *table, const extent *all, size_t first, si
     memcpy(extents + first, all + first, (end - first) * sizeof *all);
     fit(table, extents);
     for (size_t i = 0; i < table->columns; i++)
-        if (table->cuts >> i & 1 && extents[i].width && extents[i].width < all[i].width)
-            extents[i].head = head_for(table, i, extents[i].width);
+        if (table->cuts >> i & 1 && extents[i].width && extents[i].width < all[i].width) {
+            extents[i].alike = common_start(table, 1U << i, extents[i].width);
+            if (extents[i].alike == SIZE_MAX) // A minimum must still differ from the maximum beside it.
+                extents[i].alike = common_start(table, table->cuts, extents[i].width);
+        }
     const size_t start = out->length;
     size_t shown = 0;
     sf_put_words(out, first > keys ? "\n" : "");
@@ -230,6 +227,9 @@ static void put_rows(const sf_table *table, sf_buffer *out) {
 }
 
 void sf_table_finish(sf_table *table, sf_buffer *out) {
+    table->cells = 0; // A caller may have written whole cells into the text.
+    for (size_t i = 0; i < table->text.length; i++)
+        table->cells += !table->text.bytes[i];
     sf_table_end_row(table);
     if (table->text.failed)
         out->failed = true;

@@ -1,6 +1,7 @@
 #include "io/write/text.h"
 
 #include "io/saved/files.h"
+#include "sketches/base/numbers.h"
 
 #include <locale.h>
 #include <stdarg.h>
@@ -113,12 +114,8 @@ size_t sf_text_width(sf_text text) {
 }
 
 void sf_put_visible(sf_buffer *out, sf_text text, size_t widest) {
-    sf_put_cut(out, text, widest, widest / 2);
-}
-
-void sf_put_cut(sf_buffer *out, sf_text text, size_t widest, size_t head) {
     size_t width = sf_text_width(text), column = 0;
-    size_t cut_from = width > widest ? head : width, cut_to = width > widest ? width - (widest - 1 - head) : 0;
+    size_t cut_from = width > widest ? widest / 2 : width, cut_to = width > widest ? width - (widest - 1) / 2 : 0;
     bool cut = false;
     for (size_t at = 0; at < text.length;) {
         character next = character_at(text, at);
@@ -134,6 +131,28 @@ void sf_put_cut(sf_buffer *out, sf_text text, size_t widest, size_t head) {
         column = end;
         at += next.length;
     }
+}
+
+size_t sf_common_start(sf_text a, sf_text b) {
+    size_t same = 0;
+    while (same < a.length && same < b.length && a.bytes[same] == b.bytes[same])
+        same++;
+    return same;
+}
+
+void sf_put_telling(sf_buffer *out, sf_text text, size_t widest, size_t alike) {
+    enum { TELLING = 12 };
+    const size_t width = sf_text_width(text),
+                 differs = alike < text.length ? sf_text_width((sf_text){text.bytes, alike}) : width;
+    if (width > widest && differs + TELLING > widest / 2 && differs + widest / 2 < width) {
+        size_t start = alike - sf_min(alike, widest / 6);
+        while (start && (text.bytes[start] & 0xc0) == 0x80)
+            start--;
+        sf_put_words(out, start ? "…" : "");
+        text = (sf_text){text.bytes + start, text.length - start};
+        widest -= start > 0;
+    }
+    sf_put_visible(out, text, widest);
 }
 
 sf_status sf_buffer_print(sf_buffer *buffer, FILE *file, sf_error *error) {

@@ -19,8 +19,10 @@ void sf_put_c_string(sf_buffer *out, sf_text text);
 
 /* Also escapes whatever could steer a terminal. Text wider than `widest` loses its middle. */
 void sf_put_visible(sf_buffer *out, sf_text text, size_t widest);
-/* The same, but it keeps `head` columns before the part that it loses. */
-void sf_put_cut(sf_buffer *out, sf_text text, size_t widest, size_t head);
+/* The same for one of several texts whose first `alike` bytes are the same, as those of URLs often are. Where it would
+ * lose the part that tells them apart, it first loses their start. */
+void sf_put_telling(sf_buffer *out, sf_text text, size_t widest, size_t alike);
+size_t sf_common_start(sf_text a, sf_text b);
 
 /* How many terminal columns visible text takes. */
 size_t sf_text_width(sf_text text);

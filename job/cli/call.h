@@ -15,6 +15,8 @@
 
 /* Not a failure: --help was answered, and there is nothing more to do. */
 #define SF_HELPED ((sf_status)64)
+/* The work is done and printed, and found what --fail-above looks for. */
+#define SF_DIFFERS ((sf_status)3)
 
 /* What `scan` and `show` leave for a caller that wants the result itself, and not its answers printed. */
 typedef struct {

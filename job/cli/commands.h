@@ -7,6 +7,7 @@
 sf_status sf_command_scan(sf_call *call, sf_error *error);
 sf_status sf_command_ls(sf_call *call, sf_error *error);
 sf_status sf_command_show(sf_call *call, sf_error *error);
+sf_status sf_command_compare(sf_call *call, sf_error *error);
 sf_status sf_command_merge(sf_call *call, sf_error *error);
 sf_status sf_command_set(sf_call *call, sf_error *error);
 sf_status sf_command_filter(sf_call *call, sf_error *error);

@@ -9,6 +9,7 @@ static const sf_command commands[] = {
     {"scan", "Sketch columns: distinct counts, top values, quantiles", sf_command_scan},
     {"ls", "List the columns of a file", sf_command_ls},
     {"show", "Ask a saved sketch new questions", sf_command_show},
+    {"compare", "Say how saved sketches, or their groups, differ", sf_command_compare},
     {"merge", "Combine saved sketches", sf_command_merge},
     {"set", "Count unions, intersections and differences of saved sketches", sf_command_set},
     {"filter", "Build and probe IN filters", sf_command_filter},

@@ -163,6 +163,23 @@ sf_option_group sf_question_options(sf_questions *questions) {
                              take_question, questions};
 }
 
+sf_option_group sf_comparison_options(sf_questions *questions) {
+    static const struct argp_option list[] = {
+        {"quantiles", QUANTILES, "Q,...", 0, "The ranks whose shifts are given (0.01,0.5,0.99)", 0},
+        {"confidence", CONFIDENCE, "C", 0, "Of the bounds (0.95)", 0},
+        {"groups", GROUPS, "N", 0, "How many of the largest distances the table shows (20)", 0},
+        {"answers", ANSWERS, "FILE", 0, "Write the answers to a .json, .csv, .nc or .html file", 0},
+        {0}};
+    return (sf_option_group){"Answers:", list, take_question, questions};
+}
+
+sf_status sf_comparison_finish(sf_questions *questions, sf_error *error) {
+    static const double ranks[] = {0.01, 0.5, 0.99};
+    for (size_t i = 0, lacks = !questions->quantile_count; lacks && i < SF_COUNT_OF(ranks); i++)
+        SF_TRY(add_quantile(questions, ranks[i], error));
+    return sf_questions_finish(questions, error);
+}
+
 static sf_status take_sketch(sf_questions *questions, const char *typed, sf_error *error) {
     sf_spec spec;
     SF_TRY(sf_spec_parse(typed, &spec, error));

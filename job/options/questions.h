@@ -13,6 +13,10 @@ sf_option_group sf_question_options(sf_questions *questions);
 /* --sketch, --error and --exact. */
 sf_option_group sf_sizing_options(sf_questions *questions);
 
+/* Those of them that a comparison takes, and what it is asked without them. */
+sf_option_group sf_comparison_options(sf_questions *questions);
+sf_status sf_comparison_finish(sf_questions *questions, sf_error *error);
+
 /* After parsing: adds the default and implied questions, and refuses wrong combinations. */
 sf_status sf_questions_finish(sf_questions *questions, sf_error *error);
 /* The same, for a scan: it also fills `recipe->specs`, except for `parts` and a filter's `items`. Sketches that

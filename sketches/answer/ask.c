@@ -283,7 +283,9 @@ static sf_status ask_quantiles(subject *group, bool *exact, sf_error *error) {
     // For each quantile: its own rank, those of its bounds under doubt, and the next value's for interpolation.
     enum { NEXT = 3, MOST_RANKS = 4 };
     const sf_questions *asked = group->questions;
-    const size_t count = asked->quantile_count, each = group->is_doubted || asked->interpolate ? MOST_RANKS : 1;
+    const sf_value *labels = group->table->labels[SF_QUANTILE_RANK];
+    const size_t count = group->table->sections[SF_ASK_QUANTILES].width,
+                 each = group->is_doubted || asked->interpolate ? MOST_RANKS : 1;
     const sf_certainty certainty = certainty_of(group);
     *exact = true;
     sf_quantile *found = room_for(group, count * each * (sizeof *found + 2 * sizeof(double)));
@@ -292,7 +294,7 @@ static sf_status ask_quantiles(subject *group, bool *exact, sf_error *error) {
     double *ranks = (double *)(found + count * each), *within = ranks + count * each;
     const double values = (double)group->total;
     for (size_t i = 0; i < count && values > 0; i++) {
-        double *own = ranks + i * each, q = own[0] = asked->quantiles[i];
+        double *own = ranks + i * each, q = own[0] = labels[i].float64;
         if (each == 1)
             continue;
         own[NEXT] = q;
@@ -324,7 +326,7 @@ static sf_status ask_quantiles(subject *group, bool *exact, sf_error *error) {
         bool has_lower = values > 0 && (certainty != SF_UNBOUNDED || (is_exact && !group->is_doubted)),
              has_upper = has_lower;
         if (values > 0 && asked->interpolate) {
-            const double place = asked->quantiles[i] * (values - 1), fraction = place - floor(place);
+            const double place = labels[i].float64 * (values - 1), fraction = place - floor(place);
             answer.value = interpolate(group, answer.value, own[NEXT].value, fraction);
             answer.lower = interpolate(group, answer.lower, own[NEXT].lower, fraction);
             answer.upper = interpolate(group, answer.upper, own[NEXT].upper, fraction);
@@ -378,6 +380,29 @@ static bounded_weight estimated(const subject *group, sf_estimate count) {
                            : (bounded_weight){count.estimate, count.lower, count.upper};
 }
 
+/* One far value would put all the others into one bar, and bins of unequal numbers of integers would make a comb. */
+static sf_status fit_edges_to_chart(subject *group, sf_error *error) {
+    static const double ranks[] = {0.005, 0.995};
+    sf_edges *edges = &group->edges;
+    sf_quantile inner[2];
+    for (size_t i = 0; i < 2 && !group->summary; i++)
+        inner[i].value = sf_small_quantile(&group->small, ranks[i]);
+    if (group->summary)
+        SF_TRY(sf_summary_quantiles(group->summary, ranks, 2, group->confidence, inner, error));
+    const double low = sf_value_to_double(inner[0].value), high = sf_value_to_double(inner[1].value),
+                 margin = (high - low) / 2;
+    if (margin > 0 && sf_value_to_double(edges->low) < low - margin)
+        edges->low = inner[0].value;
+    if (margin > 0 && sf_value_to_double(edges->high) > high + margin)
+        edges->high = inner[1].value;
+    const double start = ceil(sf_value_to_double(edges->low)), span = sf_value_to_double(edges->high) - start + 1;
+    if (group->table->type != SF_FLOAT64 && edges->precision != SF_EDGES_TIMES && fabs(start) + span < 0x1p50) {
+        edges->low = sf_real(start);
+        edges->high = sf_real(start + ceil(span / (double)edges->bins) * (double)edges->bins);
+    }
+    return SF_OK;
+}
+
 static sf_status ask_histogram(subject *group, bool *exact, sf_error *error) {
     const bool is_shared = group->table->labels[SF_BIN_LOW], has_values = group->total > 0;
     const size_t bins = is_shared || has_values ? group->edges.bins : 0;
@@ -391,6 +416,8 @@ static sf_status ask_histogram(subject *group, bool *exact, sf_error *error) {
             SF_TRY(sf_summary_span_edges(group->summary, &group->edges, error));
         else
             sf_small_span_edges(&group->small, &group->edges);
+        if (group->questions->histogram.is_for_chart)
+            SF_TRY(fit_edges_to_chart(group, error));
         sf_edges_list(&group->edges, edges);
     }
     const bool is_sketched = group->summary && has_values;
@@ -536,12 +563,10 @@ static sf_status read_counted(sf_answer_table *table, const sf_schema_field *col
 static sf_status read_labels(sf_answer_table *table, const sf_questions *asked, sf_error *error) {
     const sf_schema_field *column = &table->result->schema.columns[table->column].field;
     sf_answer_section *sections = table->sections;
-    sf_value *quantiles = new_labels(table, SF_QUANTILE_RANK, asked->quantile_count);
+    SF_TRY(sf_answer_table_label_ranks(table, SF_QUANTILE_RANK, asked, error));
     sf_value *ranked = new_labels(table, SF_RANKED_VALUE, asked->ranks.count);
-    if (!quantiles || !ranked || !new_labels(table, SF_COUNTED_VALUE, asked->counts.count))
+    if (!ranked || !new_labels(table, SF_COUNTED_VALUE, asked->counts.count))
         return sf_out_of_memory(error);
-    for (size_t i = 0; i < asked->quantile_count; i++)
-        quantiles[i] = sf_real(asked->quantiles[i]);
     for (size_t i = 0; i < asked->ranks.count; i++)
         if (sf_meaning_parse(&column->meaning, SF_FLOAT64, asked->ranks.items[i], &ranked[i], error) != SF_OK)
             sections[SF_ASK_RANKS].width = 0;

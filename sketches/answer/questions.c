@@ -37,7 +37,7 @@ sf_status sf_asked_edges(const sf_asked_bins *asked, const sf_meaning *meaning, 
 void sf_recipe_fit_column(sf_recipe *recipe, const sf_meaning *meaning) {
     sf_spec *counters = &recipe->specs[SF_HISTOGRAM];
     sf_edges *edges = &counters->edges;
-    const sf_asked_bins typed = {edges->bins, edges->logarithmic, (char *)edges->low.text.bytes,
+    const sf_asked_bins typed = {edges->bins, edges->logarithmic, false, (char *)edges->low.text.bytes,
                                  (char *)edges->high.text.bytes};
     sf_error ignored; // A column that a pattern brought in need not answer everything.
     if (counters->algorithm && edges->low.type == SF_TEXT && sf_asked_edges(&typed, meaning, edges, &ignored) != SF_OK)

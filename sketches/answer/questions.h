@@ -9,7 +9,8 @@
 typedef struct {
     size_t bins;
     bool logarithmic;
-    char *low, *high; /* in one block; NULL where the bins span each group's finite values */
+    bool is_for_chart; /* the bins leave out far outliers, and each holds equally many integers */
+    char *low, *high;  /* in one block; NULL where the bins span each group's finite values */
 } sf_asked_bins;
 
 /* All zero is "none asked". */
@@ -19,6 +20,7 @@ typedef struct {
     sf_strings counts, ranks;
     double *quantiles;
     size_t quantile_count;
+    size_t curve; /* after those come quantiles this many equal steps apart, from p1 to p99 */
     sf_asked_bins histogram;
 
     double confidence;

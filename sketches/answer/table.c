@@ -157,6 +157,20 @@ void sf_answers_free(sf_answers *answers) {
     *answers = (sf_answers){0};
 }
 
+sf_status sf_answer_table_label_ranks(sf_answer_table *table, sf_answer_field field, const sf_questions *asked,
+                                      sf_error *error) {
+    const size_t count = asked->quantile_count + (asked->curve ? asked->curve + 1 : 0);
+    sf_value *ranks = table->labels[field] = calloc(count + 1, sizeof *ranks);
+    if (!ranks)
+        return sf_out_of_memory(error);
+    table->sections[sf_answer_fields[field].ask].width = count;
+    for (size_t i = 0; i < count; i++)
+        ranks[i] = sf_real(i < asked->quantile_count
+                               ? asked->quantiles[i]
+                               : fmin(0.99, fmax(0.01, (double)(i - asked->quantile_count) / (double)asked->curve)));
+    return SF_OK;
+}
+
 void sf_answer_table_add_row(sf_answer_table *table, sf_text key, uint64_t cell) {
     const sf_schema *schema = &table->result->schema;
     if (schema->key_count)

@@ -138,6 +138,9 @@ sf_status sf_answers_add_tables(sf_answers *answers, sf_error *error);
 void sf_answers_free(sf_answers *answers);
 
 void sf_answer_table_set_type(sf_answer_table *table, sf_type type);
+/* Labels a question's items by the ranks of the quantiles that were asked for. */
+sf_status sf_answer_table_label_ranks(sf_answer_table *table, sf_answer_field field, const sf_questions *asked,
+                                      sf_error *error);
 /* Starts a row, of which the caller then adds every field. */
 void sf_answer_table_add_row(sf_answer_table *table, sf_text key, uint64_t cell);
 /* Drops the rows, and keeps what it knows of the questions. */

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { USUAL_DIGITS = 5, ALL_DIGITS = 17, LONGEST_HEADING = 16, MOST_CHANGES_TOLD = 3 };
+enum { USUAL_DIGITS = 5, ALL_DIGITS = 17, LONGEST_HEADING = 16, MOST_CHANGES_TOLD = 3, WIDEST_CHANGE = 40 };
 
 static bool is_real(sf_cell cell) {
     return cell.kind != SF_CELL_NULL && cell.value.type == SF_FLOAT64 && isfinite(cell.value.float64);
@@ -119,8 +119,12 @@ const char *sf_part_heading(const sf_answer_table *table, size_t part) {
 }
 
 void sf_put_group(sf_buffer *out, const sf_answer_table *table, size_t row, bool named) {
+    sf_put_group_parts(out, table, row, sf_group_part_count(table), named);
+}
+
+void sf_put_group_parts(sf_buffer *out, const sf_answer_table *table, size_t row, size_t parts, bool named) {
     sf_buffer scratch = {0};
-    for (size_t part = 0, parts = sf_group_part_count(table); part < parts; part++) {
+    for (size_t part = 0; part < parts; part++) {
         const sf_cell cell = sf_group_cell(table, row, part, &scratch);
         const char *heading = sf_part_heading(table, part);
         sf_put_words(out, part ? ", " : "");
@@ -224,7 +228,12 @@ static void put_totals(sf_buffer *out, const sf_answers *answers, const sf_answe
     if (sf_answer_table_has(table, SF_TOTAL_WEIGHT))
         put_fact(out, "weight", sf_answer_cell(table, SF_TOTAL_WEIGHT, 0), true);
     for (sf_answer_field field = SF_TOTAL_MIN; field <= SF_TOTAL_MAX; field++) {
-        put_fact(out, sf_answer_fields[field].about, sf_answer_cell(table, field, 0), knows_range);
+        start_fact(out, sf_answer_fields[field].about);
+        if (min.kind)
+            sf_put_value_cell(out, sf_answer_cell(table, field, 0), sf_widest_value(),
+                              sf_cells_alike(min, sf_answer_cell(table, SF_TOTAL_MAX, 0)));
+        else
+            sf_put_words(out, knows_range ? "-" : "unknown");
         sf_put_words(out, min.kind && is_doubted(table, 0) ? " (of the rows that passed)" : "");
     }
     if (sf_answer_table_has(table, SF_STATS_MEAN)) {
@@ -311,33 +320,47 @@ bool sf_distance_shows(const sf_answer_table *table, size_t row) {
     return sf_answer_number(table, SF_DISTANCE_LOWER, row) > 0;
 }
 
-static void put_move(sf_buffer *out, sf_cell before, sf_cell after) {
-    const int digits = (int)sf_max((uint64_t)sf_digits_between(before, after) - 1, USUAL_DIGITS - 1);
-    put_after(out, " ", before.kind == SF_CELL_VALUE ? sf_cell_rounded(before, digits) : before);
-    put_after(out, " → ", after.kind == SF_CELL_VALUE ? sf_cell_rounded(after, digits) : after);
+sf_bounded sf_distance_of(const sf_answer_table *table, size_t row) {
+    const double distance = sf_answer_number(table, SF_DISTANCE, row);
+    const double lower = sf_answer_number(table, SF_DISTANCE_LOWER, row),
+                 upper = sf_answer_number(table, SF_DISTANCE_UPPER, row);
+    const double scale = distance > 0 && distance < 0.01 ? pow(10, 1 - floor(log10(distance))) : 1000;
+    sf_bounded shown = {sf_cell_real(round(distance * scale) / scale), sf_cell_real(floor(lower * scale) / scale),
+                        sf_cell_real(ceil(upper * scale) / scale), lower == upper};
+    if (lower == 0 && upper > 0)
+        shown = (sf_bounded){.answer = sf_cell_text("none seen"), .upper = shown.upper};
+    return shown;
 }
 
-void sf_put_what_moved(sf_buffer *out, const sf_answer_table *table, size_t row) {
+static void put_move(sf_buffer *out, sf_cell before, sf_cell after) {
+    const int digits = (int)sf_max((uint64_t)sf_digits_between(before, after) - 1, USUAL_DIGITS - 1);
+    put_after(out, " ", before.kind == SF_CELL_SHARE ? before : sf_cell_rounded(before, digits));
+    put_after(out, " → ", after.kind == SF_CELL_SHARE ? after : sf_cell_rounded(after, digits));
+}
+
+void sf_put_what_moved(sf_buffer *out, const sf_answers *answers, const sf_answer_table *table, size_t row) {
     const size_t start = out->length;
     const sf_item_range shifts = sf_answer_items(table, SF_ASK_SHIFTS, row),
                         changes = sf_answer_items(table, SF_ASK_CHANGES, row);
-    for (size_t i = 0; sf_answer_table_has(table, SF_SHIFT_MOVED) && i < shifts.count; i++)
+    for (size_t i = 0; sf_answer_table_has(table, SF_SHIFT_MOVED) && i < answers->questions.quantile_count; i++)
         if (sf_distance_shows(table, row) && sf_answer_number(table, SF_SHIFT_MOVED, shifts.first + i) > 0) {
             sf_put_words(out, out->length > start ? ", " : "");
             sf_put_percentile(out, table->labels[SF_SHIFT_RANK][i].float64);
             put_move(out, sf_item_cell(table, SF_QUANTILE_BEFORE, shifts, i),
                      sf_item_cell(table, SF_QUANTILE_AFTER, shifts, i));
         }
-    if (sf_distance_shows(table, row) &&
-        sf_answer_number(table, SF_MEAN_BEFORE, row) - sf_answer_number(table, SF_MEAN_AFTER, row) != 0 &&
-        sf_answer_cell(table, SF_MEAN_BEFORE, row).kind && sf_answer_cell(table, SF_MEAN_AFTER, row).kind) {
-        sf_put_words(out, out->length > start ? ", mean" : "mean");
+    if (out->length > start && sf_answer_table_has(table, SF_MEAN_BEFORE) &&
+        fabs(sf_answer_number(table, SF_MEAN_BEFORE, row) - sf_answer_number(table, SF_MEAN_AFTER, row)) > 0) {
+        sf_put_words(out, ", mean");
         put_move(out, sf_answer_cell(table, SF_MEAN_BEFORE, row), sf_answer_cell(table, SF_MEAN_AFTER, row));
     }
     for (size_t i = 0; sf_answer_table_has(table, SF_CHANGED_VALUE) && i < sf_min(changes.count, MOST_CHANGES_TOLD);
          i++) {
         const sf_cell kind = sf_item_cell(table, SF_CHANGE_KIND, changes, i);
-        put_after(out, out->length > start ? ", " : "", sf_item_cell(table, SF_CHANGED_VALUE, changes, i));
+        const sf_cell value = sf_item_cell(table, SF_CHANGED_VALUE, changes, i);
+        sf_put_words(out, out->length > start ? ", " : "");
+        sf_put_value_cell(out, value, WIDEST_CHANGE,
+                          sf_cells_alike(value, sf_item_cell(table, SF_CHANGED_VALUE, changes, !i)));
         if (sf_text_equal(kind.value.text, sf_text_of("came")) || sf_text_equal(kind.value.text, sf_text_of("went")))
             put_after(out, " ", kind);
         put_move(out, sf_item_cell(table, SF_SHARE_BEFORE, changes, i),

@@ -32,14 +32,18 @@ void sf_put_type(sf_buffer *out, const sf_answer_table *table);
 const char *sf_part_heading(const sf_answer_table *table, size_t part);
 /* Its parts with commas between, and with their headings if they are several or `named`. */
 void sf_put_group(sf_buffer *out, const sf_answer_table *table, size_t row, bool named);
+/* Only the first so many parts. */
+void sf_put_group_parts(sf_buffer *out, const sf_answer_table *table, size_t row, size_t parts, bool named);
 /* What the top list is worth. */
 void sf_put_verdict(sf_buffer *out, const sf_answers *answers, const sf_answer_table *table, size_t row);
 
 /* The facts that open a column's answers, as pairs of a name and a text, each ended by a NUL. */
 sf_status sf_put_column_facts(sf_buffer *out, const sf_answers *answers, const sf_answer_table *table, sf_error *error);
 
-/* Whether a distance is certainly above 0, and what moved. */
+/* Whether a distance is above 0 by more than the sketches' error. */
 bool sf_distance_shows(const sf_answer_table *table, size_t row);
-void sf_put_what_moved(sf_buffer *out, const sf_answer_table *table, size_t row);
+/* One that the sketches' error could explain is put as "none seen". */
+sf_bounded sf_distance_of(const sf_answer_table *table, size_t row);
+void sf_put_what_moved(sf_buffer *out, const sf_answers *answers, const sf_answer_table *table, size_t row);
 
 #endif

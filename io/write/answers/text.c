@@ -25,7 +25,8 @@ static bool suits_overview(const sf_result *result, const sf_questions *question
 }
 
 /* The usual questions in full would bury a list of groups or columns. */
-static size_t prepare(const sf_result *result, sf_questions *questions) {
+static size_t prepare(const sf_result *result, uint64_t groups, sf_questions *questions) {
+    (void)groups;
     static double fewer[] = {0.5, 0.99};
     const bool is_overview = suits_overview(result, questions);
     if (questions->usual && (is_overview || sf_schema_is_grouped(&result->schema))) {
@@ -361,8 +362,6 @@ static sf_status put_page(sf_buffer *out, const sf_answers *answers, const sf_an
     sf_put_u8(out, '\n');
     sf_table facts = {.columns = 2, .indent = INDENT};
     const sf_status status = sf_put_column_facts(&facts.text, answers, table, error);
-    for (size_t i = 0; i < facts.text.length; i++)
-        facts.cells += !facts.text.bytes[i];
     sf_table_finish(&facts, out);
     SF_TRY(status);
     if (table->count > groups_shown(&answers->questions))
@@ -460,18 +459,11 @@ static void put_comparison(sf_buffer *out, const sf_answers *answers) {
     add_words(&lines, "what moved");
     for (const sf_answer_place *place = answers->ranking; place < answers->ranking + shown; place++) {
         const sf_answer_table *table = &answers->tables[place->table];
-        const sf_bounded distance = sf_bounded_of(table, SF_DISTANCE, place->row, 0);
         add_words(&lines, answers->result->columns[table->column].name);
         sf_put_group(&lines.text, table, place->row, false);
         sf_table_next(&lines);
-        if (sf_distance_shows(table, place->row) || distance.is_exact) {
-            add_bounded(&lines, distance);
-        } else {
-            add_words(&lines, "none seen");
-            sf_put_bounds(&lines.text, (sf_bounded){.answer = distance.answer, .upper = distance.upper});
-            sf_table_next(&lines);
-        }
-        sf_put_what_moved(&lines.text, table, place->row);
+        add_bounded(&lines, sf_distance_of(table, place->row));
+        sf_put_what_moved(&lines.text, answers, table, place->row);
         sf_table_next(&lines);
     }
     sf_table_finish(&lines, out);

@@ -5,7 +5,7 @@
 static const sf_answer_writer *const writers[SF_FORMAT_COUNT] = {
     [SF_FORMAT_TABLE] = &sf_text_writer,    [SF_FORMAT_JSON] = &sf_json_writer,
     [SF_FORMAT_CSV] = &sf_long_csv_writer,  [SF_FORMAT_FLAT_CSV] = &sf_flat_csv_writer,
-    [SF_FORMAT_NETCDF] = &sf_netcdf_writer,
+    [SF_FORMAT_NETCDF] = &sf_netcdf_writer, [SF_FORMAT_HTML] = &sf_html_writer,
 };
 
 const sf_answer_writer *sf_answer_writer_for(sf_format format) {
@@ -15,7 +15,7 @@ const sf_answer_writer *sf_answer_writer_for(sf_format format) {
 sf_status sf_format_of_path(const char *path, sf_format *format, sf_error *error) {
     const char *extension = strrchr(path, '.');
     for (*format = 0; extension && *format < SF_FORMAT_COUNT; ++*format)
-        if (writers[*format] && writers[*format]->extension && strcasecmp(extension, writers[*format]->extension) == 0)
+        if (writers[*format]->extension && strcasecmp(extension, writers[*format]->extension) == 0)
             return SF_OK;
     return sf_misuse(error, "--answers takes a file that ends in .json, .csv, .nc or .html, not '%s'", path);
 }

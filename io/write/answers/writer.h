@@ -20,8 +20,9 @@ typedef struct {
 typedef struct {
     const char *extension; /* of its files, or NULL */
     bool with_sizes;       /* it shows the size of every group's sketches */
-    /* May ask other questions than the user's, and says how many of a column's largest groups it needs. */
-    size_t (*prepare)(const sf_result *result, sf_questions *questions);
+    /* May ask other questions than the user's, and says how many of a column's largest groups it needs. `groups` is how
+     * many a column has on average, if the result has no kept axes. */
+    size_t (*prepare)(const sf_result *result, uint64_t groups, sf_questions *questions);
 
     /* Every process begins, once the tables know their questions, and releases. Only the first keeps what that wrote,
      * and ends. `job` may be NULL. */
