@@ -18,6 +18,12 @@ dependencies:
   - lz4-c
   - blosc
   - udunits2
+  # For the Python package.
+  - pip
+  - scikit-build-core
+  - pyarrow
+  - mpi4py
+  - mypy
   # For the tests and the figures.
   - cunit
   - pytest

@@ -102,6 +102,8 @@ static sf_status open_array(sf_input *input, const sf_lent_array *lent, sf_datas
         status = sf_dtype_parse("uint8", &header.dtype, error);
     if (status == SF_OK && lent->mask)
         status = make_array(input, &header, lent->mask, lent->mask_strides, &dataset->mask, error);
+    if (status == SF_OK && lent->units && !(dataset->conventions.units = strdup(lent->units)))
+        status = sf_out_of_memory(error);
     sf_fields_free(&header.dtype.fields);
     if (status == SF_OK)
         *opened = dataset;

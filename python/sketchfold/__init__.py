@@ -39,7 +39,7 @@ class Result:
         self._outcome: int = native.create_outcome()
         if not self._outcome:
             raise MemoryError
-        weakref.finalize(self, native.free_outcome, self._outcome).atexit = False
+        weakref.finalize(self, native.free_outcome, self._outcome)
 
     def to_dict(self) -> dict[str, Any]:
         """What --format json prints."""

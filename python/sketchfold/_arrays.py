@@ -5,11 +5,14 @@ import ctypes as c
 import os
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _native as native
+
+if TYPE_CHECKING:
+    import xarray
 
 
 @dataclass
@@ -116,7 +119,7 @@ def to_cftime(text: str | None, calendar: str) -> Any:
     return cftime.datetime(*map(int, [*day.rsplit("-", 2), *fields, fraction.ljust(6, "0")[:6]]), calendar=calendar)
 
 
-def to_xarray(outcome: int) -> Any:
+def to_xarray(outcome: int) -> xarray.Dataset:
     import xarray as xr
     ((attributes, variables),) = fetch(outcome, True)
     data: dict[str, Any] = {}

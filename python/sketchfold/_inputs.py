@@ -92,6 +92,7 @@ def lend_arrays(arrays: Mapping[Any, Any]) -> Loan:
             slot.mask, slot.mask_strides = mask.ctypes.data, (c.c_int64 * mask.ndim)(*mask.strides)
         if hasattr(data, "dims"):
             slot.dimensions = native.strings([str(dimension) for dimension in data.dims])
+            slot.units = str(data.attrs.get("units", "")).encode() or None
         loan.kept += [array, mask]
     return loan
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 import codecs
 import csv
 import io
+import logging
 import mmap
 import os
 import re
@@ -14,10 +15,13 @@ from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 BATCH_ROWS = 1 << 16
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 WHOLE = r"[+-]?(0|[1-9][0-9]*)"
+NUMBER = r"^\s*[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?\s*$"
+LOSSY = {pa.int64(): r"^-?0.", pa.uint64(): r"^0.", pa.float64(): r"^[+-]?(0[0-9]|[0-9]{16,}(\.0*)?$)"}
 # These mean a missing value only among numbers, times and truths. Among text, NA is Namibia.
 GAPS = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan"]
 
@@ -106,29 +110,54 @@ def spool(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> pa.Buffer:
 
 def open_csv(path: str) -> Table:
     """Reads every field as text, and then gives each column the first type that loses nothing of it."""
-    import pyarrow.csv as pc
+    import pyarrow.csv as reader
     with pa.input_stream(path) as file:
         head = file.read(1 << 20)
     encoding = "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
     lines = io.StringIO(head.decode(encoding, "replace").lstrip("\ufeff"), newline="")
     skipped, delimiter, width = find_header(list(lines)[:50])
     names = [str(number) for number in range(width)]
-    stream = pc.open_csv(
-        path, pc.ReadOptions(column_names=names, skip_rows=skipped, encoding=encoding, block_size=8 << 20,
-                             use_threads=False),
-        pc.ParseOptions(delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank),
-        pc.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), strings_can_be_null=True, null_values=[""],
-                          quoted_strings_can_be_null=False))
     try:
+        stream = reader.open_csv(
+            path, reader.ReadOptions(column_names=names, skip_rows=skipped, encoding=encoding, block_size=8 << 20,
+                                     use_threads=False),
+            reader.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=skip_if_blank),
+            reader.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), strings_can_be_null=True,
+                                  null_values=[""], quoted_strings_can_be_null=False))
         first = stream.read_next_batch()
-        names = [(name[0].as_py() or "").strip() for name in first.columns]
+        header = [name[0].as_py() or "" for name in first.columns]
         texts = open_arrow(spool(stream.schema, (batch for some in ([first[1:]], stream) for batch in some)))
     except pa.ArrowInvalid as error:
         raise ValueError("it is not UTF-8; save it as CSV UTF-8" if "UTF8" in str(error) else error) from None
-    kinds = [choose_type([array for part in range(len(texts.part_rows)) for array in texts.read(part, column)],
-                         delimiter) for column in range(width)]
+    names = [name.strip() for name in header]
+    if not all(names[1:-1]):  # An index may have no name, nor what follows a last delimiter.
+        raise ValueError(f"line {skipped + 1} does not name every column; remove any title above the header")
+    is_spaced = width > 1 and all(name.startswith(" ") for name in header[1:])
+
+    def read_texts(part: int, column: int) -> list[pa.Array]:
+        return [pc.utf8_ltrim(array, " ") if is_spaced else array for array in texts.read(part, column)]
+
+    kinds = []
+    for column, name in enumerate(names):
+        arrays = [array for part in range(len(texts.part_rows)) for array in texts.read(part, column)]
+        kinds.append(choose_type(arrays, delimiter))
+        if kinds[-1] == pa.string() and (odd := odd_one_out(pa.chunked_array(arrays, pa.string()))):
+            logging.getLogger("sketchfold").warning("%s: column %r is text, since %r is no number", path, name, odd)
+        if column == width - 1 and not name and all(array.null_count == len(array) for array in arrays):
+            kinds.pop()
     return Table(pa.schema(zip(names, kinds)), texts.part_rows,
-                 lambda part, column: [convert(array, kinds[column], delimiter) for array in texts.read(part, column)])
+                 lambda part, column: [convert(array, kinds[column], delimiter) for array in read_texts(part, column)])
+
+
+def odd_one_out(texts: pa.ChunkedArray) -> str | None:
+    """The first text that is no number, in a column that starts mostly with numbers."""
+    def are_numbers(some: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pc.or_(pc.match_substring_regex(some, NUMBER), pc.is_in(some, pa.array(GAPS)))
+
+    if (pc.mean(pc.match_substring_regex(texts[:1000], NUMBER)).as_py() or 0) < 0.5:
+        return None
+    place = pc.index(are_numbers(texts), False).as_py()
+    return None if place < 0 else str(texts[place].as_py())
 
 
 def skip_if_blank(row: Any) -> str:
@@ -162,17 +191,22 @@ def choose_type(texts: list[pa.Array], delimiter: str) -> pa.DataType:
 
 def convert(texts: pa.Array, kind: pa.DataType, delimiter: str) -> pa.Array:
     """Raises ArrowInvalid if anything would be lost, such as the zeros of 007 or the last digits of an id."""
-    import pyarrow.compute as pc
     if kind == pa.string():
         return texts
     texts = pc.utf8_trim_whitespace(texts)
     texts = pc.if_else(pc.is_in(texts, pa.array(GAPS)), None, texts)
+    if delimiter == ";" and not pa.types.is_temporal(kind):
+        # Spreadsheets take this delimiter where 1.5 is 1,5, and there 1.500 may be 1500.
+        dotted = texts.filter(pc.match_substring(texts, "."))
+        if pc.all(pc.match_substring_regex(dotted, r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$")).as_py():
+            raise pa.ArrowInvalid
+        texts = pc.replace_substring(texts, ",", ".")
     if pa.types.is_integer(kind):
         texts = pc.utf8_ltrim(texts, "+")
-    if pa.types.is_floating(kind) and delimiter == ";":  # Spreadsheets take this delimiter where 1.5 is 1,5.
-        texts = pc.replace_substring(texts, ",", ".")
+        if pc.any(pc.ends_with(texts[:100], ".0")).as_py():
+            texts = pc.replace_substring_regex(texts, r"\.0$", "")
     values = texts.cast(kind)
-    lossy = {pa.int64(): r"^-?0.", pa.uint64(): r"^0.", pa.float64(): r"^[+-]?(0[0-9]|[0-9]{16,}$)"}.get(kind)
+    lossy = LOSSY.get(kind)
     if lossy and pc.any(pc.match_substring_regex(texts, lossy)).as_py():
         raise pa.ArrowInvalid
     return values
