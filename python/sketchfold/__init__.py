@@ -39,7 +39,8 @@ class Result:
         self._outcome: int = native.create_outcome()
         if not self._outcome:
             raise MemoryError
-        weakref.finalize(self, native.free_outcome, self._outcome)
+        finalizer: Any = weakref.finalize(self, native.free_outcome, self._outcome)
+        finalizer.atexit = False  # Other handlers may still ask it.
 
     def to_dict(self) -> dict[str, Any]:
         """What --format json prints."""
