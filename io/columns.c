@@ -1,12 +1,16 @@
 /* Describes the columns that a selector picks. */
 #include "io/array/bands.h"
+#include "io/array/mapping.h"
 #include "io/select/match.h"
 #include "sketches/base/array.h"
 #include "sketches/base/random.h"
 
+enum { LEAST_MAPPED_RUN = 1 << 12, LEAST_READ_RUN = 1 << 20 };
+
 typedef struct {
     sf_columns *columns;
     const sf_source_options *options;
+    int file;
     bool surveyed; /* the columns of one dataset come one after another, and share its survey */
     uint64_t identity;
     sf_status outcome;
@@ -65,6 +69,11 @@ static sf_status describe_storage(describing *all, sf_dataset *dataset, sf_colum
     }
     column->stored_bytes = all->survey.stored_bytes;
     column->written_rows = sf_min(column->rows, (uint64_t)((long double)column->rows * all->survey.written_share));
+    const bool is_plain = (double)column->stored_bytes >=
+                          (double)dataset->tiling.elements * (double)dataset->element_size * all->survey.written_share;
+    column->least_run = is_plain && column->rank > 1 && sf_mapping_pays(all->file) ? LEAST_MAPPED_RUN
+                        : dataset->flat                                            ? LEAST_READ_RUN
+                                                                                   : dataset->tiling.tile_elements;
     if (!(column->storage = strdup(all->survey.storage)))
         return sf_out_of_memory(error);
     return all->outcome == SF_OK ? SF_OK : sf_fail(error, "%s", all->failure.message);
@@ -104,7 +113,7 @@ static sf_status describe(describing *all, const sf_dataset_pick *pick, sf_colum
     const sf_strings *order = all->options->raw ? NULL : pick->conventions->order;
     for (size_t i = 0; order && i < order->count; i++)
         SF_TRY(sf_strings_add(&column->meaning.order, order->items[i], error));
-    return describe_storage(all, pick->dataset, column, error);
+    return all->options->skips_survey ? SF_OK : describe_storage(all, pick->dataset, column, error);
 }
 
 static sf_status add_column(void *context, const sf_dataset_pick *pick, const char *problem, sf_error *error) {
@@ -119,7 +128,7 @@ static sf_status add_column(void *context, const sf_dataset_pick *pick, const ch
 
 sf_status sf_source_select(sf_source *source, const char *selector, sf_columns *columns, sf_error *error) {
     *columns = (sf_columns){0};
-    describing all = {.columns = columns, .options = source->input.options};
+    describing all = {.columns = columns, .options = source->input.options, .file = source->input.file};
     sf_status status = sf_match_columns(source, selector, add_column, &all, &columns->pool, error);
     if (status != SF_OK) {
         sf_columns_free(columns);

@@ -1,11 +1,9 @@
 /* A frame is the same rows of several vectors: what a scan hands on, once its expressions have been worked out.
  *
- * Nothing in it has been moved: the rows that failed a condition are still there, and `kept` tells them apart. Its
- * vectors hold at most SF_BATCH_ROWS values, one for each row.
- *
- * The exception is a tally. Where the rows need not be told apart, because all are kept, there are no weights or cells,
- * and every key is constant, a frame has one column, which may be of any length and in any encoding. Only the first
- * value of each key is then there. */
+ * Where the rows need not be told apart, because they are all of one group and nobody asks for their numbers, the frame
+ * is a tally: one column, of any length and in any encoding, with only the rows that count. Any other frame has a value
+ * for each of at most SF_BATCH_ROWS rows. Nothing in it has been moved: the rows that failed a condition are still
+ * there, and `kept` tells them apart. */
 #ifndef SF_FRAME_H
 #define SF_FRAME_H
 
@@ -28,22 +26,28 @@ typedef struct {
     const sf_vector *columns;
     const size_t *column_numbers; /* in the schema */
     size_t column_count;
-    const sf_vector *keys;    /* one for each of the schema's */
-    const sf_vector *weights; /* NULL, or numbers that are finite and at least 0 in every kept row */
+    const sf_vector *keys;    /* one for each of the schema's; a key that all the rows share has just one value */
+    const sf_vector *weights; /* NULL, or uint64 or float64 that are finite and at least 0 in every kept row */
     const sf_vector *carried; /* one for each that the request names */
 
-    /* With kept axes, in the order of the rows. A row in none of the runs is left out, whatever `kept` says. */
-    const sf_cell_run *runs;
+    const sf_cell_run *runs; /* with --over, they cover the rows in order */
     size_t run_count;
 
-    const sf_reader *reader; /* of the first column, if the request needs row numbers */
-    size_t reader_offset;    /* where the frame starts in that reader's last vector */
+    const sf_reader *reader; /* for sf_frame_row */
+    size_t reader_offset;
 } sf_frame;
+
+/* The number, in its file and in C order, of a row of a frame that is no tally. */
+static inline uint64_t sf_frame_row(const sf_frame *frame, size_t row) {
+    return sf_reader_row(frame->reader, frame->reader_offset + row);
+}
 
 /* What a scan does with each frame. The frame lasts only for the call. */
 typedef struct {
     sf_status (*take)(void *state, const sf_frame *frame, sf_error *error);
     void *state;
+    bool takes_padded;  /* a tally's padded texts need no `values` */
+    bool takes_singles; /* a float32 column with cells may come as `singles` */
 } sf_sink;
 
 #endif

@@ -12,6 +12,7 @@ typedef struct {
     bool raw;           /* apply none of the file's conventions */
     sf_strings missing; /* more values that count as missing, as typed */
     sf_isa isa;
+    bool skips_survey; /* columns say nothing of their storage, which saves going through the index of their chunks */
     bool stamps_every_chunk; /* sf_source_reach looks at all the files of a Zarr array, not at a sample */
 } sf_source_options;
 
@@ -52,6 +53,7 @@ typedef struct {
     uint64_t dataset; /* the same for the columns of one dataset, within one file */
     uint64_t positions, grain;
     uint64_t row_grain; /* the same for SF_WALK_ROWS */
+    uint64_t least_run; /* how many neighbouring positions are worth reading without the rest of their tile */
     uint64_t tiling;
     uint64_t stored_bytes; /* of the dataset, as compressed */
     uint64_t written_rows; /* about how many rows have storage; a tally of the others is almost free */
@@ -110,6 +112,9 @@ sf_status sf_reader_next(sf_reader *reader, sf_vector *block, sf_error *error);
 /* How many of the next rows, within the range, are surely all alike, as in unwritten storage; else 0. Not in a tally.
  */
 sf_status sf_reader_peek_repeats(sf_reader *reader, uint64_t *count, sf_error *error);
+
+/* Passes over some of those rows. */
+void sf_reader_skip_repeats(sf_reader *reader, uint64_t count);
 
 /* From now on, a float32 column's vectors have `singles` in place of `values` and `missing`. They lie in the file's
  * own bytes where they can. Returns false for any other column. Not in a tally. */

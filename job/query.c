@@ -5,9 +5,11 @@
 #include "io/select/selector.h"
 #include "job/filter/build.h"
 #include "job/merge/file_keys.h"
-#include "job/scan/recount.h"
+#include "job/scan/summarize.h"
 
-enum { CHECKPOINT = SF_LONG_OPTION, CHECKPOINT_EVERY, MEMORY };
+#include <stdlib.h>
+
+enum { CHECKPOINT = SF_LONG_OPTION, CHECKPOINT_EVERY, MEMORY, BALANCE };
 enum { DEFAULT_CHECKPOINT_SECONDS = 300 };
 
 void sf_query_free(sf_query *query) {
@@ -26,8 +28,11 @@ static sf_status take_option(void *state, int key, const char *argument, sf_erro
         return *argument ? SF_OK : sf_misuse(error, "--checkpoint needs the name of a folder");
     case CHECKPOINT_EVERY:
         return sf_parse_real("--checkpoint-every", argument, 0.001, 1e7, &query->checkpoint.every, error);
+    case BALANCE:
+        query->request.balance = true;
+        return SF_OK;
     default:
-        return sf_parse_count("--memory", argument, 1000000, UINT64_MAX, &query->request.group_memory, error);
+        return sf_parse_count("--memory", argument, 1000000, UINT64_MAX, &query->request.memory, error);
     }
 }
 
@@ -37,7 +42,10 @@ void sf_query_options(sf_query *query, sf_option_group groups[SF_QUERY_OPTION_GR
         {"checkpoint", CHECKPOINT, "DIR", 0,
          "Save progress there, and on SIGUSR1 or SIGTERM stop with status 75; the same command resumes", 0},
         {"checkpoint-every", CHECKPOINT_EVERY, "SECONDS", 0, "The time between checkpoints (300)", 0},
-        {"memory", MEMORY, "BYTES", 0, "The most that a rank's groups may take, such as 2G (half of what is free)", 0},
+        {"memory", MEMORY, "BYTES", 0,
+         "The most that a process's groups or cells may take, such as 2G (half of what is free)", 0},
+        {"balance", BALANCE, NULL, 0,
+         "Move work from slow processes to idle ones; sampled answers then vary from run to run", 0},
         {0}};
     const sf_option_group all[SF_QUERY_OPTION_GROUPS] = {
         sf_input_options(&query->request),
@@ -104,14 +112,60 @@ sf_status sf_query_check_all(sf_team *team, const sf_query *query, sf_strings *p
     return sf_agree_all(team, status, error);
 }
 
-static sf_status run_plan_all(sf_team *team, sf_query *query, const sf_plan *plan, sf_result *result, sf_job *job,
+static sf_status answer_page(void *asking, size_t column, sf_page *page, sf_error *error) {
+    const sf_status status = sf_ask_page(asking, column, page, error);
+    sf_page_free(page);
+    return status;
+}
+
+/* The result holds one block's groups at a time, while those of earlier blocks wait in `earlier`. */
+static sf_status summarize_blocks_all(sf_summarizer *summarizer, const sf_query *query, sf_result *result,
+                                      sf_page_list *earlier, sf_error *error) {
+    const sf_schema *schema = &summarizer->plan->schema;
+    const bool answers_early = query->asking && !query->output && schema->axis_count && schema->where_fpr == 0;
+    SF_TRY(sf_summarizer_start_all(summarizer, &query->recipe, error));
+    while (!summarizer->is_done) {
+        const sf_page_sink sink = answers_early && !query->questions.exact ? (sf_page_sink){answer_page, query->asking}
+                                                                           : sf_result_sink(result);
+        SF_TRY(sf_summarize_block_all(summarizer, result, sink, error));
+        sf_status status = SF_OK;
+        for (size_t i = 0; i < result->column_count && status == SF_OK; i++) {
+            sf_page_list *pages = &result->columns[i].pages;
+            while (answers_early && pages->first && status == SF_OK)
+                status = answer_page(query->asking, i, sf_page_list_pop(pages), error);
+            if (status == SF_OK)
+                status = summarizer->is_done ? sf_page_list_merge(pages, &earlier[i], error)
+                                             : sf_page_list_merge(&earlier[i], pages, error);
+        }
+        SF_TRY(sf_agree_all(summarizer->team, status, error));
+    }
+    return SF_OK;
+}
+
+static sf_status summarize_all(sf_team *team, sf_query *query, sf_plan *plan, sf_result *result, sf_job *job,
+                               sf_error *error) {
+    sf_summarizer summarizer = {team, plan, &query->checkpoint, .job = job};
+    sf_page_list *earlier = calloc(sf_plan_column_count(plan), sizeof *earlier);
+    sf_status status = sf_agree_all(team, earlier ? SF_OK : sf_out_of_memory(error), error);
+    if (status == SF_OK && earlier)
+        status = summarize_blocks_all(&summarizer, query, result, earlier, error);
+    for (size_t i = 0; earlier && i < sf_plan_column_count(plan); i++)
+        sf_page_list_free(&earlier[i]);
+    free(earlier);
+    sf_summarizer_free(&summarizer);
+    return status;
+}
+
+static sf_status run_plan_all(sf_team *team, sf_query *query, sf_plan *plan, sf_result *result, sf_job *job,
                               sf_error *error) {
     SF_TRY(sf_agree_all(team, check(team, query, plan, error), error));
     job->plan_seconds = sf_team_seconds(team);
+    job->bytes_sent += plan->bytes_sent;
     SF_TRY(sf_filter_size_all(team, plan, &query->recipe, job, error));
-    SF_TRY(sf_summarize_resumably_all(team, plan, &query->recipe, &query->checkpoint, result, job, error));
-    if (query->questions.exact)
-        SF_TRY(sf_recount_all(team, plan, result, job, error));
+    SF_TRY(summarize_all(team, query, plan, result, job, error));
+    sf_suggest_balance(team, &query->request, job);
+    if (query->output || !query->asking)
+        SF_TRY(sf_result_gather_all(team, result, job, error));
     SF_TRY(sf_agree_all(team, sf_file_keys_note_folder(result, error), error));
     const bool saves = query->output && sf_team_rank(team) == 0;
     return sf_agree_all(team, saves ? sf_result_save(result, query->output, error) : SF_OK, error);

@@ -5,6 +5,7 @@
 #ifndef SF_QUERY_H
 #define SF_QUERY_H
 
+#include "job/ask.h"
 #include "job/options/questions.h"
 #include "job/options/request.h"
 #include "job/scan/checkpoint.h"
@@ -16,6 +17,9 @@ typedef struct {
     sf_recipe recipe;
     sf_checkpoint checkpoint;
     const char *output; /* where the result is saved, or NULL */
+    /* What will ask the result. Cells that need not be kept are answered as soon as they are finished, and other groups
+     * may stay spread over the ranks. Without it, rank 0 gets the whole result. */
+    sf_asking *asking;
 } sf_query;
 
 void sf_query_free(sf_query *query);

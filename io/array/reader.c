@@ -417,6 +417,10 @@ uint64_t sf_reader_unwritten(const sf_reader *reader) {
     return reader->unwritten;
 }
 
+void sf_reader_skip_repeats(sf_reader *reader, uint64_t count) {
+    pass_rows(reader, count);
+}
+
 sf_status sf_reader_peek_repeats(sf_reader *reader, uint64_t *count, sf_error *error) {
     SF_TRY(sf_within(find_rows(reader, error), error, "%s", reader->selector));
     *count = !reader->rows.stride && !reader->mask ? reader->rows.count : 0;

@@ -74,8 +74,8 @@ sf_status sf_filter_check_one_column(const sf_plan *plan, const char *option, sf
     if (count == 1)
         return SF_OK;
     return sf_misuse(error, "a filter takes one column, and %s gives %zu (%s, %s%s): name one with %s",
-                     sf_plan_paths(plan)->items[0], count, sf_plan_column_name(plan, 0), sf_plan_column_name(plan, 1),
-                     count > 2 ? ", ..." : "", option);
+                     sf_plan_paths(plan)->count ? sf_plan_paths(plan)->items[0] : "the input", count,
+                     sf_plan_column_name(plan, 0), sf_plan_column_name(plan, 1), count > 2 ? ", ..." : "", option);
 }
 
 sf_status sf_filter_record_start(sf_filter_record *record, sf_filter *filter, sf_filter_rates *rates, sf_error *error) {

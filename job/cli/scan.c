@@ -2,7 +2,9 @@
 
 #include "job/cli/program.h"
 #include "job/query.h"
+
 #include "job/scan/job.h"
+#include <stdlib.h>
 
 static const char about[] =
     "Sketch columns of HDF5, .npy or raw files. Several inputs are one table. With no question, it gives the distinct "
@@ -62,8 +64,10 @@ static sf_status spell_out_all(const sf_call *call, const sf_query *query, sf_er
     return status;
 }
 
-static sf_status deliver_all(sf_call *call, sf_query *query, sf_result *result, sf_job *job, sf_error *error) {
-    SF_TRY(sf_call_answer_all(call, call->team, result, &query->questions, job, error));
+static sf_status deliver_all(sf_call *call, sf_query *query, sf_result *result, sf_asking *asking, sf_job *job,
+                             sf_error *error) {
+    if (!call->outcome || query->questions.file)
+        SF_TRY(sf_answers_write_all(call->team, asking, job, error));
     if (sf_call_leads(call))
         sf_checkpoint_remove(&query->checkpoint);
     if (!call->outcome)
@@ -82,8 +86,16 @@ static sf_status scan_all(sf_call *call, sf_query *query, sf_result *result, sf_
         return sf_misuse(error, "--dry-run gives no result to keep");
     if (dry_run)
         return spell_out_all(call, query, error);
-    SF_TRY(sf_query_run_all(team, query, result, &job, error));
-    return deliver_all(call, query, result, &job, error);
+    char *command = sf_call_spell(call);
+    sf_asking asking = {result, &query->questions, call->format, call->out, .command = command};
+    query->asking = call->outcome ? NULL : &asking;
+    sf_status status = sf_query_run_all(team, query, result, &job, error);
+    if (status == SF_OK)
+        status = deliver_all(call, query, result, &asking, &job, error);
+    query->asking = NULL;
+    sf_asking_free(&asking);
+    free(command);
+    return status;
 }
 
 sf_status sf_command_scan(sf_call *call, sf_error *error) {

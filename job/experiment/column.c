@@ -2,9 +2,8 @@
 
 #include "io/saved/files.h"
 #include "job/parallel/subteam.h"
-#include "job/scan/scan.h"
+#include "job/scan/pass.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_UNASKED = 20000000 };
@@ -21,12 +20,13 @@ typedef struct {
     uint64_t count, most;
 } collection;
 
-static sf_status collect_value(collection *into, sf_value value, uint64_t times, sf_error *error) {
+static sf_status collect_value(collection *into, sf_value value, sf_error *error) {
     sf_value common = value;
     if (sf_type_is_number(value.type) && !sf_value_convert(value, into->type, &common))
         return sf_fail(error, "%s is not a value of %s, the type that the files have in common",
                        sf_number_format(value).text, sf_type_name(into->type));
-    for (; times && into->count < into->most; times--, into->count++) {
+    if (into->count < into->most) {
+        into->count++;
         if (sf_type_is_number(common.type))
             sf_put_u64(into->bytes, common.uint64);
         else
@@ -35,14 +35,14 @@ static sf_status collect_value(collection *into, sf_value value, uint64_t times,
     return sf_buffer_status(into->bytes, error);
 }
 
-static sf_status collect(void *context, const sf_rows *rows, sf_error *error) {
+static sf_status collect(void *context, const sf_frame *frame, sf_error *error) {
     collection *into = context;
-    const sf_array *array = &rows->values;
-    for (size_t i = 0; i < array->count; i++) {
-        sf_value value = sf_value_at(array->type, array->values, i);
-        if (value.type != SF_FLOAT64 || !isnan(value.float64))
-            SF_TRY(collect_value(into, value, array->weights ? array->weights[i] : 1, error));
-    }
+    const sf_vector *column = frame->columns;
+    sf_row_set present = frame->kept ? *frame->kept : sf_first_rows(frame->count);
+    sf_slice_drop_missing(column, into->request.source.isa, &present);
+    uint16_t rows[SF_BATCH_ROWS];
+    for (size_t i = 0, count = sf_row_set_list(&present, rows); i < count; i++)
+        SF_TRY(collect_value(into, sf_value_at(column->type, column->values, rows[i]), error));
     return into->count < into->most ? SF_OK : (sf_error_set(error, "read enough"), SF_STOPPED);
 }
 
@@ -56,7 +56,8 @@ static sf_status read_plan(sf_team *alone, const sf_plan *plan, collection *into
     into->type = sf_plan_column_type(plan, 0);
     if (!sf_put_space(into->bytes, HEADER_BYTES))
         return sf_out_of_memory(error);
-    sf_status status = sf_scan_all(alone, plan, "reading", collect, into, &(sf_job){0}, error);
+    sf_status status =
+        sf_scan_all(alone, plan, "reading", (sf_sink){.take = collect, .state = into}, &(sf_job){0}, error);
     if (status != SF_OK && into->count < into->most)
         return status;
     if (!into->count)

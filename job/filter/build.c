@@ -1,8 +1,7 @@
 #include "job/filter/build.h"
 
 #include "job/filter/memory.h"
-#include "job/plan/tasks.h"
-#include "job/scan/scan.h"
+#include "job/scan/summarize.h"
 #include "sketches/base/numbers.h"
 #include "sketches/registry.h"
 #include "sketchfold/distinct.h"
@@ -58,7 +57,7 @@ static sf_status count_keys_all(sf_team *team, const sf_plan *plan, sf_recipe *r
 sf_status sf_filter_size_all(sf_team *team, const sf_plan *plan, sf_recipe *recipe, sf_job *job, sf_error *error) {
     if (!recipe->specs[SF_FILTER].algorithm)
         return SF_OK;
-    if (sf_request_has_groups(plan->request))
+    if (sf_schema_is_grouped(&plan->schema))
         return sf_misuse(error, "a filter holds one set, not one a group; pick each with 'filter build --where'");
     SF_TRY(count_keys_all(team, plan, recipe, job, error));
     sf_sketch *trial;
@@ -81,12 +80,12 @@ static sf_status check_memory_all(sf_team *team, const sf_filter *filter, bool s
     return sf_filter_check_memory_all(team, needs, error);
 }
 
-static sf_status add_rows(void *summary, const sf_rows *rows, sf_error *error) {
-    return sf_summary_add_rows(summary, rows, error);
+static sf_status add_tally(void *summary, const sf_frame *frame, sf_error *error) {
+    return sf_summary_add(summary, frame->columns, NULL, frame->origin, error);
 }
 
 static sf_status fill_all(sf_team *team, const sf_plan *plan, sf_summary *summary, sf_job *job, sf_error *error) {
-    SF_TRY(sf_scan_all(team, plan, "building the filter", add_rows, summary, job, error));
+    SF_TRY(sf_scan_all(team, plan, "building the filter", (sf_sink){.take = add_tally, .state = summary}, job, error));
     return sf_filter_reduce_all(team, summary, job, error);
 }
 

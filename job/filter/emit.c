@@ -5,7 +5,6 @@
 #include "io/saved/spill.h"
 #include "io/writer.h"
 #include "job/parallel/funnel.h"
-#include "job/plan/tasks.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -39,18 +38,24 @@ static bool holds_emitted_rows(const char *path) {
     return same;
 }
 
+static bool has_several_columns(const sf_task *task) {
+    sf_cursor in = sf_cursor_on(task->columns);
+    return sf_get_task_column(&in, &(sf_task_column){0}) && sf_cursor_left(&in);
+}
+
 sf_status sf_emitter_check(const sf_plan *plan, const char *path, sf_error *error) {
-    SF_TRY(sf_file_check_output(path, &plan->paths, error));
+    SF_TRY(sf_file_check_output(path, sf_plan_paths(plan), error));
     struct stat facts;
     if (stat(path, &facts) == 0 && facts.st_size > 0 && !holds_emitted_rows(path))
         return sf_fail(error, "%s exists and was not written by --emit, so it is not overwritten; choose another name",
                        path);
-    for (const sf_task *task = plan->tasks; task < plan->tasks + plan->task_count; task++)
-        if (task->feed_count > 1 || (task > plan->tasks && task[-1].file == task->file))
+    const sf_inventory *inventory = plan->inventory;
+    for (const sf_task *task = inventory->tasks; task < inventory->tasks + inventory->task_count; task++)
+        if (has_several_columns(task) || (task > inventory->tasks && task[-1].file == task->file))
             return sf_misuse(
                 error,
                 "%s pools several columns of %s, whose rows --emit could not tell apart; probe them one at a time",
-                sf_plan_column_name(plan, 0), plan->paths.items[task->file]);
+                sf_plan_column_name(plan, 0), sf_plan_paths(plan)->items[task->file]);
     return SF_OK;
 }
 
@@ -116,8 +121,8 @@ static sf_status hand_over(sf_emitter *emitter, sf_error *error) {
     return kept ? SF_OK : spool_failure(error);
 }
 
-sf_status sf_emitter_add(sf_emitter *emitter, const sf_rows *rows, size_t first, const uint8_t *passed, size_t count,
-                         sf_error *error) {
+sf_status sf_emitter_add(sf_emitter *emitter, const sf_frame *frame, const uint16_t *rows, const uint8_t *passed,
+                         size_t count, sf_error *error) {
     uint16_t places[SF_BATCH_ROWS] = {0};
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -126,10 +131,10 @@ sf_status sf_emitter_add(sf_emitter *emitter, const sf_rows *rows, size_t first,
     }
     if (!kept)
         return SF_OK;
-    sf_put_varint(&emitter->piece, rows->file);
+    sf_put_varint(&emitter->piece, frame->file);
     sf_put_varint(&emitter->piece, kept);
     for (uint64_t i = 0, last = 0; i < kept; i++) {
-        const uint64_t row = sf_rows_number(rows, first + places[i]);
+        const uint64_t row = sf_frame_row(frame, rows[places[i]]);
         sf_put_varint(&emitter->piece, row - last);
         last = row;
     }

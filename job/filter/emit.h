@@ -5,7 +5,7 @@
 #ifndef SF_FILTER_EMIT_H
 #define SF_FILTER_EMIT_H
 
-#include "job/scan/scan.h"
+#include "job/scan/pass.h"
 
 typedef struct sf_emitter sf_emitter;
 
@@ -17,9 +17,9 @@ sf_status sf_emitter_check(const sf_plan *plan, const char *path, sf_error *erro
 sf_status sf_emitter_start_all(sf_team *team, const char *path, const char *folder, sf_emitter **emitter,
                                sf_error *error);
 
-/* Adds those of `count` values, from `first` on, that passed. */
-sf_status sf_emitter_add(sf_emitter *emitter, const sf_rows *rows, size_t first, const uint8_t *passed, size_t count,
-                         sf_error *error);
+/* Adds those of `count` rows of the frame that passed. */
+sf_status sf_emitter_add(sf_emitter *emitter, const sf_frame *frame, const uint16_t *rows, const uint8_t *passed,
+                         size_t count, sf_error *error);
 
 /* Puts the file in place if the agreed `status` is SF_OK, frees the emitter, and returns the outcome. */
 sf_status sf_emitter_finish_all(sf_team *team, sf_emitter *emitter, sf_status status, const sf_strings *paths,

@@ -12,6 +12,9 @@ enum {
     GROUP_BY,
     PER_FILE,
     WEIGHT,
+    LET,
+    OVER,
+    WITH,
     HASH,
     SEED
 };
@@ -63,12 +66,18 @@ static sf_status take_request(void *state, int key, const char *argument, sf_err
     case FILES_FROM:
         return sf_strings_add(&request->lists, argument, error);
     case GROUP_BY:
-        return sf_set_once(&request->group_by, "--group-by", argument, error);
+        return sf_strings_add(&request->groups, argument, error);
+    case LET:
+        return sf_strings_add(&request->lets, argument, error);
+    case OVER:
+        return sf_strings_add(&request->over, argument, error);
+    case WITH:
+        return sf_strings_add(&request->with, argument, error);
     case WEIGHT:
         return sf_set_once(&request->weight, "--weight", argument, error);
     case PER_FILE:
-        request->per_file = true;
-        return SF_OK;
+        return sf_strings_contain(&request->groups, SF_FILE_KEY) ? SF_OK
+                                                                 : sf_strings_add(&request->groups, SF_FILE_KEY, error);
     default:
         request->skip_bad_files = true;
         return SF_OK;
@@ -79,8 +88,11 @@ sf_option_group sf_input_options(sf_request *request) {
     static const struct argp_option list[] = {
         {"column", 'c', "COLUMN", 0, "A column, as ls prints it, or a pattern; without any, all columns", 0},
         {"key", KEY, "COLUMN,...", 0, "Treat these columns together as one", 0},
-        {"where", WHERE, "CONDITION", 0, "Keep rows where 'COLUMN OP VALUE' (= != < <= > >=) or 'COLUMN in FILTER.sk'",
-         0},
+        {"where", WHERE, "CONDITION", 0,
+         "Keep the rows that meet it, as in 'energy > 1 and site in (US, DE)' or 'id in FILE'", 0},
+        {"let", LET, "NAME=EXPRESSION", 0,
+         "Define a column, as in 'speed = hypot(vx, vy)', for -c and other expressions", 0},
+        {"with", WITH, "FILE", 0, "Offer that file's columns, such as a land mask, to the expressions", 0},
         {"files-from", FILES_FROM, "LIST", 0, "Read more inputs from a file, one path a line", 0},
         {"skip-bad-files", SKIP_BAD, NULL, 0, "Leave out unreadable files, and list them", 0},
         {0}};
@@ -89,9 +101,11 @@ sf_option_group sf_input_options(sf_request *request) {
 
 sf_option_group sf_grouping_options(sf_request *request) {
     static const struct argp_option list[] = {
-        {"group-by", GROUP_BY, "COLUMN", 0, "Answer for each value of this column", 0},
+        {"group-by", GROUP_BY, "KEY,...", 0,
+         "Answer for each value of these columns or expressions, such as 'month(time)'", 0},
         {"per-file", PER_FILE, NULL, 0, "Answer for each input file", 0},
-        {"weight", WEIGHT, "COLUMN", 0, "Count each row this many times", 0},
+        {"over", OVER, "AXIS,...", 0, "Sum up along these axes, and answer for each cell of the others", 0},
+        {"weight", WEIGHT, "EXPRESSION", 0, "Count each row this many times: any number from 0 up", 0},
         {0}};
     return (sf_option_group){"Groups and weights:", list, take_request, request};
 }
@@ -121,8 +135,6 @@ sf_status sf_request_complete(sf_request *request, const sf_strings *inputs, sf_
         SF_TRY(sf_strings_add(&request->inputs, inputs->items[i], error));
     if (!request->inputs.count && !request->lists.count)
         return sf_misuse(error, "name at least one input file; --help has examples");
-    if (request->group_by && request->per_file)
-        return sf_misuse(error, "--group-by and --per-file each make the groups: choose one");
     request->source.isa = isa;
     return sf_source_options_check(&request->source, error);
 }

@@ -1,6 +1,9 @@
 #include "job/parallel/gather.h"
 
 #include "job/parallel/reduce.h"
+#include "job/parallel/tree.h"
+
+enum { SCATTERED_BYTES = 1 << 20 }; /* a message goes once it is this long */
 
 static sf_status encode_bytes(void *state, sf_buffer *out, sf_error *error) {
     const sf_buffer *bytes = state;
@@ -46,4 +49,95 @@ sf_status sf_share_strings_all(sf_team *team, sf_status status, sf_strings *list
     }
     sf_buffer_free(&bytes);
     return status;
+}
+
+/* Parts come in the order in which the tree lists its ranks: a rank's own, then those below each child in turn. */
+typedef struct {
+    sf_team *team;
+    sf_part_maker *make;
+    void *state;
+    sf_buffer bytes; /* on rank 0 the last part, and elsewhere the last message */
+    sf_cursor left;  /* on rank 0 the ranks still to come, and elsewhere the rest of that message */
+    bool failed;
+} scattering;
+
+/* After a failure, messages are empty and none follows. */
+static sf_text next_part(scattering *self) {
+    const sf_team *team = self->team;
+    if (team->parent == SF_NO_PARENT) {
+        self->bytes.length = 0;
+        if (!self->failed)
+            self->make(self->state, (int)sf_get_varint(&self->left), &self->bytes);
+        self->failed |= self->bytes.failed;
+        return sf_buffer_text(&self->bytes);
+    }
+    if (!self->failed && !sf_cursor_left(&self->left)) {
+        uint64_t length;
+        sf_team_await(team, team->parent, SF_TAG_BYTES, &length, sizeof length);
+        self->failed = !length || !sf_team_receive(team, team->parent, true, length, &self->bytes);
+        self->left = sf_cursor_over(self->bytes.bytes, self->failed ? 0 : length);
+    }
+    return sf_get_text(&self->left);
+}
+
+/* Returns whether all parts arrived. It takes them from the parent whatever happens, as that is waiting to send. */
+static bool pass_parts_on(scattering *self, int child, uint64_t count, uint64_t *sent) {
+    sf_buffer message = {0};
+    bool is_taken = true;
+    while (count--) {
+        sf_put_text(&message, next_part(self));
+        if (count && message.length < SCATTERED_BYTES)
+            continue;
+        const uint64_t length = self->failed || message.failed ? 0 : message.length;
+        if (is_taken)
+            MPI_Send(&length, sizeof length, MPI_BYTE, child, SF_TAG_BYTES, self->team->ranks);
+        is_taken = is_taken && length && sf_team_send(self->team, child, message.bytes, length);
+        *sent += length;
+        message.length = 0;
+    }
+    sf_buffer_free(&message);
+    return is_taken;
+}
+
+typedef struct {
+    sf_buffer ranks;
+    uint64_t counts[SF_MOST_CHILDREN], heard; /* of the ranks below each child */
+} census;
+
+static sf_status encode_census(void *state, sf_buffer *out, sf_error *error) {
+    return encode_bytes(&((census *)state)->ranks, out, error);
+}
+
+static sf_status absorb_census(void *state, sf_cursor *in, sf_error *error) {
+    census *self = state;
+    for (self->heard++; sf_cursor_left(in); self->counts[self->heard - 1]++)
+        sf_put_varint(&self->ranks, sf_get_varint(in));
+    return sf_buffer_status(&self->ranks, error);
+}
+
+sf_status sf_scatter_all(sf_team *team, sf_status status, sf_part_maker *make, void *state, sf_buffer *own,
+                         uint64_t *bytes_sent, sf_error *error) {
+    census below = {0};
+    sf_put_varint(&below.ranks, (uint64_t)team->rank);
+    status = agree_on_bytes_all(team, status, &below.ranks, error);
+    if (status == SF_OK)
+        status = sf_reduce_all(team, &(sf_foldable){.state = &below, .encode = encode_census, .absorb = absorb_census},
+                               NULL, error);
+    if (status != SF_OK) {
+        sf_buffer_free(&below.ranks);
+        return status;
+    }
+    scattering self = {team, make, state,
+                       .left = sf_cursor_over(below.ranks.bytes, team->rank ? 0 : below.ranks.length)};
+    const sf_text part = next_part(&self);
+    sf_put_bytes(own, part.bytes, part.length);
+    uint64_t sums[2] = {0}; /* bytes and failures */
+    for (int child = 0; child < team->child_count; child++)
+        sums[1] += !pass_parts_on(&self, team->children[child], below.counts[child], &sums[0]);
+    sums[1] += self.failed || own->failed;
+    sf_buffer_free(&self.bytes);
+    sf_buffer_free(&below.ranks);
+    sf_sum_all(team, sums, SF_COUNT_OF(sums));
+    *bytes_sent += sums[0];
+    return sums[1] ? sf_out_of_memory(error) : SF_OK;
 }

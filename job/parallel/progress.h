@@ -8,7 +8,7 @@
 typedef struct sf_progress sf_progress;
 
 /* Why all ranks should leave their work; the later outranks the earlier. */
-typedef enum { SF_HALT_NONE, SF_HALT_TO_SAVE, SF_HALT_TO_STOP, SF_HALT_FAILED } sf_halt;
+typedef enum { SF_HALT_NONE, SF_HALT_TO_BALANCE, SF_HALT_TO_SAVE, SF_HALT_TO_STOP, SF_HALT_FAILED } sf_halt;
 
 /* `total` is the work of all ranks, in any unit, and `done` the part of it that was finished earlier. `unit` names it
  * in the plural, such as "rows". */

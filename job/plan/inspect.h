@@ -1,24 +1,20 @@
-/* Turns one file into tasks, written as bytes that any rank can read.
+/* Turns one file into tasks, written as a report that any rank can read.
  *
- *   finding  a name that is empty, or the file's problem; then, without a problem, its stamp and its entries
- *   stamp    as sf_put_stamp writes it, u64 reach
- *   entry    u8 SF_FINDING_SKIPPED, the column's name, the reason; or u8 SF_FINDING_TASK, a task; u8 0 ends them
- *   task     u8 walk, varints positions, grain, step and cost, the steering fields, varint feeds, the feeds
- *   feed     the column's name, its meaning, varint rows, varint fields, the fields
- *   field    name, u8 type, u8 1 if stored as float32, name of its unit
- *   name     text that ends in a zero byte, so that it can be used where it lies
- */
+ *   report  name of the file's problem; or an empty name, its stamp, u64 reach, text of its snapshot, and entries
+ *   entry   u8 SF_REPORT_TASK and a task; SF_REPORT_SCHEMA and the u64 hash of a schema among the shared records;
+ *           SF_REPORT_SKIPPED, a column's name and the reason; SF_REPORT_UNMATCHED, varint selector and the message
+ *
+ * What most files have in common is written once, as a shared record: SF_REPORT_SCHEMA and a schema; or
+ * SF_REPORT_NAME, a name as an expression typed it and the selector that it meant. */
 #ifndef SF_PLAN_INSPECT_H
 #define SF_PLAN_INSPECT_H
 
-#include "job/plan/tasks.h"
+#include "job/plan/task.h"
 
-enum { SF_FINDING_END, SF_FINDING_SKIPPED, SF_FINDING_TASK };
+enum { SF_REPORT_TASK, SF_REPORT_SCHEMA, SF_REPORT_SKIPPED, SF_REPORT_UNMATCHED, SF_REPORT_NAME };
 
-/* Appends the file's finding. A bad file fails, unless the request skips those. */
-sf_status sf_inspect(const sf_plan *plan, const char *path, sf_buffer *out, sf_error *error);
-
-/* Builds the files, columns and tasks from `plan->findings`, pairs of a varint file and its finding as a text. */
-sf_status sf_plan_read_findings(sf_plan *plan, sf_error *error);
+/* Writes the file's report into the empty `out`. A bad file fails, unless the request skips those. */
+sf_status sf_inspect(sf_clauses *clauses, size_t file, const char *path, sf_buffer *out, sf_records *shared,
+                     sf_error *error);
 
 #endif

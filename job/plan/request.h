@@ -18,11 +18,9 @@ typedef struct {
     sf_strings groups; /* each one expression or a list of them; --per-file is file() */
     const char *weight;
     sf_strings over; /* each one axis or a list of them */
-    const char *group_by;
-    bool per_file;
 
-    uint64_t group_memory; /* the bytes that a rank's groups may take, or 0 for half of its share of the host's */
-    bool balance;          /* cut the remaining work again when ranks fall idle */
+    uint64_t memory; /* the bytes that a rank's groups may take, or 0 for half of its share of the host's */
+    bool balance;    /* cut the remaining work again when ranks fall idle */
 
     bool needs_row_numbers; /* for sf_frame_row */
     sf_strings carried;     /* columns that only ride along in each frame */

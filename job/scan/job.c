@@ -1,6 +1,7 @@
 #include "job/scan/job.h"
 
-#include <sys/resource.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 sf_status sf_job_reduce_all(sf_team *team, const sf_foldable *foldable, sf_job *job, sf_error *error) {
     double start = sf_team_seconds(team);
@@ -12,10 +13,21 @@ sf_status sf_job_reduce_all(sf_team *team, const sf_foldable *foldable, sf_job *
     return SF_OK;
 }
 
+/* Not from getrusage, whose figure starts as that of the process which started this one. */
+static uint64_t peak_memory(void) {
+    static const char label[] = "VmHWM:";
+    FILE *status = fopen("/proc/self/status", "re");
+    uint64_t kilobytes = 0;
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (strncmp(line, label, strlen(label)) == 0)
+            kilobytes = strtoull(line + strlen(label), NULL, 10);
+    if (status)
+        fclose(status);
+    return kilobytes * 1024;
+}
+
 void sf_job_finish_all(sf_team *team, sf_job *job) {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    job->peak_memory = (uint64_t)usage.ru_maxrss * 1024;
+    job->peak_memory = peak_memory();
     sf_max_all(team, &job->peak_memory, 1);
     job->ranks = sf_team_size(team);
     job->hosts = sf_team_hosts(team);

@@ -77,6 +77,12 @@ static sf_status append(sf_origins *origins, size_t reading, size_t file, sf_err
     return SF_OK;
 }
 
+sf_status sf_catalog_add_file(sf_catalog *catalog, const sf_file_stamp *file, sf_error *error) {
+    sf_buffer record = {0};
+    put_file(&record, file);
+    return intern_and_free(&catalog->files, &record, &(size_t){0}) ? SF_OK : sf_out_of_memory(error);
+}
+
 sf_status sf_origins_add(sf_origins *origins, sf_catalog *catalog, const sf_file_stamp *file, const char *selector,
                          const sf_strings *conditions, sf_error *error) {
     size_t file_number, reading;

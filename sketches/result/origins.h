@@ -45,6 +45,9 @@ typedef struct {
 
 void sf_catalog_free(sf_catalog *catalog);
 
+/* For a file that no column may refer to. */
+sf_status sf_catalog_add_file(sf_catalog *catalog, const sf_file_stamp *file, sf_error *error);
+
 /* The path is borrowed. */
 sf_file_stamp sf_catalog_file(const sf_catalog *catalog, size_t file);
 /* Returns the selector, which is borrowed, and a cursor over the conditions, each of which sf_get_text reads. */

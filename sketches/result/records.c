@@ -72,6 +72,21 @@ static bool append(sf_records *records, sf_text record) {
     return end;
 }
 
+/* The record's slot, or the empty one that it would take. */
+static inline size_t place_of(const sf_records *records, sf_text record, uint64_t hash) {
+    size_t at = home_of(records, hash);
+    for (uint64_t slot; (slot = records->slots[at]) &&
+                        ((slot ^ hash) >> 32 || !sf_text_equal(sf_records_at(records, (uint32_t)slot - 1), record));)
+        at = (at + 1) & (records->slot_count - 1);
+    return at;
+}
+
+bool sf_records_find(const sf_records *records, sf_text record, size_t *number) {
+    const uint64_t slot = records->count ? records->slots[place_of(records, record, hash_of(record))] : 0;
+    *number = (uint32_t)slot - 1;
+    return slot;
+}
+
 bool sf_records_intern_each(sf_records *records, const sf_text *texts, size_t count, uint64_t *numbers) {
     enum { AHEAD = 16 };
     if (!make_room(records, count))
@@ -83,11 +98,8 @@ bool sf_records_intern_each(sf_records *records, const sf_text *texts, size_t co
         if (prefetches && i + AHEAD < count)
             __builtin_prefetch(&records->slots[home_of(records, numbers[i + AHEAD])]);
         const uint64_t hash = numbers[i];
-        size_t at = home_of(records, hash);
-        uint64_t slot;
-        while ((slot = records->slots[at]) &&
-               ((slot ^ hash) >> 32 || !sf_text_equal(sf_records_at(records, (uint32_t)slot - 1), texts[i])))
-            at = (at + 1) & (records->slot_count - 1);
+        const size_t at = place_of(records, texts[i], hash);
+        uint64_t slot = records->slots[at];
         if (!slot) {
             if (!append(records, texts[i]))
                 return false;

@@ -20,6 +20,9 @@ bool sf_records_intern(sf_records *records, sf_text record, size_t *number);
 /* The same for many, and faster. */
 bool sf_records_intern_each(sf_records *records, const sf_text *texts, size_t count, uint64_t *numbers);
 
+/* Whether it is there, and then its number. */
+bool sf_records_find(const sf_records *records, sf_text record, size_t *number);
+
 /* Valid until a record is added. */
 static inline sf_text sf_records_at(const sf_records *records, size_t number) {
     const size_t start = number ? records->ends[number - 1] : 0;

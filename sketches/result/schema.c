@@ -285,7 +285,7 @@ static listing list_coordinate(const sf_schema_axis *axis, uint64_t at) {
     return list;
 }
 
-static sf_status join_axis(sf_schema_axis *axis, const sf_schema_axis *other, sf_error *error) {
+static sf_status compare_axes(const sf_schema_axis *axis, const sf_schema_axis *other, sf_error *error) {
     if (axis->length != other->length)
         return sf_fail(error, "it has %" PRIu64 " places in one and %" PRIu64 " in the other", axis->length,
                        other->length);
@@ -301,6 +301,10 @@ static sf_status join_axis(sf_schema_axis *axis, const sf_schema_axis *other, sf
                    list_coordinate(axis, at).text, list_coordinate(other, at).text);
 }
 
+sf_status sf_schema_check_axis(const sf_schema_axis *axis, const sf_schema_axis *other, sf_error *error) {
+    return sf_within(compare_axes(axis, other, error), error, "the grids differ along %s", axis->field.name);
+}
+
 static sf_status join_column(sf_schema *schema, size_t place, const sf_schema *other, size_t column, sf_error *error) {
     sf_schema_column *ours = &schema->columns[place];
     const sf_schema_column *theirs = &other->columns[column];
@@ -309,11 +313,8 @@ static sf_status join_column(sf_schema *schema, size_t place, const sf_schema *o
         alike = strcmp(schema->axes[ours->axes[i]].field.name, other->axes[theirs->axes[i]].field.name) == 0;
     if (!alike)
         return refuse_unlike("kept along", list_axes(schema, place), list_axes(other, column), error);
-    for (size_t i = 0; i < ours->axis_count; i++) {
-        sf_schema_axis *axis = &schema->axes[ours->axes[i]];
-        SF_TRY(sf_within(join_axis(axis, &other->axes[theirs->axes[i]], error), error, "the grids differ along %s",
-                         axis->field.name));
-    }
+    for (size_t i = 0; i < ours->axis_count; i++)
+        SF_TRY(sf_schema_check_axis(&schema->axes[ours->axes[i]], &other->axes[theirs->axes[i]], error));
     return join_field(&ours->field, &theirs->field, error);
 }
 

@@ -84,6 +84,9 @@ sf_status sf_schema_join(sf_schema *schema, const sf_schema *other, size_t *plac
 /* For each of the other's columns, the place of ours that a join would pool it with, or SIZE_MAX. */
 void sf_schema_pair_columns(const sf_schema *schema, const sf_schema *other, size_t *partners);
 
+/* The part of that check which refuses two axes with other lengths or coordinates. */
+sf_status sf_schema_check_axis(const sf_schema_axis *axis, const sf_schema_axis *other, sf_error *error);
+
 /* The columns become those at `order`, which names each at most once. */
 sf_status sf_schema_keep_columns(sf_schema *schema, const size_t *order, size_t count, sf_error *error);
 

@@ -170,8 +170,8 @@ def test_the_matches_of_a_pattern_answer_what_they_can(sf, tmp_path):
 
 @pytest.mark.parametrize("words, said", [
     (["-c", "x,t"], "-c may be repeated"),
-    (["--where", "x in 1,2"], "sketchfold filter build"),
-    (["-c", "x", "--where", "x > 0 and x < 2"], "--where once for each condition"),
+    (["--where", "x in 1,2"], "cannot read 1,2"),
+    (["--where", "x"], "quote < and > for the shell"),
     (["--key", "x,t", "--count", "1"], "has 2 parts"),
 ])
 def test_a_natural_mistake_is_told_what_to_do(sf, tmp_path, words, said):
@@ -198,8 +198,8 @@ def test_more_files_than_may_be_open(sf, tmp_path):
     (["-o", "-"], "standard output"),
     (["--top", "many"], "--top"),
     (["--sketch", "hlll"], "hll"),
-    (["--where", "x"], "COLUMN OP VALUE"),
-    (["--group-by", "x", "--per-file"], "choose one"),
+    (["--where", "x > (1"], "expected a closing bracket"),
+    (["--over", ","], "names or numbers of axes"),
     (["--checkpoint-every", "5"], "--checkpoint DIR"),
 ])
 def test_a_wrong_call_gets_one_line(sf, tmp_path, words, said):

@@ -130,11 +130,11 @@ def test_a_key_keeps_its_parts_apart(sf, tmp_path):
 
 @pytest.mark.parametrize("weights, words", [
     (np.int8([1, 1, -3]), "row 2 has the weight -3"),
-    (np.float32([1, 0.5, 1]), "row 1 has the weight 0.5"),
+    (np.float32([1, np.inf, 1]), "row 1 has the weight inf"),
     (np.float64([np.nan, 1, 1]), "row 0 has no weight"),
     (np.uint64([2**63, 2**63, 1]), "2^64"),
     (np.array([b"1"] * 3), "text"),
-    (np.int8([1, 1]), "/x has 3 rows but /w has 2"),
+    (np.int8([1, 1]), "/x has the shape 3 but /w has 2"),
 ])
 def test_bad_weights_are_refused(sf, tmp_path, weights, words):
     with h5py.File(tmp_path / "a.h5", "w") as file:
@@ -235,13 +235,13 @@ def test_texts_that_begin_alike_compare_and_group_apart(sf, tmp_path, longest):
 
 
 def test_groups_stop_at_their_memory_budget(sf, tmp_path):
-    np.save(tmp_path / "a.npy", np.arange(200_000).astype([("g", "i8")]))
+    np.save(tmp_path / "a.npy", np.arange(600_000).astype([("g", "i8")]))
     assert "--memory" in sf.error("scan", "a.npy", "--group-by", ":g", "--memory", "2M", ranks=2)
 
 
-def test_a_misspelt_steering_column_gets_the_nearest_name(sf, table):
+def test_a_misspelt_column_of_a_condition_gets_the_nearest_name(sf, table):
     assert "/t/quality" in sf.error("scan", "siblings.h5", "--where", "/t/qualty = 0")
-    assert "not one" in sf.error("scan", "siblings.h5", "-c", "/t/user", "--where", "quality = good")
+    assert "no column good" in sf.error("scan", "siblings.h5", "-c", "/t/user", "--where", "quality = good")
 
 
 def test_a_filter_that_only_rank_0_sees_is_a_filter_on_all(sf, tmp_path):
