@@ -75,24 +75,42 @@ static int64_t tick_for_floats(const sf_clock *clock) {
     return clock->step < 1000000 ? 1 : 1000;
 }
 
-static bool round_floats(const sf_clock *clock, sf_isa isa, const sf_bits *counts, size_t count, sf_bits *ticks) {
+static bool map_floats(const sf_clock *clock, sf_isa isa, sf_linear_map map, const sf_bits *counts, size_t count,
+                       sf_bits *times) {
     const int64_t tick = tick_for_floats(clock);
     return SF_KERNELS(sf_time_kernels, isa)
-        ->round(counts, count, (int64_t)(clock->step / tick), SF_SECOND / tick, ticks);
+        ->ticks(map, counts, count, (int64_t)(clock->step / tick), SF_SECOND / tick, times);
+}
+
+static bool round_to_ticks(const sf_clock *clock, sf_isa isa, const sf_bits *count, sf_bits *ticks) {
+    return map_floats(clock, isa, (sf_linear_map){INT64_MIN, INT64_MAX, 1, 0}, count, 1, ticks);
+}
+
+static bool read_floats(const sf_clock *clock, sf_isa isa, const sf_bits *counts, size_t count, sf_bits *times) {
+    const int64_t tick = tick_for_floats(clock), second = SF_SECOND / tick, most_seconds = INT64_C(1) << 42;
+    sf_linear_map map;
+    sf_bits first;
+    if (!round_to_ticks(clock, isa, counts, &first))
+        return false;
+    if (clock->step >= SF_SECOND && (int64_t)first % second == 0 &&
+        map_around(clock->epoch, SF_SECOND, (int64_t)first / second, &map) && map.low > -most_seconds &&
+        map.high < most_seconds &&
+        SF_KERNELS(sf_time_kernels, isa)->seconds(map, counts, count, (double)clock->step / SF_SECOND, times))
+        return true;
+    return map_around(clock->epoch, tick, (int64_t)first, &map) && map_floats(clock, isa, map, counts, count, times);
 }
 
 bool sf_clock_read_fast(const sf_clock *clock, sf_isa isa, sf_type type, const sf_bits *counts, size_t count,
                         sf_bits *times) {
-    sf_linear_map map;
     if (!count || clock->months)
         return !count;
-    if (type == SF_FLOAT64 && !round_floats(clock, isa, counts, count, times))
-        return false;
-    const sf_bits *whole = type == SF_FLOAT64 ? times : counts;
-    if (!map_around(clock->epoch, type == SF_FLOAT64 ? tick_for_floats(clock) : clock->step, (int64_t)*whole, &map))
+    if (type == SF_FLOAT64)
+        return read_floats(clock, isa, counts, count, times);
+    sf_linear_map map;
+    if ((type == SF_UINT64 && *counts > INT64_MAX) || !map_around(clock->epoch, clock->step, (int64_t)*counts, &map))
         return false;
     map.low = type == SF_UINT64 && map.low < 0 ? 0 : map.low;
-    return SF_KERNELS(sf_time_kernels, isa)->map(&map, whole, count, times);
+    return SF_KERNELS(sf_time_kernels, isa)->integers(map, counts, count, times);
 }
 
 static bool read_one(const sf_clock *clock, sf_isa isa, sf_value count, int64_t *time) {
@@ -101,7 +119,7 @@ static bool read_one(const sf_clock *clock, sf_isa isa, sf_value count, int64_t 
         sf_bits ticks;
         if (!(fabs(count.float64) < 0x1p100))
             return false;
-        const bool rounded = round_floats(clock, isa, &count.uint64, 1, &ticks);
+        const bool rounded = round_to_ticks(clock, isa, &count.uint64, &ticks);
         whole = rounded ? (int64_t)ticks : (sf_nanos)nearbyint(count.float64);
         step = rounded ? tick_for_floats(clock) : step;
     }
@@ -126,8 +144,9 @@ sf_status sf_clock_read(const sf_clock *clock, sf_isa isa, sf_type type, const s
             memset(times, 0, count * sizeof *times);
             return SF_OK;
         }
+        const uint64_t stand_in = *present = counts[first - missing];
         for (size_t i = 0; i < count; i++)
-            present[i] = counts[missing[i] ? (size_t)(first - missing) : i];
+            present[i] = counts[i] ^ ((counts[i] ^ stand_in) & -(uint64_t)missing[i]);
         counts = present;
     }
     if (sf_clock_read_fast(clock, isa, type, counts, count, times))

@@ -136,4 +136,12 @@ static size_t drop_nan(const double *values, const void *from, size_t count, uin
     return kept;
 }
 
-SF_DEFINE_KERNELS(sf_range_kernels) = {.measure = measure, .drop_nan = drop_nan};
+static uint64_t join_bits(const sf_bits *words, size_t count) {
+    uint64_t joined = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        joined |= words[i];
+    return joined;
+}
+
+SF_DEFINE_KERNELS(sf_range_kernels) = {.join_bits = join_bits, .measure = measure, .drop_nan = drop_nan};

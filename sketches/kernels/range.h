@@ -15,6 +15,8 @@ typedef struct {
     sf_range (*measure)(sf_type type, const void *values, size_t count, size_t ahead);
     /* Copies the words of `from` whose value is not NaN, and returns their number. */
     size_t (*drop_nan)(const double *values, const void *from, size_t count, uint64_t *to);
+    /* The bits that are set in any word. */
+    uint64_t (*join_bits)(const sf_bits *words, size_t count);
 } sf_range_kernels;
 SF_DECLARE_KERNELS(sf_range_kernels);
 

@@ -126,7 +126,12 @@ static void note_unroundable(sf_summary *summary, const sf_batch *batch) {
     if (batch->type == SF_FLOAT64 || summary->has_unroundable)
         return;
     const uint64_t safe = UINT64_C(1) << 53, zero = sf_key_of(batch->type, 0);
-    if (batch->max_key <= zero + safe && batch->min_key >= zero - sf_min(zero, safe))
+    const uint64_t largest = sf_max(sf_max(batch->max_key, zero) - zero, zero - sf_min(batch->min_key, zero));
+    if (largest <= safe)
+        return;
+    // Whole seconds in nanoseconds are this large, and yet all end in enough zeros.
+    const uint64_t any_bits = SF_KERNELS(sf_range_kernels, batch->isa)->join_bits(batch->values, batch->count);
+    if (largest >> __builtin_ctzll(any_bits | SF_SIGN_BIT) <= safe)
         return;
     for (size_t i = 0; i < batch->count && !summary->has_unroundable; i++) {
         uint64_t bits = ((const sf_bits *)batch->values)[i];
