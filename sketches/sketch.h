@@ -46,6 +46,9 @@ typedef struct {
     bool whole;
 } sf_option;
 
+/* How many like it a job keeps at once, which a sketch may take as a reason to be leaner. The numbers are in files. */
+typedef enum { SF_ALONE = 0, SF_AMONG_GROUPS = 1, SF_AMONG_CELLS = 2 } sf_company;
+
 /* What a sketch is made from. Zero leaves any number to the algorithm's default. */
 typedef struct {
     const sf_algorithm *algorithm;
@@ -53,8 +56,9 @@ typedef struct {
     double options[SF_MAX_OPTIONS]; /* in the order of the algorithm's options */
     uint64_t items;                 /* top: the longest list wanted; filter: the most distinct keys expected */
     uint64_t parts;                 /* how many such sketches will be merged in a tree */
-    const struct sf_spill *spill;   /* where a sketch may put what its memory cannot hold */
-    sf_edges edges;                 /* of a histogram */
+    sf_company company;
+    const struct sf_spill *spill; /* where a sketch may put what its memory cannot hold */
+    sf_edges edges;               /* of a histogram */
 } sf_spec;
 
 /* The first member of every algorithm's state. */

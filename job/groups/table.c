@@ -20,6 +20,7 @@ enum {
     /* Each group gets a partition of its own while they are no more than this, once they have shown enough rows. */
     MOST_GROUPS_APART = 8192,
     ROWS_FOR_GROUP_APART = 256,
+    FEW_CELLS = 64, /* are sketched as groups are, which is faster for long ones but takes more memory */
     PIECE_BYTES = 1 << 19,
 };
 
@@ -80,9 +81,22 @@ static uint64_t cells_in(const column_groups *column) {
     return sf_min(grouping->cell_count, all - sf_min(all, grouping->first_cell));
 }
 
+static sf_status summary_among(sf_company company, const sf_recipe *recipe, sf_type type, sf_summary **summary,
+                               sf_error *error) {
+    sf_recipe own = *recipe;
+    own.specs[SF_QUANTILES].company = company;
+    return sf_summary_from_recipe(&own, type, summary, error);
+}
+
 static sf_status make_summary(const column_groups *column, sf_summary **summary, sf_error *error) {
-    return sf_summary_from_recipe(&column->table->grouping.recipes[number_of(column)], column->form.type, summary,
-                                  error);
+    const sf_grouping *grouping = &column->table->grouping;
+    const size_t number = number_of(column);
+    const uint64_t cells =
+        grouping->cell_count && grouping->cell_counts ? grouping->cell_counts[number] : grouping->cell_count;
+    const sf_company company = cells > FEW_CELLS              ? SF_AMONG_CELLS
+                               : cells || grouping->key_count ? SF_AMONG_GROUPS
+                                                              : SF_ALONE;
+    return summary_among(company, &grouping->recipes[number], column->form.type, summary, error);
 }
 
 /* The item of an array by group, or NULL past its end. */
@@ -179,7 +193,7 @@ static size_t measure_summary(const sf_recipe *recipe, sf_type type, bool is_flo
     enum { MOST_VALUES = 1 << 17, TEXT_BYTES = 16, UNKNOWN = 1 << 20 };
     sf_summary *summary;
     sf_error unreported;
-    sf_status status = sf_summary_from_recipe(recipe, type, &summary, &unreported);
+    sf_status status = summary_among(SF_AMONG_CELLS, recipe, type, &summary, &unreported);
     size_t most = 0;
     uint64_t words[SF_GATHERED_VALUES + 1];
     sf_text texts[SF_GATHERED_VALUES];

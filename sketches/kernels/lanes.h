@@ -144,6 +144,28 @@ SF_INLINE void sf_lanes_zip(size_t size, sf_u64x a, sf_u64x b, sf_u64x *low, sf_
 #undef SF_ZIPPED
 }
 
+/* Transposes a square whose rows are vectors so many bytes apart, by zipping its upper half with its lower again and
+ * again. */
+SF_INLINE void sf_lanes_transpose(size_t size, const void *from, size_t from_step, void *to, size_t to_step) {
+    const size_t side = sizeof(sf_u64x) / size;
+    sf_u64x rows[2 * SF_LANES], zipped[2 * SF_LANES];
+#pragma GCC unroll 16
+    for (size_t i = 0; i < side; i++)
+        rows[i] = sf_lanes_load((const char *)from + i * from_step);
+#pragma GCC unroll 4
+    for (size_t round = 1; round < side; round *= 2) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < side / 2; i++)
+            sf_lanes_zip(size, rows[i], rows[i + side / 2], &zipped[2 * i], &zipped[2 * i + 1]);
+#pragma GCC unroll 16
+        for (size_t i = 0; i < side; i++)
+            rows[i] = zipped[i];
+    }
+#pragma GCC unroll 16
+    for (size_t i = 0; i < side; i++)
+        sf_lanes_store((char *)to + i * to_step, rows[i]);
+}
+
 /* Asks for the memory `bytes` past `at`, which need not exist, so that it arrives while the processor computes. */
 SF_INLINE void sf_prefetch_past(const void *at, size_t bytes) {
     __builtin_prefetch((const void *)((uintptr_t)at + bytes), 0, 2);

@@ -13,8 +13,8 @@ sf_status sf_ranker_init(sf_sketch *sketch, const sf_spec *spec, sf_error *error
     (void)error;
     sf_ranker *self = (sf_ranker *)sketch;
     self->error = spec->error;
-    if (sf_ranker_kind_of(self)->plans_merges && spec->parts > 1)
-        self->planned_rounds = (uint8_t)(64 - __builtin_clzll(spec->parts - 1));
+    if (sf_ranker_kind_of(self)->plans_merges)
+        self->planned_rounds = sf_rounds_to_merge(spec->parts);
     return SF_OK;
 }
 
@@ -314,6 +314,7 @@ sf_certainty sf_ranker_certainty(const sf_sketch *sketch) {
     sf_error unreported; // Without the memory to find out, it is safe not to claim exactness.
     if (!is_exact && !self->core)
         sf_ranker_read(sketch, note_exactness, &is_exact, &unreported);
+    is_exact = is_exact && (!sf_ranker_kind_of(self)->apart_is_exact || sf_ranker_kind_of(self)->apart_is_exact(self));
     return is_exact ? SF_EXACT : sf_ranker_kind_of(self)->has_no_bounds ? SF_UNBOUNDED : SF_BOUNDED;
 }
 
@@ -333,5 +334,14 @@ static sf_status answer(const sf_ranker *self, void *context, sf_error *error) {
 }
 
 sf_status sf_ranker_staircase(const sf_sketch *sketch, double confidence, sf_staircase *stairs, sf_error *error) {
-    return sf_ranker_read(sketch, answer, &(question){confidence, stairs}, error);
+    const sf_ranker *self = (const sf_ranker *)sketch;
+    SF_TRY(sf_ranker_read(sketch, answer, &(question){confidence, stairs}, error));
+    if (!sf_ranker_kind_of(self)->apart_staircase)
+        return SF_OK;
+    sf_staircase apart;
+    const sf_status status = sf_ranker_kind_of(self)->apart_staircase(self, &apart, error);
+    if (status == SF_OK)
+        return sf_staircase_add(stairs, apart, error);
+    free(stairs->steps);
+    return status;
 }

@@ -88,12 +88,19 @@ typedef struct sf_quantile_queries {
     /* Multiplies the core's weights by 2^shift, rounding up, and sets `folded` to their new sum. */
     sf_status (*rescale)(sf_ranker *self, int shift, sf_error *error);
     sf_status (*staircase)(const sf_ranker *self, double confidence, sf_staircase *stairs, sf_error *error);
+    /* Optional, and both or neither: for rows that the algorithm keeps apart from the ranker. */
+    sf_status (*apart_staircase)(const sf_ranker *self, sf_staircase *stairs, sf_error *error);
+    bool (*apart_is_exact)(const sf_ranker *self);
     size_t (*memory)(const void *core);
     void (*release)(void *core);
 } sf_ranker_kind;
 
 static inline const sf_ranker_kind *sf_ranker_kind_of(const sf_ranker *self) {
     return self->base.algorithm->quantile;
+}
+
+static inline uint8_t sf_rounds_to_merge(uint64_t parts) {
+    return parts > 1 ? (uint8_t)(64 - __builtin_clzll(parts - 1)) : 0;
 }
 
 /* The members that are the same in every quantile sketch's sf_algorithm. */

@@ -1,5 +1,7 @@
 #include "sketches/quantile/steps.h"
 
+#include "sketches/base/numbers.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -13,6 +15,32 @@ sf_status sf_staircase_of_rows(sf_staircase *stairs, const sf_pair *rows, size_t
     for (size_t i = 0; i < count; i++)
         sf_staircase_climb(stairs, rows[i].key, rows[i].value);
     return SF_OK;
+}
+
+sf_status sf_staircase_add(sf_staircase *stairs, sf_staircase other, sf_error *error) {
+    if (!stairs->count || !other.count) {
+        free(other.count ? stairs->steps : other.steps);
+        *stairs = other.count ? other : *stairs;
+        return SF_OK;
+    }
+    sf_staircase sum;
+    const sf_status status = sf_staircase_reserve(&sum, stairs->count + other.count, error);
+    sum.most_before = stairs->most_before + other.most_before;
+    sf_step ours = {.most = stairs->most_before}, theirs = {.most = other.most_before};
+    for (size_t a = 0, b = 0; status == SF_OK && (a < stairs->count || b < other.count);) {
+        const uint64_t key = sf_min(a < stairs->count ? stairs->steps[a].key : UINT64_MAX,
+                                    b < other.count ? other.steps[b].key : UINT64_MAX);
+        while (a < stairs->count && stairs->steps[a].key == key)
+            ours = stairs->steps[a++];
+        while (b < other.count && other.steps[b].key == key)
+            theirs = other.steps[b++];
+        sum.steps[sum.count++] =
+            (sf_step){key, ours.rank + theirs.rank, ours.least + theirs.least, ours.most + theirs.most};
+    }
+    free(stairs->steps);
+    free(other.steps);
+    *stairs = sum;
+    return status;
 }
 
 void sf_step_widen(sf_step *step, double slack, uint64_t total) {

@@ -32,6 +32,9 @@ static inline void sf_staircase_climb(sf_staircase *stairs, uint64_t key, uint64
 /* The exact staircase of rising keys with their weights. */
 sf_status sf_staircase_of_rows(sf_staircase *stairs, const sf_pair *rows, size_t count, sf_error *error);
 
+/* Makes a staircase that of its own weight and another's together. Neither is sloped. It frees the other's steps. */
+sf_status sf_staircase_add(sf_staircase *stairs, sf_staircase other, sf_error *error);
+
 /* Moves a step's bounds apart by `slack` each, as far as there is weight. */
 void sf_step_widen(sf_step *step, double slack, uint64_t total);
 /* The same for every step, and for what lies before them. */

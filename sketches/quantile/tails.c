@@ -7,12 +7,18 @@
  *
  * Merge: pool the points, add their variances, and join.
  *
+ * Points take tens of kilobytes, and sampling pays only after a million rows. So the sketch of a group keeps its first
+ * rows, and that of a cell all of them, in a summary of biased quantiles (biased.h), which has the same allowance. The
+ * ranks of the two parts add up, and so do their allowances. Such a sketch's bytes end with its company as a u8, and
+ * that summary.
+ *
  * The core's bytes are the keys (see keys.h), and then for each point:
  *
  *   u8      the weight's trailing zeros, + 64 if more than one bit is set
  *   varint  if so, the bits above the lowest that is set
  *   varint  its variance, in 2^-13 of the budget at its rank */
 #include "sketches/base/bounds.h"
+#include "sketches/quantile/biased.h"
 #include "sketches/quantile/points.h"
 #include "sketches/quantile/ranker.h"
 
@@ -30,6 +36,7 @@
 
 enum {
     MOST_POINTS = 2200, /* at the default error; at 14 bytes each, they fit 32 KB */
+    GROUP_BIASED_ROWS = 1 << 20,
     MORE_BITS = 64,
     VARIANCE_UNITS = 1 << 13,
 };
@@ -243,8 +250,125 @@ static void release(void *core) {
     free(((sf_points *)core)->points);
 }
 
+typedef struct {
+    sf_ranker ranker;
+    sf_company company;
+    sf_biased biased;
+} tails_sketch;
+
+static sf_biased_rule biased_rule(const tails_sketch *self) {
+    const double error = self->ranker.error;
+    const size_t exact = self->company == SF_AMONG_CELLS ? 0 : (size_t)exact_keys(error);
+    return (sf_biased_rule){self->ranker.base.type, self->ranker.base.isa,       error,
+                            relative_error(error),  self->ranker.planned_rounds, sf_max(exact, SF_LEAST_EXACT_KEYS)};
+}
+
+static sf_status init_sketch(sf_sketch *sketch, const sf_spec *spec, sf_error *error) {
+    tails_sketch *self = (tails_sketch *)sketch;
+    self->company = spec->company;
+    if (spec->company != SF_ALONE)
+        self->ranker.planned_rounds = sf_rounds_to_merge(spec->parts);
+    return sf_ranker_init(sketch, spec, error);
+}
+
+static void release_sketch(sf_sketch *sketch) {
+    sf_biased_free(&((tails_sketch *)sketch)->biased);
+    sf_ranker_release(sketch);
+}
+
+static sf_status update_sketch(sf_sketch *sketch, sf_batch *batch, sf_error *error) {
+    tails_sketch *self = (tails_sketch *)sketch;
+    const bool is_early = self->company == SF_AMONG_GROUPS && !batch->weights && !self->ranker.core &&
+                          self->biased.weight < GROUP_BIASED_ROWS;
+    if (!is_early && self->company != SF_AMONG_CELLS)
+        return sf_ranker_update(sketch, batch, error);
+    const sf_biased_rule rule = biased_rule(self);
+    return sf_biased_add(&self->biased, &rule, batch, error);
+}
+
+static sf_status merge_sketches(sf_sketch *sketch, sf_sketch *other, sf_error *error) {
+    tails_sketch *self = (tails_sketch *)sketch;
+    const tails_sketch *theirs = (const tails_sketch *)other;
+    if (self->biased.weight > UINT64_MAX - theirs->biased.weight)
+        return sf_fail(error, "the total count passes 2^64 - 1");
+    const double coarsest =
+        fmax(self->biased.weight ? self->ranker.error : 0, theirs->biased.weight ? theirs->ranker.error : 0);
+    const bool was_empty = !self->ranker.total && !theirs->ranker.total && coarsest > 0;
+    SF_TRY(sf_ranker_merge(sketch, other, error));
+    self->ranker.error = was_empty ? coarsest : fmax(self->ranker.error, coarsest);
+    self->company = (sf_company)sf_max(self->company, theirs->company);
+    const sf_biased_rule rule = biased_rule(self);
+    return sf_biased_merge(&self->biased, &rule, &theirs->biased, error);
+}
+
+static sf_status encode_sketch(sf_sketch *sketch, sf_buffer *out, sf_error *error) {
+    const tails_sketch *self = (const tails_sketch *)sketch;
+    SF_TRY(sf_ranker_encode(sketch, out, error));
+    if (self->company == SF_ALONE)
+        return SF_OK;
+    sf_put_u8(out, (uint8_t)self->company);
+    const sf_biased_rule rule = biased_rule(self);
+    return sf_biased_encode(&self->biased, &rule, out, error);
+}
+
+static sf_status decode_sketch(sf_sketch *sketch, sf_cursor *in, sf_error *error) {
+    tails_sketch *self = (tails_sketch *)sketch;
+    SF_TRY(sf_ranker_decode(sketch, in, error));
+    if (!sf_cursor_left(in))
+        return SF_OK;
+    const unsigned company = sf_get_u8(in);
+    if (!sf_cursor_require(in, company == SF_AMONG_GROUPS || company == SF_AMONG_CELLS))
+        return SF_OK;
+    self->company = (sf_company)company;
+    const sf_biased_rule rule = biased_rule(self);
+    SF_TRY(sf_biased_decode(&self->biased, &rule, in, error));
+    sf_cursor_require(in, self->biased.weight <= UINT64_MAX - self->ranker.total);
+    return SF_OK;
+}
+
+static sf_status retype_sketch(sf_sketch *sketch, sf_type type, sf_error *error) {
+    tails_sketch *self = (tails_sketch *)sketch;
+    const sf_biased_rule rule = biased_rule(self);
+    SF_TRY(sf_biased_retype(&self->biased, &rule, type, error));
+    return sf_ranker_retype(sketch, type, error);
+}
+
+static sf_status rescale_sketch(sf_sketch *sketch, int shift, sf_error *error) {
+    tails_sketch *self = (tails_sketch *)sketch;
+    const sf_biased_rule rule = biased_rule(self);
+    SF_TRY(sf_biased_rescale(&self->biased, &rule, shift, error));
+    return sf_ranker_rescale(sketch, shift, error);
+}
+
+static size_t sketch_memory(const sf_sketch *sketch) {
+    return sf_ranker_memory(sketch) + ((const tails_sketch *)sketch)->biased.bytes;
+}
+
+static sf_status biased_staircase(const sf_ranker *ranker, sf_staircase *stairs, sf_error *error) {
+    const tails_sketch *self = (const tails_sketch *)ranker;
+    const sf_biased_rule rule = biased_rule(self);
+    return sf_biased_staircase(&self->biased, &rule, stairs, error);
+}
+
+static bool biased_is_exact(const sf_ranker *ranker) {
+    return !((const tails_sketch *)ranker)->biased.is_inexact;
+}
+
 const sf_algorithm sf_tails = {
-    SF_RANKER_MEMBERS,
+    .family = SF_QUANTILES,
+    .max_error = 0.25,
+    .size = sizeof(tails_sketch),
+    .init = init_sketch,
+    .release = release_sketch,
+    .update = update_sketch,
+    .merge = merge_sketches,
+    .encode = encode_sketch,
+    .decode = decode_sketch,
+    .retype = retype_sketch,
+    .rescale = rescale_sketch,
+    .memory = sketch_memory,
+    .settle = sf_ranker_settle,
+    .error = sf_ranker_error,
     .name = "tails",
     .description = "quantiles whose error shrinks towards both ends, so that p99.99 is right",
     .id = 32,
@@ -268,6 +392,8 @@ const sf_algorithm sf_tails = {
             .retype = retype,
             .rescale = rescale,
             .staircase = staircase,
+            .apart_staircase = biased_staircase,
+            .apart_is_exact = biased_is_exact,
             .memory = memory,
             .release = release,
         },

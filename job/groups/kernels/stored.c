@@ -16,35 +16,14 @@ static void widen(const float *restrict values, size_t count, double *restrict t
         to[i] = values[i];
 }
 
-/* Zipping each row of the upper half with one of the lower, log2 `side` times over, transposes a square. */
-SF_INLINE void transpose_square(const char *from, size_t from_step, size_t size, char *to, size_t to_step) {
-    const size_t side = sizeof(sf_u64x) / size;
-    sf_u64x rows[2 * SF_LANES], zipped[2 * SF_LANES];
-#pragma GCC unroll 16
-    for (size_t i = 0; i < side; i++)
-        rows[i] = sf_lanes_load(from + i * from_step);
-#pragma GCC unroll 4
-    for (size_t round = 1; round < side; round *= 2) {
-#pragma GCC unroll 8
-        for (size_t i = 0; i < side / 2; i++)
-            sf_lanes_zip(size, rows[i], rows[i + side / 2], &zipped[2 * i], &zipped[2 * i + 1]);
-#pragma GCC unroll 16
-        for (size_t i = 0; i < side; i++)
-            rows[i] = zipped[i];
-    }
-#pragma GCC unroll 16
-    for (size_t i = 0; i < side; i++)
-        sf_lanes_store(to + i * to_step, rows[i]);
-}
-
 SF_INLINE void transpose_of_size(const char *matrix, size_t size, size_t rows, size_t columns, char *to,
                                  size_t stride) {
     const size_t side = sizeof(sf_u64x) / size, square_rows = rows / side * side,
                  square_columns = columns / side * side;
     for (size_t row = 0; row < square_rows; row += side)
         for (size_t column = 0; column < square_columns; column += side)
-            transpose_square(matrix + (row * columns + column) * size, columns * size, size,
-                             to + (column * stride + row) * size, stride * size);
+            sf_lanes_transpose(size, matrix + (row * columns + column) * size, columns * size,
+                               to + (column * stride + row) * size, stride * size);
     for (size_t column = square_rows == rows ? square_columns : 0; column < columns; column++)
         for (size_t row = column < square_columns ? square_rows : 0; row < rows; row++)
             memcpy(to + (column * stride + row) * size, matrix + (row * columns + column) * size, size);
