@@ -6,6 +6,8 @@ static const sf_command experiments[] = {
     {"sets", "Error of a set expression as its result shrinks", sf_experiment_sets},
     {"frequency", "Error, recall and speed of counts against size", sf_experiment_frequency},
     {"quantiles", "Rank error in the middle and the tails against size", sf_experiment_quantiles},
+    {"shapes", "Rank error against t-digest's at equal size, on many kinds of input", sf_experiment_shapes},
+    {"cells", "Error, bytes and memory of a cell against the length of its time axis", sf_experiment_cells},
     {"filters", "False positives, false negatives and speed against bits per key", sf_experiment_filters},
     {"in-table", "Six Bloom filters against an exact hash set", sf_experiment_in_table},
     {"shuffle", "Bytes, time and memory against an exact all-to-all count", sf_experiment_shuffle},

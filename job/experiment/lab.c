@@ -62,6 +62,10 @@ static sf_status take(void *state, int key, const char *argument, sf_error *erro
     }
 }
 
+static bool takes_column(const sf_study *study) {
+    return study->families && !study->makes_its_data;
+}
+
 static sf_status parse(sf_lab *lab, sf_error *error) {
     static const struct argp_option trials[] = {
         {"rows", ROWS, "N,...", 0, "Rows in a trial; of a column, the first N", 0},
@@ -82,10 +86,12 @@ static sf_status parse(sf_lab *lab, sf_error *error) {
         groups[count++] = (sf_option_group){NULL, study->setting, take, lab};
     if (study->families) {
         groups[count++] = (sf_option_group){"Sketches:", sketches, take, lab};
+    }
+    if (takes_column(study)) {
         groups[count++] = sf_input_options(&lab->request);
         groups[count++] = sf_source_option_group(&lab->request.source);
     }
-    return sf_call_parse(lab->call, study->families ? "[INPUT...]" : NULL, study->about, groups, count, error);
+    return sf_call_parse(lab->call, takes_column(study) ? "[INPUT...]" : NULL, study->about, groups, count, error);
 }
 
 static bool takes(const sf_study *study, const sf_algorithm *algorithm) {
@@ -107,7 +113,9 @@ static sf_status check_sketches(const sf_lab *lab, sf_error *error) {
     return SF_OK;
 }
 
-static sf_status list_all_sketches(sf_lab *lab, sf_error *error) {
+static sf_status list_usual_sketches(sf_lab *lab, sf_error *error) {
+    if (lab->study->usual_sketch)
+        return sf_strings_add(&lab->sketches, lab->study->usual_sketch, error);
     const sf_algorithm *algorithm;
     for (size_t i = 0; (algorithm = sf_algorithm_at(i)); i++)
         if (takes(lab->study, algorithm))
@@ -123,14 +131,14 @@ static bool names_column(const sf_lab *lab) {
 
 static sf_status prepare(sf_lab *lab, sf_error *error) {
     SF_TRY(parse(lab, error));
-    SF_TRY(lab->sketches.count ? check_sketches(lab, error) : list_all_sketches(lab, error));
+    SF_TRY(lab->sketches.count ? check_sketches(lab, error) : list_usual_sketches(lab, error));
     const sf_lab_grid *asked = &lab->asked, *usual = &lab->study->grid;
     lab->grid = (sf_lab_grid){.errors = asked->errors.count ? asked->errors : usual->errors,
                               .rows = asked->rows.count ? asked->rows : usual->rows,
                               .settings = asked->settings.count ? asked->settings : usual->settings};
     if (!names_column(lab))
         return SF_OK;
-    if (!lab->study->families)
+    if (!takes_column(lab->study))
         return sf_misuse(error, "this experiment makes its own data, so it takes no input");
     return sf_request_finish(&lab->request, lab->call, error);
 }

@@ -26,6 +26,7 @@ typedef struct {
 
 typedef struct {
     const char *label; /* the sketch, as typed */
+    const char *input; /* where points differ in their kind of data */
     sf_spec spec;
     uint64_t rows;
     double setting;
@@ -48,9 +49,11 @@ typedef struct sf_lab sf_lab;
 typedef struct sf_trial sf_trial;
 
 typedef struct {
-    const char *about; /* for --help */
-    unsigned families; /* a bit for each family whose sketches it takes; with none, it takes no column either */
-    sf_lab_grid grid;  /* the defaults */
+    const char *about;        /* for --help */
+    unsigned families;        /* a bit for each family whose sketches it takes; with none, it takes no column either */
+    const char *usual_sketch; /* what is measured unless sketches are named; NULL for all */
+    bool makes_its_data;      /* it takes sketches, but no column */
+    sf_lab_grid grid;         /* the defaults */
     uint64_t least_rows;
     /* The option and column of its own, if it has one. */
     const struct argp_option *setting;

@@ -1,5 +1,6 @@
+#include "job/experiment/quantiles.h"
+
 #include "job/experiment/experiments.h"
-#include "job/experiment/trial.h"
 #include "sketchfold/quantile.h"
 
 #include <math.h>
@@ -35,20 +36,20 @@ static double rank_error(const sf_census *census, double rows, double rank, sf_v
     return fmax(0, fmax(below / rows - rank, rank - up_to / rows));
 }
 
-static sf_status score(sf_summary *summary, const sf_census *census, double rows, double *measured, sf_error *error) {
-    double ranks[RANKS];
+sf_status sf_rank_errors_of(sf_summary *summary, const sf_census *census, double rows, sf_rank_errors *errors,
+                            sf_error *error) {
+    double ranks[RANKS], misses[RANKS];
     sf_quantile answers[RANKS];
     list_ranks(ranks);
     SF_TRY(sf_summary_quantiles(summary, ranks, RANKS, SF_TRIAL_CONFIDENCE, answers, error));
-    measured[WORST_ERROR] = measured[TAIL_ERROR] = 0;
+    double worst = 0, in_tails = 0;
     for (size_t i = 0; i < RANKS; i++) {
-        double miss = rank_error(census, rows, ranks[i], answers[i].value), tail = fmin(ranks[i], 1 - ranks[i]);
-        measured[WORST_ERROR] = fmax(measured[WORST_ERROR], miss);
-        if (tail < TAIL)
-            measured[TAIL_ERROR] = fmax(measured[TAIL_ERROR], miss / tail);
-        if (i == MEDIAN || i == P999)
-            measured[i == MEDIAN ? MEDIAN_ERROR : P999_ERROR] = miss;
+        const double tail = fmin(ranks[i], 1 - ranks[i]);
+        misses[i] = rank_error(census, rows, ranks[i], answers[i].value);
+        worst = fmax(worst, misses[i]);
+        in_tails = tail < TAIL ? fmax(in_tails, misses[i] / tail) : in_tails;
     }
+    *errors = (sf_rank_errors){worst, misses[MEDIAN], misses[0], misses[P999], in_tails};
     return SF_OK;
 }
 
@@ -67,7 +68,12 @@ static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
         data.extent = data.rows;
     }
     SF_TRY(sf_trial_sketch(trial, &point->spec, data, &summary, error));
-    SF_TRY(score(summary, census, (double)data.rows, measured, error));
+    sf_rank_errors errors;
+    SF_TRY(sf_rank_errors_of(summary, census, (double)data.rows, &errors, error));
+    measured[WORST_ERROR] = errors.worst;
+    measured[MEDIAN_ERROR] = errors.median;
+    measured[P999_ERROR] = errors.p999;
+    measured[TAIL_ERROR] = errors.in_tails;
     measured[BYTES] = sf_trial_bytes(trial, summary);
     measured[HELD] = measured[WORST_ERROR] <= point->spec.error;
     measured[UPDATE_NS] = 1e9 * trial->update_seconds / (double)data.rows;

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_CELLS = 6 + 3 * SF_MOST_MEASURES };
+enum { MOST_CELLS = 7 + 3 * SF_MOST_MEASURES };
 
 typedef struct {
     char names[MOST_CELLS][48];
@@ -52,6 +52,8 @@ static bool rows_vary(const sf_lab *lab) {
 static void describe(const sf_lab *lab, const sf_lab_point *point, bool for_table, row *to) {
     const sf_study *study = lab->study;
     to->count = 0;
+    if (point->input)
+        add(to, "input", "", sf_cell_text(point->input));
     add(to, "sketch", "", sf_cell_text(point->label));
     if (study->families)
         add(to, "error", "", sf_cell_share(point->spec.error));

@@ -1,4 +1,4 @@
-"""The commonly quoted figures, each set against what was measured. Every verdict follows from the CSV files."""
+"""The figures that the talks quote, each set against what was measured. Every verdict follows from the CSV files."""
 from __future__ import annotations
 
 import math
@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Callable, Iterator, NamedTuple
 
-from measurements import DISTINCT_FLOOR, QUOTED_BLOOM, QUOTED_DISTINCT, NotMeasured, Row, Run
+from measurements import DISTINCT_FLOOR, LEAST_TRIALS, QUOTED_BLOOM, QUOTED_DISTINCT, NotMeasured, Row, Run
 
 # The figures are quoted to two digits or so, and are held to no more.
 SLACK = 1.02
@@ -44,7 +44,8 @@ def distinct_size(name: str, error: float, quoted: float, run: Run) -> Claim:
     row, floor = run.distinct_sizes().one(name, error=error), DISTINCT_FLOOR / (8 * error**2)
     return judge(f"{name.upper()}: {percent(error)} in {size(quoted)}",
                  f"{with_interval(row, 'rse')} in {size(row['bytes'])}, over {row['trials']:,.0f} trials; "
-                 f"theory says {percent(row['theory_rse'])}",
+                 f"theory says {percent(row['theory_rse'])}" if row["trials"] >= LEAST_TRIALS else
+                 f"{size(row['bytes'])}, for which theory says {percent(row['theory_rse'])}",
                  row["bytes"] <= SLACK * quoted and max(row.interval("rse")[0], row["theory_rse"]) <= SLACK * error,
                  f"the floor after a merge is {size(floor)}. The figure fits an estimator (HIP) that merging destroys"
                  if quoted < floor else "")
@@ -69,11 +70,13 @@ def theta_against(name: str, quoted: int, run: Run) -> Claim:
 
 
 def inclusion_exclusion(run: Run) -> Claim:
-    theta, hll, cpc = (run.rows("sets").one(name, share=0.001) for name in ("theta", "hll", "cpc"))
+    theta, cpc = ([run.rows("sets").one(name, share=share) for share in (0.1, 0.001)]
+                  for name in ("theta", "cpc:error=0.002"))
     return judge("Inclusion-exclusion is unusable for set expressions",
-                 f"For a result of 0.1% of the keys, an error of {percent(hll['rse'], 2)} with HLL and "
-                 f"{percent(cpc['rse'], 2)} with CPC; Theta's is {percent(theta['rse'], 2)}",
-                 min(hll["rse"], cpc["rse"]) > 1)
+                 f"In {size(cpc[0]['bytes'])} of CPC, the error is {percent(cpc[0]['rse'], 2)} for a result of 10% of "
+                 f"the keys and {percent(cpc[1]['rse'], 2)} for one of 0.1%; in {size(theta[0]['bytes'])} of Theta, "
+                 f"{percent(theta[0]['rse'], 2)} and {percent(theta[1]['rse'], 2)}",
+                 cpc[0]["rse"] > theta[0]["rse"], "at equal size it loses only for small results")
 
 
 def count_min(run: Run) -> Claim:
@@ -91,12 +94,16 @@ def misra_gries(run: Run) -> Claim:
 
 
 def misra_gries_speed(run: Run) -> Claim:
-    counters, table = (run.rows("frequency").where(name, error=0.01).required()
-                       for name in ("misra-gries", "count-min"))
-    ratios = [ours["update_ns"] / other["update_ns"] for ours, other in zip(counters, table)]
+    counters, table = (run.rows("frequency").where(name).required() for name in ("misra-gries", "count-min"))
+    ratios = [(ours["error"], ours["update_ns"] / other["update_ns"]) for ours, other in zip(counters, table)]
+
+    def at(error: float) -> str:
+        own = [ratio for sized_for, ratio in ratios if sized_for == error]
+        return f"{digits(min(own), 2)} to {digits(max(own), 2)} times as long at {percent(error)}"
+
     return judge("Misra-Gries is faster than Count-Min",
-                 f"Sized for 1%, it takes {digits(min(ratios), 2)} to {digits(max(ratios), 2)} times as long, by skew",
-                 max(ratios) < 1, "it has to look values up, where Count-Min only adds to cells")
+                 f"Sized alike, and by skew, it takes {at(max(ratios)[0])}, and {at(min(ratios)[0])}",
+                 all(ratio < 1 for _, ratio in ratios), "only where both are coarse")
 
 
 def mrl(run: Run) -> Claim:

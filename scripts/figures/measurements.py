@@ -1,13 +1,16 @@
-"""The CSV files of a run, and the figures that are commonly quoted."""
+"""The CSV files of a run, and the figures that the two talks quote."""
 from __future__ import annotations
 
 import csv
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Sequence
 
 # Bits x (relative standard error)^2 of any known mergeable distinct sketch (Pettie and Wang, arXiv 2007.08051).
 DISTINCT_FLOOR = 1.98
+# A standard error from fewer trials is too uncertain to show.
+LEAST_TRIALS = 10
 # Sketch, relative standard error, bytes.
 QUOTED_DISTINCT = (("hll", 0.01, 10e3), ("hll", 0.0001, 50e6), ("cpc", 0.01, 2.5e3), ("cpc", 0.0001, 20e6))
 # Bytes, hashes, false positives and time saved over an exact set.
@@ -38,6 +41,9 @@ class Rows(list[Row]):
     def where(self, name: str = "", **wanted: float) -> Rows:
         return Rows(row for row in self if name in ("", row.name) and all(row[key] == wanted[key] for key in wanted))
 
+    def among(self, names: Sequence[str]) -> Rows:
+        return Rows(row for name in names for row in self.where(name))
+
     def one(self, name: str = "", **wanted: float) -> Row:
         return self.where(name, **wanted).required()[-1]
 
@@ -56,6 +62,12 @@ class Rows(list[Row]):
 @dataclass(frozen=True)
 class Run:
     folder: Path
+
+    @property
+    def column(self) -> str:
+        """The user's column, if the run was on one."""
+        path = self.folder / "column.txt"
+        return path.read_text().strip() if path.exists() else ""
 
     def rows(self, *names: str) -> Rows:
         """The rows of those of the named files that exist."""

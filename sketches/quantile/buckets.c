@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 /* Towards the ends a bucket weighs at most TAIL_SLOPE x error of what lies beyond it, plus TAIL_BASE of the total. */
-#define TAIL_SLOPE 8.0
-#define TAIL_BASE 1e-4
+#define TAIL_SLOPE 5.0
+#define TAIL_BASE 2e-4
 
 /* A bucket is no better for fitting within this share of the error. */
 #define GOOD_ENOUGH (1.0 / 4096)

@@ -11,6 +11,8 @@ static size_t exact_keys(const sf_ranker *self) {
 
 /* Few values could be counted exactly for ever, but only by sorting every row. */
 static bool is_worth_sampling(const sf_ranker *self) {
+    if (sf_ranker_kind_of(self)->is_deterministic)
+        return false;
     return sf_ranker_kind_of(self)->take ? self->rows_seen / 8 > exact_keys(self)
                                          : sf_ranker_stride_for(self, self->rows_seen) > 1;
 }

@@ -132,4 +132,11 @@ def test_reproduce_draws_every_figure(sf):
     subprocess.run([SCRIPTS / "reproduce", "--quick", "-o", "run"], cwd=sf.folder, env=env, timeout=600, check=True)
     page = (sf.folder / "run/experiments.md").read_text()
     assert "not measured" not in page and "| Count-Min: 1% at 99% in 11 kB | 100% of values" in page
-    assert len(list(sf.folder.glob("run/*.png"))) == 8
+    assert len(list(sf.folder.glob("run/*.svg"))) == 10
+
+    sf.text("generate", "zipf", "--rows", "5k", "-o", "own.h5")
+    subprocess.run([SCRIPTS / "reproduce", "--quick", "--pdf", "--data", "own.h5", "-c", "/data", "frequency"],
+                   cwd=sf.folder, env=env, timeout=600, check=True)
+    figure = (sf.folder / "experiments/frequency.svg").read_text()
+    assert "own.h5 /data" in figure and "misra-gries" in figure and "nan" not in figure.replace("dominant", "")
+    assert (sf.folder / "experiments/frequency.pdf").read_bytes().startswith(b"%PDF")
