@@ -2,6 +2,7 @@
 
 #include "io/array/view.h"
 #include "sketches/base/numbers.h"
+#include "sketches/base/sort.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -55,16 +56,6 @@ static sf_status look_up_lines(matrix *own, uint64_t line, sf_error *error) {
 
 /* SciPy allows a line's entries in any order, and several at one place. */
 
-typedef struct {
-    uint64_t position, order, value;
-} entry;
-
-static int compare_entries(const void *a, const void *b) {
-    const entry *ours = a, *theirs = b;
-    return ours->position != theirs->position ? SF_COMPARE(ours->position, theirs->position)
-                                              : SF_COMPARE(ours->order, theirs->order);
-}
-
 static sf_status add_value(const sf_record_field *field, uint64_t *sum, uint64_t value, sf_error *error) {
     const sf_layout *layout = &field->layout;
     union {
@@ -87,21 +78,21 @@ static sf_status add_value(const sf_record_field *field, uint64_t *sum, uint64_t
 static sf_status sort_entries(const sf_dataset *dataset, uint64_t *positions, uint8_t *values, uint64_t *count,
                               sf_error *error) {
     const size_t size = dataset->element_size;
-    entry *sorted = calloc(*count, sizeof *sorted);
+    sf_pair *sorted = reallocarray(NULL, *count, 2 * sizeof *sorted);
     if (!sorted)
         return sf_out_of_memory(error);
     for (uint64_t i = 0; i < *count; i++) {
-        sorted[i] = (entry){positions[i], i, 0};
+        sorted[i] = (sf_pair){positions[i], 0};
         memcpy(&sorted[i].value, values + i * size, size);
     }
-    qsort(sorted, *count, sizeof *sorted, compare_entries);
+    sf_sort_pairs(sorted, *count, sorted + *count);
     sf_status status = SF_OK;
     uint64_t kept = 0;
     for (uint64_t i = 0; status == SF_OK && i < *count; kept++) {
-        entry sum = sorted[i++];
-        for (; status == SF_OK && i < *count && sorted[i].position == sum.position; i++)
+        sf_pair sum = sorted[i++];
+        for (; status == SF_OK && i < *count && sorted[i].key == sum.key; i++)
             status = add_value(dataset->fields.items, &sum.value, sorted[i].value, error);
-        positions[kept] = sum.position;
+        positions[kept] = sum.key;
         memcpy(values + kept * size, &sum.value, size);
     }
     free(sorted);
@@ -166,6 +157,11 @@ void sf_sparse_entries_free(sf_sparse_entries *entries) {
     sf_buffer_free(&entries->position_room);
 }
 
+static inline void scatter(const sf_sparse_entries *entries, uint64_t first, size_t size, uint8_t *restrict dense) {
+    for (uint64_t i = 0; i < entries->elements.count; i++)
+        memcpy(dense + (entries->positions[i] - first) * size, entries->elements.bytes + i * size, size);
+}
+
 static sf_status fetch(sf_dataset *dataset, uint64_t position, sf_piece *piece, sf_error *error) {
     matrix *own = (matrix *)dataset;
     const uint64_t size = dataset->element_size, length = own->line_length;
@@ -180,8 +176,10 @@ static sf_status fetch(sf_dataset *dataset, uint64_t position, sf_piece *piece, 
     if (!space)
         return sf_out_of_memory(error);
     memset(space, 0, piece->count * size);
-    for (uint64_t i = 0; i < own->fetched.elements.count; i++)
-        memcpy(space + (own->fetched.positions[i] - piece->first) * size, own->fetched.elements.bytes + i * size, size);
+    if (size == sizeof(float))
+        scatter(&own->fetched, piece->first, sizeof(float), space);
+    else
+        scatter(&own->fetched, piece->first, size, space);
     return SF_OK;
 }
 

@@ -1,5 +1,7 @@
 #include "io/conventions/objects.h"
 
+#include "io/formats/binary/dtype.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,20 +52,56 @@ static bool is_missing(const sf_pickled *node) {
            sf_pickled_is(sf_pickled_item(sf_pickled_item(node, 0), 1), "__nat_unpickle");
 }
 
-static bool add_object(objects *own, const sf_pickled *node, bool as_text) {
-    const bool missing = is_missing(node);
-    sf_value value = !missing  ? node->value
-                     : as_text ? (sf_value){.type = SF_TEXT, .text = sf_text_of(null_text)}
-                               : sf_real(NAN);
-    if (!missing && (node->kind != SF_PICKLED_VALUE || as_text != (value.type == SF_TEXT) ||
-                     (!as_text && !sf_value_convert(value, SF_FLOAT64, &value))))
+/* A datetime.date is made from four bytes: two of the year, the month and the day. */
+static bool day_of(const sf_pickled *node, int64_t *day) {
+    const sf_pickled *state = sf_pickled_item(sf_pickled_item(node, 1), 0);
+    if (!sf_pickled_is(sf_pickled_item(sf_pickled_item(node, 0), 1), "date") || !state ||
+        state->value.type != SF_TEXT || state->value.text.length != 4)
         return false;
-    sf_put_u64(&own->elements, as_text ? own->text.length : value.uint64);
-    if (as_text) {
+    const uint8_t *bytes = (const uint8_t *)state->value.text.bytes;
+    sf_nanos instant = 0;
+    const bool exists = sf_date_to_nanos(
+        SF_PROLEPTIC, (sf_date){.year = bytes[0] << 8 | bytes[1], .month = bytes[2], .day = bytes[3]}, &instant);
+    *day = (int64_t)(instant / SF_DAY);
+    return exists;
+}
+
+/* A column's type is SF_TEXT, SF_FLOAT64 for numbers, or SF_INT64 for dates. */
+static bool add_object(objects *own, const sf_pickled *node, sf_type type) {
+    sf_value value = node->value;
+    bool fits = true;
+    if (is_missing(node))
+        value = type == SF_TEXT      ? (sf_value){.type = SF_TEXT, .text = sf_text_of(null_text)}
+                : type == SF_FLOAT64 ? sf_real(NAN)
+                                     : sf_number(SF_INT64, SF_SIGN_BIT);
+    else if (type == SF_INT64)
+        fits = day_of(node, &value.int64);
+    else if (type == SF_TEXT || value.type == SF_TEXT)
+        fits = value.type == type;
+    else
+        fits = node->kind == SF_PICKLED_VALUE && sf_value_convert(value, SF_FLOAT64, &value);
+    sf_put_u64(&own->elements, type == SF_TEXT ? own->text.length : value.uint64);
+    if (fits && type == SF_TEXT) {
         sf_put_u64(&own->elements, value.text.length);
         sf_put_bytes(&own->text, value.text.bytes, value.text.length);
     }
-    return true;
+    return fits;
+}
+
+static sf_status describe(objects *own, const char *dtype, uint64_t rows, sf_error *error) {
+    sf_dataset *dataset = &own->dataset;
+    uint64_t size;
+    if (sf_dtype_add_scalar(dtype, &dataset->fields, &size, error) != SF_OK || !sf_fields_lone(&dataset->fields)) {
+        sf_record_field *field;
+        sf_fields_cut(&dataset->fields, 0);
+        SF_TRY(sf_fields_add(&dataset->fields, &field, error));
+        field->layout =
+            (sf_layout){.kind = SF_STORED_ELSEWHERE, .size = 2 * sizeof(uint64_t), .find = find_texts, .context = own};
+    }
+    dataset->element_size = dataset->fields.items->layout.size;
+    dataset->conventions.null_text = null_text;
+    dataset->flat = true;
+    return sf_tiling_start(&dataset->tiling, 1, &rows, error);
 }
 
 static sf_status fill(objects *own, const sf_pickled *array, uint64_t column, uint64_t width, sf_error *error) {
@@ -74,36 +112,39 @@ static sf_status fill(objects *own, const sf_pickled *array, uint64_t column, ui
     uint64_t first = column;
     while (first < all->count && is_missing(all->items[first]))
         first += width;
-    const bool as_text = first >= all->count || all->items[first]->value.type == SF_TEXT;
+    const sf_type type = first >= all->count || all->items[first]->value.type == SF_TEXT ? SF_TEXT
+                         : all->items[first]->kind == SF_PICKLED_VALUE                   ? SF_FLOAT64
+                                                                                         : SF_INT64;
     sf_put_u8(&own->text, 0); // So that even empty texts have an address.
     for (uint64_t i = column; i < all->count; i += width)
-        if (!add_object(own, all->items[i], as_text))
-            return sf_fail(error, "it holds Python objects that are not all strings or all numbers; give the column "
-                                  "one type in pandas, as with astype");
-    sf_dataset *dataset = &own->dataset;
-    sf_record_field *field;
+        if (!add_object(own, all->items[i], type))
+            return sf_fail(error, "it holds Python objects that are not all strings, all numbers or all dates; give "
+                                  "the column one type in pandas, as with astype");
     SF_TRY(sf_buffer_status(&own->elements, error));
     SF_TRY(sf_buffer_status(&own->text, error));
-    SF_TRY(sf_fields_add(&dataset->fields, &field, error));
-    const sf_layout texts = {
-        .kind = SF_STORED_ELSEWHERE, .size = 2 * sizeof(uint64_t), .find = find_texts, .context = own};
-    field->layout = as_text ? texts : sf_layout_float(sizeof(double), false);
-    dataset->element_size = field->layout.size;
-    dataset->conventions.null_text = null_text;
-    return sf_tiling_start(&dataset->tiling, 1, &(uint64_t){all->count / width}, error);
+    return describe(own, type == SF_TEXT ? "object" : type == SF_FLOAT64 ? "<f8" : "<M8[D]", all->count / width, error);
 }
 
-sf_status sf_objects_open(const sf_pickled *array, uint64_t column, uint64_t width, uint64_t *bytes_read,
-                          sf_dataset **opened, sf_error *error) {
+static objects *create(uint64_t *bytes_read) {
     static const sf_dataset_methods methods = {.fetch = fetch, .survey = survey, .close = close_objects};
-    objects *own = sf_dataset_create(sizeof *own, &methods, bytes_read);
-    if (!own)
-        return sf_out_of_memory(error);
-    own->dataset.flat = true;
-    const sf_status status = fill(own, array, column, width, error);
+    return sf_dataset_create(sizeof(objects), &methods, bytes_read);
+}
+
+static sf_status hand_over(objects *own, sf_status status, sf_dataset **opened) {
     if (status == SF_OK)
         *opened = &own->dataset;
     else
         sf_dataset_release(&own->dataset);
     return status;
+}
+
+sf_status sf_objects_open(const sf_pickled *array, uint64_t column, uint64_t width, uint64_t *bytes_read,
+                          sf_dataset **opened, sf_error *error) {
+    objects *own = create(bytes_read);
+    return own ? hand_over(own, fill(own, array, column, width, error), opened) : sf_out_of_memory(error);
+}
+
+sf_status sf_objects_open_empty(const char *dtype, uint64_t *bytes_read, sf_dataset **opened, sf_error *error) {
+    objects *own = create(bytes_read);
+    return own ? hand_over(own, describe(own, dtype, 0, error), opened) : sf_out_of_memory(error);
 }

@@ -5,9 +5,12 @@
 #include "io/array/dataset.h"
 #include "io/conventions/pickle.h"
 
-/* Copies one of the array's `width` columns into a dataset in memory: of texts, or of float64. None, NaN and NA are
- * missing. Any other object, and a mix of texts and numbers, is refused. */
+/* Copies one of the array's `width` columns into a dataset in memory: of texts, float64 or dates. None, NaN, NaT
+ * and NA are missing. Any other object, and a mix of these, is refused. */
 sf_status sf_objects_open(const sf_pickled *array, uint64_t column, uint64_t width, uint64_t *bytes_read,
                           sf_dataset **opened, sf_error *error);
+
+/* A column without rows, of a type as NumPy spells it; of texts for any other. */
+sf_status sf_objects_open_empty(const char *dtype, uint64_t *bytes_read, sf_dataset **opened, sf_error *error);
 
 #endif

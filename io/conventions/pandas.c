@@ -47,10 +47,15 @@ static sf_words stored_name(const sf_record_field *field) {
     return name;
 }
 
+/* HDF5 arrays of old could not be empty, so pandas stores one number, and the true shape and type in attributes. */
+static bool is_placeholder(sf_store *store, const char *name) {
+    return *sf_store_words(store, name, "value_type").text && *sf_store_words(store, name, "shape").text;
+}
+
 static sf_status describe(sf_store *store, const char *name, sf_dataset **dataset, sf_error *error) {
     if (!*sf_store_words(store, name, "CLASS").text) // PyTables gives one to all that it writes.
         return SF_OK;
-    if (!store->raw && *sf_store_words(store, name, "value_type").text && *sf_store_words(store, name, "shape").text)
+    if (!store->raw && is_placeholder(store, name))
         return sf_fail(error, "it is an empty pandas array, and holds only a placeholder");
     for (size_t i = 0; i < (*dataset)->fields.count; i++) {
         sf_record_field *field = &(*dataset)->fields.items[i];
@@ -148,6 +153,10 @@ static void point_at(member *column, sf_dataset *stored, const sf_record_field *
 static sf_status open_values(frame *own, const char *name, uint64_t column, uint64_t width, sf_dataset **values,
                              sf_error *error) {
     sf_store *store = own->store;
+    if (is_placeholder(store, name)) {
+        const sf_words type = sf_store_words(store, name, "value_type");
+        return sf_objects_open_empty(type.text, own->dataset.bytes_read, values, error);
+    }
     if (!*sf_store_words(store, name, "PSEUDOATOM").text || !store->format->read_bytes)
         return sf_store_open(store, name, values, error);
     sf_buffer bytes = {0};
@@ -183,10 +192,11 @@ static sf_status pick_member(sf_dataset *dataset, size_t index, sf_dataset_pick 
 
 /* The fixed format. */
 
-/* Adds the columns of a dataset, one for each name. One that is pickled or does not open is left until it is picked. */
+/* Adds the columns of a dataset, one for each name. One that is pickled, empty or broken is left until it is picked. */
 static sf_status add_block(frame *own, const char *name, const sf_strings *names, sf_error *error) {
     sf_dataset *block = NULL;
-    if (*sf_store_words(own->store, name, "PSEUDOATOM").text || sf_store_open(own->store, name, &block, error) != SF_OK)
+    if (*sf_store_words(own->store, name, "PSEUDOATOM").text || is_placeholder(own->store, name) ||
+        sf_store_open(own->store, name, &block, error) != SF_OK)
         block = NULL;
     sf_status status = SF_OK;
     const int rank = block ? block->tiling.rank : 0;
@@ -222,8 +232,13 @@ static uint64_t count_levels(const frame *own, const char *index) {
 static sf_status add_index(frame *own, const char *index, sf_error *error) {
     const sf_words stem = sf_words_of("%s/%s", own->group.text, index);
     const uint64_t levels = count_levels(own, index);
-    if (!levels)
-        return add_lone_column(own, stem.text, name_in_attribute(own->store, stem.text, "index"), error);
+    if (!levels) {
+        SF_TRY(add_lone_column(own, stem.text, name_in_attribute(own->store, stem.text, "index"), error));
+        if (strcmp(sf_store_words(own->store, stem.text, "kind").text, "date") == 0) // Python's ordinals
+            own->members[own->member_count - 1].conventions.clock =
+                (sf_clock){SF_PROLEPTIC, -719163 * (sf_nanos)SF_DAY, SF_DAY, 0};
+        return SF_OK;
+    }
     for (uint64_t i = 0; i < levels; i++) {
         const sf_words level = sf_words_of("%s_level%" PRIu64, stem.text, i);
         const sf_words shown = name_in_attribute(own->store, level.text, sf_words_of("level_%" PRIu64, i).text);
@@ -307,14 +322,18 @@ static sf_status add_fixed_series(frame *own, sf_error *error) {
 static void attach_categories(frame *own, const char *stored, const sf_pickled *facts, member *codes) {
     sf_error ignored;
     const sf_words name = sf_words_of("%s/meta/%s/meta/table", own->group.text, stored);
-    if (sf_store_open(own->store, name.text, &codes->pick.categories, &ignored) != SF_OK ||
-        codes->pick.categories->fields.count != 2 || codes->pick.categories->fields.items[1].problem ||
-        codes->pick.categories->fields.items[1].rank || codes->pick.field.layout.kind != SF_STORED_SIGNED) {
+    sf_dataset **categories = &codes->pick.categories;
+    const sf_status status = sf_store_look_up(own->store, name.text) == SF_NAMES_NOTHING // It has none.
+                                 ? sf_objects_open_empty("object", own->dataset.bytes_read, categories, &ignored)
+                                 : sf_store_open(own->store, name.text, categories, &ignored);
+    const sf_record_field *labels =
+        status == SF_OK ? &(*categories)->fields.items[(*categories)->fields.count - 1] : NULL;
+    if (!labels || labels->problem || labels->rank || codes->pick.field.layout.kind != SF_STORED_SIGNED) {
         codes->pick.field.problem = "its categories cannot be read; --raw reads the codes";
         return;
     }
     const sf_pickled *ordered = sf_pickled_look_up(facts, "ordered");
-    codes->conventions.categories = &codes->pick.categories->fields.items[1];
+    codes->conventions.categories = labels;
     codes->conventions.ordered = ordered && ordered->value.uint64;
 }
 

@@ -249,7 +249,8 @@ static sf_status apply_clock(const making *make, const sf_record_field *field) {
         return SF_OK;
     rules->type = SF_INT64;
     rules->screens |= rules->screen.type == SF_FLOAT64; // A time cannot be NaN.
-    return *field->unit.text ? SF_OK : sf_strings_add(make->applied, conventions->units, make->error);
+    return *field->unit.text || !conventions->units ? SF_OK
+                                                    : sf_strings_add(make->applied, conventions->units, make->error);
 }
 
 static sf_status apply_conventions(making *make, const sf_record_field *field) {

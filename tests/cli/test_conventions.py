@@ -1,4 +1,5 @@
 """A column holds what netCDF4, cftime, xarray, pandas or SciPy show of it. They write the files, and are the judges."""
+import datetime
 from collections import Counter
 
 import cftime
@@ -116,7 +117,7 @@ def test_units_that_are_no_time_leave_numbers(sf, units, calendar):
 def test_units_pool_only_with_their_own_spellings(sf, ours, theirs, pools):
     for path, units in ("a.nc", ours), ("b.nc", theirs):
         sf.text("scan", one_variable(sf, path, [1.0, 2.0], units=units), "-o", path + ".sk")
-    calls = [("merge", "a.nc.sk", "b.nc.sk", "-o", "m.sk"), ("set", "a & b", "a=a.nc.sk", "b=b.nc.sk")]
+    calls = [("scan", "a.nc", "b.nc"), ("merge", "a.nc.sk", "b.nc.sk", "-o", "m.sk"), ("set", "a & b", "a=a.nc.sk", "b=b.nc.sk")]
     sf.text("filter", "build", "a.nc", "-c", "/x", "-o", "f.sk")
     for call in *calls, ("filter", "probe", "--in", "f.sk", "b.nc", "-c", "/x"):
         assert sf.run(*call).returncode == 0 if pools else theirs in sf.error(*call), call
@@ -211,6 +212,32 @@ def test_pickled_objects_of_other_types_cost_only_their_column(sf):
     pd.DataFrame({"mixed": ["a", 1], "sets": [{1}, {2}], "flag": [True, None], "name": ["x", "x"]}).to_hdf(sf.folder / "f.h5", key="df")
     assert scanned(sf, "f.h5") == {"/df:flag": {1: 1, None: 1}, "/df:name": {"x": 2}, "/df:index": {0: 1, 1: 1}}
     assert "astype" in sf.error("scan", "f.h5", "-c", "/df:mixed")
+
+
+def test_pandas_dates_and_frames_without_rows(sf):
+    frame = pd.DataFrame({"day": [datetime.date(2020, 2, 29), None], "id": [2**60, 1], "name": ["a", "b"],
+                          "t": pd.to_datetime(["2020-01-01", None])}, index=[datetime.date(1, 1, 1)] * 2)
+    frame.to_hdf(sf.folder / "full.h5", key="df")
+    frame[:0].to_hdf(sf.folder / "empty.h5", key="df")
+    assert scanned_one(sf, "full.h5", "-c", "/df:day") == {"2020-02-29T00:00:00": 1, None: 1}
+    assert scanned_one(sf, "full.h5", "-c", "/df:index") == {"0001-01-01T00:00:00": 2}
+    for name in "/df:id", "/df:name", "/df:t":
+        assert scanned(sf, "empty.h5", "full.h5", "-c", name) == scanned(sf, "full.h5", "-c", name)
+
+
+@pytest.mark.parametrize("writer", ["pandas", "anndata"])
+def test_ordered_categories_compare_in_their_own_order(sf, writer):
+    sizes = pd.Categorical(["small", "large", "medium", None, "small"], ["small", "medium", "large"], ordered=True)
+    if writer == "pandas":
+        pd.DataFrame({"size": sizes}).to_hdf(sf.folder / "f.h5", key="df", format="table")
+    else:
+        with h5py.File(sf.folder / "f.h5", "w") as file:
+            file["size/codes"], file["size/categories"] = sizes.codes, list(sizes.categories)
+            file["size"].attrs.update({"encoding-type": "categorical", "ordered": True})
+    name = "/df:size" if writer == "pandas" else "/size"
+    assert scanned_one(sf, "f.h5", "-c", name, "--where", f"{name} >= medium") == {"medium": 1, "large": 1}
+    column = sf.column("scan", "f.h5", "-c", name)
+    assert (column["min"], column["max"]) == (sizes.min(), sizes.max())
 
 
 def add_matrix(file, name, matrix, **options):
