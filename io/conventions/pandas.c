@@ -53,9 +53,9 @@ static bool is_placeholder(sf_store *store, const char *name) {
 }
 
 static sf_status describe(sf_store *store, const char *name, sf_dataset **dataset, sf_error *error) {
-    if (!*sf_store_words(store, name, "CLASS").text) // PyTables gives one to all that it writes.
+    if (store->raw || !*sf_store_words(store, name, "CLASS").text) // PyTables gives one to all that it writes.
         return SF_OK;
-    if (!store->raw && is_placeholder(store, name))
+    if (is_placeholder(store, name))
         return sf_fail(error, "it is an empty pandas array, and holds only a placeholder");
     for (size_t i = 0; i < (*dataset)->fields.count; i++) {
         sf_record_field *field = &(*dataset)->fields.items[i];
@@ -149,13 +149,27 @@ static void point_at(member *column, sf_dataset *stored, const sf_record_field *
     column->pick.field = *field;
 }
 
+/* An empty array of times has no placeholder, and its axes may be either way round. */
+static bool is_empty(sf_store *store, const char *name) {
+    sf_dataset *times = NULL;
+    sf_error ignored;
+    if (is_placeholder(store, name))
+        return true;
+    const bool empty = *sf_store_words(store, name, "value_type").text &&
+                       sf_store_open(store, name, &times, &ignored) == SF_OK && !times->tiling.elements;
+    sf_dataset_release(times);
+    return empty;
+}
+
 /* Opens a dataset of the fixed format whose one column is all that is wanted, unpickling it if need be. */
 static sf_status open_values(frame *own, const char *name, uint64_t column, uint64_t width, sf_dataset **values,
                              sf_error *error) {
     sf_store *store = own->store;
-    if (is_placeholder(store, name)) {
+    if (is_empty(store, name)) {
         const sf_words type = sf_store_words(store, name, "value_type");
-        return sf_objects_open_empty(type.text, own->dataset.bytes_read, values, error);
+        const bool lacks_step = strcmp(type.text, "datetime64") == 0 || strcmp(type.text, "timedelta64") == 0;
+        return sf_objects_open_empty(sf_words_of("%s%s", type.text, lacks_step ? "[ns]" : "").text,
+                                     own->dataset.bytes_read, values, error);
     }
     if (!*sf_store_words(store, name, "PSEUDOATOM").text || !store->format->read_bytes)
         return sf_store_open(store, name, values, error);
@@ -195,7 +209,7 @@ static sf_status pick_member(sf_dataset *dataset, size_t index, sf_dataset_pick 
 /* Adds the columns of a dataset, one for each name. One that is pickled, empty or broken is left until it is picked. */
 static sf_status add_block(frame *own, const char *name, const sf_strings *names, sf_error *error) {
     sf_dataset *block = NULL;
-    if (*sf_store_words(own->store, name, "PSEUDOATOM").text || is_placeholder(own->store, name) ||
+    if (*sf_store_words(own->store, name, "PSEUDOATOM").text || is_empty(own->store, name) ||
         sf_store_open(own->store, name, &block, error) != SF_OK)
         block = NULL;
     sf_status status = SF_OK;

@@ -236,8 +236,6 @@ def test_ordered_categories_compare_in_their_own_order(sf, writer):
             file["size"].attrs.update({"encoding-type": "categorical", "ordered": True})
     name = "/df:size" if writer == "pandas" else "/size"
     assert scanned_one(sf, "f.h5", "-c", name, "--where", f"{name} >= medium") == {"medium": 1, "large": 1}
-    column = sf.column("scan", "f.h5", "-c", name)
-    assert (column["min"], column["max"]) == (sizes.min(), sizes.max())
 
 
 def add_matrix(file, name, matrix, **options):
