@@ -1,6 +1,5 @@
 /* Describes the columns that a selector picks. */
 #include "io/array/bands.h"
-#include "io/array/mapping.h"
 #include "io/select/match.h"
 #include "sketches/base/array.h"
 #include "sketches/base/random.h"
@@ -10,7 +9,7 @@ enum { LEAST_MAPPED_RUN = 1 << 12, LEAST_READ_RUN = 1 << 20 };
 typedef struct {
     sf_columns *columns;
     const sf_source_options *options;
-    int file;
+    bool is_mapped;
     bool surveyed; /* the columns of one dataset come one after another, and share its survey */
     uint64_t identity;
     sf_status outcome;
@@ -71,9 +70,9 @@ static sf_status describe_storage(describing *all, sf_dataset *dataset, sf_colum
     column->written_rows = sf_min(column->rows, (uint64_t)((long double)column->rows * all->survey.written_share));
     const bool is_plain = (double)column->stored_bytes >=
                           (double)dataset->tiling.elements * (double)dataset->element_size * all->survey.written_share;
-    column->least_run = is_plain && column->rank > 1 && sf_mapping_pays(all->file) ? LEAST_MAPPED_RUN
-                        : dataset->flat                                            ? LEAST_READ_RUN
-                                                                                   : dataset->tiling.tile_elements;
+    column->least_run = is_plain && all->is_mapped ? LEAST_MAPPED_RUN
+                        : dataset->flat            ? LEAST_READ_RUN
+                                                   : dataset->tiling.tile_elements;
     if (!(column->storage = strdup(all->survey.storage)))
         return sf_out_of_memory(error);
     return all->outcome == SF_OK ? SF_OK : sf_fail(error, "%s", all->failure.message);
@@ -128,7 +127,7 @@ static sf_status add_column(void *context, const sf_dataset_pick *pick, const ch
 
 sf_status sf_source_select(sf_source *source, const char *selector, sf_columns *columns, sf_error *error) {
     *columns = (sf_columns){0};
-    describing all = {.columns = columns, .options = source->input.options, .file = source->input.file};
+    describing all = {.columns = columns, .options = source->input.options, .is_mapped = source->input.is_mapped};
     sf_status status = sf_match_columns(source, selector, add_column, &all, &columns->pool, error);
     if (status != SF_OK) {
         sf_columns_free(columns);

@@ -1,3 +1,4 @@
+#include "io/array/mapping.h"
 #include "io/array/stretch.h"
 #include "io/formats/binary/dtype.h"
 #include "io/formats/borrowed.h"
@@ -36,6 +37,7 @@ static sf_status open_input(sf_input *input, sf_error *error) {
     if (!S_ISREG(facts.st_mode) && !input->is_folder)
         return sf_fail(error, "it is a pipe or a device, which processes cannot share; save the data in a file first");
     fcntl(input->file, F_SETFL, 0);
+    input->is_mapped = !input->is_folder && sf_mapping_pays(input->file);
     input->size = input->is_folder ? 0 : (uint64_t)facts.st_size;
     SF_TRY(sf_snapshot_note_file(&input->snapshot, input->path, &facts, false, error));
     return sf_read_at(input->file, 0, input->head, sf_min(input->size, sizeof input->head), error);

@@ -10,6 +10,7 @@ typedef struct {
     const char *path;
     int file;       /* stays open until the source closes, unless the format takes it and leaves -1 */
     bool is_folder; /* then it has no size and no bytes */
+    bool is_mapped; /* so that reading a part of a chunk costs only that part */
     uint64_t size;
     uint8_t head[512]; /* its first bytes, then zeros */
     const sf_source_options *options;

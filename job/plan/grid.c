@@ -293,7 +293,7 @@ static uint64_t tile_at(const sf_tiling *tiling, uint64_t position, sf_box *tile
     return 0;
 }
 
-typedef enum { NONE, SOME, ALL } portion;
+typedef enum { NONE, SOME_CELLS, SOME_PLACES, ALL } portion;
 
 static portion wanted_of(const sf_grid *grid, const sf_box *box) {
     portion wanted = ALL;
@@ -304,19 +304,21 @@ static portion wanted_of(const sf_grid *grid, const sf_box *box) {
         if (!count)
             return NONE;
         if (count < box->extent[axis])
-            wanted = SOME;
+            wanted = SOME_PLACES;
         least += count_before(grid->uncropped[axis], first) * grid->cell_strides[axis];
         greatest += (count_before(grid->uncropped[axis], end) - 1) * grid->cell_strides[axis];
     }
     if (greatest < grid->chosen.first || least >= grid->chosen.end)
         return NONE;
-    return least >= grid->chosen.first && greatest < grid->chosen.end ? wanted : SOME;
+    return least >= grid->chosen.first && greatest < grid->chosen.end ? wanted : SOME_CELLS;
 }
 
 sf_range sf_grid_next_wanted(const sf_grid *grid, sf_range positions) {
     const sf_tiling *tiling = &grid->tiling;
     uint64_t at = grid->is_ruled_out ? positions.end : positions.first, most = UINT64_MAX;
     sf_range found = {positions.end, positions.end};
+    // Ranges of cells meet exactly, so that no row is read for two of them, unless that would make short stretches.
+    const uint64_t least_cells = grid->chosen.end - grid->chosen.first < LEAST_SKIP ? LEAST_SKIP : 1;
     for (sf_box tile, box; at < positions.end;) {
         const uint64_t start = tile_at(tiling, at, &tile), offset = at - start;
         const bool has_started = found.first < positions.end;
@@ -328,7 +330,8 @@ sf_range sf_grid_next_wanted(const sf_grid *grid, sf_range positions) {
         }
         sf_box_at(tiling->rank, &tile, offset, sf_min(most, positions.end - at), &box);
         const portion wanted = wanted_of(grid, &box);
-        if (wanted == SOME && box.elements > LEAST_SKIP) {
+        if ((wanted == SOME_PLACES && box.elements > LEAST_SKIP) ||
+            (wanted == SOME_CELLS && box.elements > least_cells)) {
             most = box.elements / 2;
             continue;
         }
@@ -337,7 +340,7 @@ sf_range sf_grid_next_wanted(const sf_grid *grid, sf_range positions) {
         if (wanted != NONE && !has_started)
             found.first = at;
         at += box.elements;
-        most = sf_max(2 * sf_min(most, UINT64_MAX / 2), LEAST_SKIP);
+        most = 2 * sf_min(most, UINT64_MAX / 2);
     }
     return found;
 }
