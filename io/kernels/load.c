@@ -95,6 +95,8 @@ SF_INLINE void copy_singles(bool swapped, const uint8_t *restrict bytes, size_t 
 static void singles(bool big_endian, sf_elements from, float *to) {
     if (big_endian && from.stride == sizeof *to)
         copy_singles(true, from.bytes, sizeof *to, from.count, to);
+    else if (from.stride == sizeof *to)
+        memcpy(to, from.bytes, from.count * sizeof *to);
     else
         copy_singles(big_endian, from.bytes, from.stride, from.count, to);
 }

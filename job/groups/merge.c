@@ -372,26 +372,40 @@ static sf_status merge_column_in_ranges_all(const merging *work, size_t column, 
     return status;
 }
 
-/* Whether all of the table's groups have the type and the sketches that their column started with. If not, what they
- * will have in the end is known only once all have met, so none can be finished before that. */
-static bool is_uniform(const merging *work) {
-    const sf_grouping *grouping = sf_group_table_grouping(work->table);
-    for (size_t column = 0; column < grouping->column_count; column++) {
-        const sf_type type = grouping->types[column];
-        if (sf_group_table_types(work->table, column) != 1U << type)
-            return false;
-        const sf_page *page = sf_group_table_pages(work->table, column)->first;
-        for (sf_family family = 0; page && family < SF_FAMILY_COUNT; family++)
-            if (grouping->recipes[column].specs[family].algorithm && sf_family_takes(family, type) &&
-                !sf_page_model(page)->sketches[family])
-                return false;
+/* Groups from a checkpoint may lack a sketch that the recipe has, and then all must lose it. */
+static bool lacks_a_sketch(sf_group_table *table, size_t column) {
+    const sf_page *page = sf_group_table_pages(table, column)->first;
+    for (sf_family family = 0; page && family < SF_FAMILY_COUNT; family++)
+        if (sf_group_table_grouping(table)->recipes[column].specs[family].algorithm &&
+            sf_family_takes(family, page->form.type) && !sf_page_model(page)->sketches[family])
+            return true;
+    return false;
+}
+
+/* Finds whether each column's groups have one type and the same sketches, on all ranks. If not, what they will have in
+ * the end is known only once all have met, so none can be finished before that. */
+static sf_status check_uniform_all(const merging *work, bool *is_uniform, sf_error *error) {
+    sf_status status = SF_OK;
+    *is_uniform = true;
+    for (size_t column = 0; column < column_count(work); column++) {
+        // The ranks' sets of types are all the same if the greatest is also the least.
+        const unsigned types = lacks_a_sketch(work->table, column) ? ~0U : sf_group_table_types(work->table, column);
+        uint64_t extremes[] = {types, types ? ~(uint64_t)types : 0};
+        if (work->team)
+            sf_max_all(work->team, extremes, SF_COUNT_OF(extremes));
+        if (extremes[0] && (extremes[0] != ~extremes[1] || !sf_is_power_of_two(extremes[0])))
+            *is_uniform = false;
+        else if (extremes[0] && status == SF_OK)
+            status = sf_group_table_set_type(work->table, column, (sf_type)__builtin_ctzll(extremes[0]), error);
     }
-    return true;
+    return work->team ? sf_agree_all(work->team, status, error) : status;
 }
 
 static sf_status finish_alone(merging *work, sf_error *error) {
     SF_TRY(sf_group_table_sort(work->table, &work->places, error));
-    if (!is_uniform(work))
+    bool is_uniform;
+    SF_TRY(check_uniform_all(work, &is_uniform, error));
+    if (!is_uniform)
         return hand_over_columns(work, read_columns(work, error), error);
     for (size_t column = 0; column < column_count(work); column++)
         SF_TRY(finish_column(work, column, error));
@@ -417,11 +431,13 @@ sf_status sf_groups_merge_all(sf_team *team, sf_group_table *table, bool keeps, 
     merging work = {.team = team, .table = table, .keeps = keeps, .sink = sink};
     if (sf_team_size(team) == 1)
         return finish_alone(&work, error);
-    enum { HAS_MANY, IS_MIXED };
-    uint64_t any[] = {[IS_MIXED] = !is_uniform(&work)};
-    SF_TRY(sf_agree_all(team, has_many_groups(&work, &any[HAS_MANY], error), error));
-    sf_max_all(team, any, SF_COUNT_OF(any));
-    if (!any[HAS_MANY] || any[IS_MIXED])
+    uint64_t has_many = false;
+    bool is_uniform = false;
+    SF_TRY(sf_agree_all(team, has_many_groups(&work, &has_many, error), error));
+    sf_max_all(team, &has_many, 1);
+    if (has_many)
+        SF_TRY(check_uniform_all(&work, &is_uniform, error));
+    if (!is_uniform)
         return merge_in_tree_all(&work, traffic, error);
     traffic->rounds++;
     for (size_t column = 0; column < column_count(&work); column++)

@@ -283,16 +283,15 @@ static void transpose(sf_partitions *self, const partition *own) {
     char *values = (char *)self->values.bytes;
     for (size_t chunk = 0, round = 0; chunk < own->chunk_count; chunk++, round += chunk_rows(self, own) / period) {
         const char *from = own->chunks[chunk];
-        const size_t rows = rows_in_chunk(self, own, chunk), rounds = self->form.is_weighted ? 0 : rows / period;
+        const size_t rows = rows_in_chunk(self, own, chunk), rounds = rows / period;
+        for (size_t at = 0; chunk + 1 < own->chunk_count && at < CHUNK_BYTES; at += CACHE_LINE)
+            sf_prefetch_past(own->chunks[chunk + 1], at);
         self->kernels->transpose(from, size, rounds, period, values + round * size, stride);
         for (size_t row = rounds * period, group = 0, at = round + rounds; row < rows; row++) {
             if (size == sizeof(float))
                 memcpy(values + (group * stride + at) * size, from + row * step, sizeof(float));
             else
                 memcpy(values + (group * stride + at) * size, from + row * step, sizeof(double));
-            if (self->form.is_weighted)
-                memcpy(self->weights.bytes + (group * stride + at) * sizeof(uint64_t), from + row * step + size,
-                       sizeof(uint64_t));
             at += ++group == period;
             group = group == period ? 0 : group;
         }
@@ -566,26 +565,29 @@ static bool has_turn(const sf_partitions *self, const partition *own, size_t pla
            (sf_is_power_of_two(round) ? used & (round - 1) : used % round) == place * self->value_size;
 }
 
-sf_status sf_partitions_add_turns(sf_partitions *self, size_t group, size_t period, sf_stored rows, sf_error *error) {
-    assert(self->shift == SF_CELL_GROUPS && !holds_text(self));
+sf_status sf_partitions_add_turns(sf_partitions *self, size_t group, size_t period, const void *values, size_t count,
+                                  sf_error *error) {
+    assert(self->shift == SF_CELL_GROUPS && !holds_text(self) && !self->form.is_weighted);
     partition *own = &self->items[group >> SF_CELL_GROUPS];
     cursor *to = &self->cursors[group >> SF_CELL_GROUPS];
     const size_t place = group & sf_low_mask(SF_CELL_GROUPS);
     self->sorted = NULL;
-    if (self->form.is_weighted || !has_turn(self, own, place, period)) {
+    if (!has_turn(self, own, place, period)) {
         if (own->period)
             SF_TRY(make_irregular(self, own, error));
-        if (!WITH_LAYOUT(self, append_records, self, own, place, period, rows))
+        if (!WITH_LAYOUT(self, append_records, self, own, place, period, ((sf_stored){count, values, NULL})))
             return sf_out_of_memory(error);
         return rows_in(self, own) >= own->sort_at ? relieve(self, own, error) : SF_OK;
     }
-    const char *from = rows.values;
-    for (size_t left = rows.count * self->value_size, some; left; left -= some, from += some) {
+    const char *from = values;
+    for (size_t left = count * self->value_size, some; left; left -= some, from += some) {
         own->period = period;
         if (to->next == to->end && !extend(self, own))
             return sf_out_of_memory(error);
         some = sf_min(left, (size_t)(to->end - to->next));
         to->next = mempcpy(to->next, from, some);
+        for (size_t at = 0; at < period * self->value_size; at += CACHE_LINE) // For the next round.
+            sf_prefetch_past(to->next, at);
         if (to->next == to->end && rows_in(self, own) >= period * SF_GATHERED_VALUES)
             SF_TRY(relieve(self, own, error));
     }
@@ -671,7 +673,7 @@ sf_status sf_partitions_import(sf_partitions *self, size_t group, sf_page_form f
             self->kernels->widen((const void *)values, some, widened);
             rows.values = widened;
         }
-        SF_TRY(period ? sf_partitions_add_turns(self, group + first % period, period, rows, error)
+        SF_TRY(period ? sf_partitions_add_turns(self, group + first % period, period, rows.values, some, error)
                       : sf_partitions_add(self, groups, rows, (sf_upcoming[2]){0}, error));
     }
     return SF_OK;

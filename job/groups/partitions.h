@@ -53,9 +53,9 @@ sf_status sf_partitions_reserve(sf_partitions *partitions, size_t groups, sf_err
 sf_status sf_partitions_add(sf_partitions *partitions, const uint64_t *groups, sf_stored rows,
                             const sf_upcoming upcoming[2], sf_error *error);
 
-/* Adds rows to the first `period` groups of one partition, which take turns from `group` on. */
-sf_status sf_partitions_add_turns(sf_partitions *partitions, size_t group, size_t period, sf_stored rows,
-                                  sf_error *error);
+/* Adds numbers without weights to the first `period` groups of one partition, which take turns from `group` on. */
+sf_status sf_partitions_add_turns(sf_partitions *partitions, size_t group, size_t period, const void *values,
+                                  size_t count, sf_error *error);
 
 /* Lends the values that wait in a group, until the next call; that changes nothing that is handed on later. With
  * `in_order`, the groups of a partition are asked for one after another. */

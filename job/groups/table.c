@@ -469,14 +469,18 @@ typedef union {
     float narrow[SF_BATCH_ROOM];
 } value_room;
 
-static bool convert_all(sf_type from, const void *values, size_t count, sf_type to, uint64_t *converted) {
+/* The same numbers as another type, or NULL if that does not hold them all. */
+static const void *convert_all(sf_type from, const void *values, size_t count, sf_type to, sf_isa isa,
+                               uint64_t *converted) {
+    if (from != SF_FLOAT64 && to != SF_FLOAT64)
+        return SF_KERNELS(sf_slice_kernels, isa)->all_below(values, count, SF_SIGN_BIT) ? values : NULL;
     for (size_t i = 0; i < count; i++) {
         sf_value value;
         if (!sf_value_convert(sf_value_at(from, values, i), to, &value))
-            return false;
+            return NULL;
         converted[i] = value.uint64;
     }
-    return true;
+    return converted;
 }
 
 /* Brings values to the column's form, or that form to them, and sees that there are partitions for them. */
@@ -486,9 +490,12 @@ static sf_status store(column_groups *column, sf_type type, const sf_vector *wei
     form.is_weighted = weights;
     form.weight_type = weights && weights->type == SF_FLOAT64 ? SF_FLOAT64 : SF_UINT64;
     if (type != form.type) {
-        if (sf_type_is_number(type) && sf_type_is_number(form.type) &&
-            convert_all(type, rows->values, rows->count, form.type, rooms[0].wide.numbers))
-            rows->values = rooms[0].wide.numbers;
+        const void *converted =
+            sf_type_is_number(type) && sf_type_is_number(form.type)
+                ? convert_all(type, rows->values, rows->count, form.type, column->table->isa, rooms[0].wide.numbers)
+                : NULL;
+        if (converted)
+            rows->values = converted;
         else
             form = (sf_page_form){type, false, form.is_weighted, form.weight_type};
     }
@@ -637,7 +644,8 @@ static sf_status add_turns(column_groups *column, sf_row_set *set, const sf_vect
             if (table->keys)
                 SF_TRY(prepare_partitions(column, error));
             SF_TRY(sf_partitions_add_turns(column->partitions, group, period,
-                                           sf_stored_part(column->form, rows, row, some), error));
+                                           (const char *)rows.values + row * sf_stored_size(column->form), some,
+                                           error));
             table->unshared_bytes += some * sf_stored_size(column->form);
         }
         row = end;
@@ -753,10 +761,17 @@ uint64_t sf_group_table_cost_at(const sf_group_table *table, size_t column, size
 
 unsigned sf_group_table_types(const sf_group_table *table, size_t column) {
     const column_groups *own = &table->columns[column];
-    unsigned types = 1U << own->form.type | (own->pages.first ? 1U << own->pages.first->form.type : 0);
+    unsigned types =
+        (own->partitions ? 1U << own->form.type : 0) | (own->pages.first ? 1U << own->pages.first->form.type : 0);
     for (size_t group = 0; group < own->large.length / sizeof(large_group); group++)
         types |= summary_of(own, group) ? 1U << summary_of(own, group)->type : 0;
     return types;
+}
+
+sf_status sf_group_table_set_type(sf_group_table *table, size_t column, sf_type type, sf_error *error) {
+    column_groups *own = &table->columns[column];
+    assert(!own->partitions || own->form.type == type);
+    return own->form.type == type ? SF_OK : change_form(own, (sf_page_form){.type = type}, error);
 }
 
 /* Sets the summary that a group has so far and its missing rows, and lends the values that wait. */

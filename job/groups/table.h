@@ -87,8 +87,10 @@ sf_group sf_group_table_group_at(const sf_group_table *table, size_t place, sf_b
 uint64_t sf_group_table_cost_at(const sf_group_table *table, size_t column, size_t place);
 /* How many groups a column has, up to `most`. */
 sf_status sf_group_table_count(sf_group_table *table, size_t column, size_t most, size_t *count, sf_error *error);
-/* A bit for each type among a column's groups. */
+/* A bit for each type among a column's values. Where there is at most one, groups without values can be given it too.
+ */
 unsigned sf_group_table_types(const sf_group_table *table, size_t column);
+sf_status sf_group_table_set_type(sf_group_table *table, size_t column, sf_type type, sf_error *error);
 /* The groups that a column has apart from its places: those from elsewhere, and those of an earlier type. */
 sf_page_list *sf_group_table_pages(sf_group_table *table, size_t column);
 

@@ -6,7 +6,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { USUAL_ROUNDS = 6, SPARE = 8, STACKED_TUPLES = 3 * SF_BATCH_ROWS / 2 };
+#define USUAL_KEYS 1.5 /* over the error */
+
+enum { CACHE_LINE = 64, USUAL_ROUNDS = 6, SPARE = 8, STACKED_TUPLES = 3 * SF_BATCH_ROWS / 2 };
 
 /* The summary at full width, to work on. A tuple is as in gk.h. */
 typedef struct {
@@ -55,7 +57,7 @@ static sf_status pack(sf_biased *self, const sf_biased_rule *rule, tuples from, 
     const size_t bytes = key_bytes + 2 * count * (self->weight > UINT32_MAX ? sizeof(uint64_t) : sizeof(uint32_t));
     if (bytes > self->bytes || bytes < self->bytes / 2) {
         // Sizes are rounded, so that what one summary frees fits the next.
-        const size_t room = (bytes + bytes / 16) / 256 * 256 + 256;
+        const size_t room = (bytes + bytes / 8) / 512 * 512 + 512;
         free(self->columns);
         self->columns = room <= UINT32_MAX ? malloc(room) : NULL;
         self->bytes = (uint32_t)room;
@@ -117,6 +119,7 @@ static sf_status prune_and_pack(sf_biased *self, const sf_biased_rule *rule, tup
     if (list.count && (self->is_inexact || list.count > rule->exact_keys)) {
         prune(&list, allowance_for(rule, self->scans, list.least[list.count - 1]));
         self->is_inexact = true;
+        self->pruned_count = (uint32_t)list.count;
     }
     return pack(self, rule, list, error);
 }
@@ -135,7 +138,8 @@ static inline size_t count_through(sorted_keys batch, size_t from, uint64_t key)
 }
 
 /* Counts the batch into the gaps of the old tuples, of which the first lies at or below all of it. `below` says how
- * much of the batch lies below each. Where a gap is then too uncertain, keys of the batch cut it into even parts. */
+ * much of the batch lies below each. Where a gap is then too uncertain, keys of the batch cut it into parts that leave
+ * some room for chance. */
 static void count_in(tuples old, const uint32_t *below, sorted_keys batch, allowance allowed, tuples *list) {
     size_t count = 0;
     for (size_t i = 0; i < old.count; i++) {
@@ -145,8 +149,8 @@ static void count_in(tuples old, const uint32_t *below, sorted_keys batch, allow
         list->keys[count] = old.keys[i];
         list->least[count] = least + passed;
         for (uint64_t limit; most + end > (limit = sf_max(most_allowed(&allowed, least + passed), most + passed));) {
-            size_t cut = limit - most;
-            cut = end - cut <= cut - passed ? (passed + end) / 2 : cut;
+            const size_t room = limit - most - passed;
+            size_t cut = end - passed <= 2 * room ? (passed + end) / 2 : passed + room - room / 4;
             const uint64_t key = batch.keys[cut];
             const size_t through = count_through(batch, cut + 1, key);
             while (__builtin_expect(cut > passed && batch.keys[cut - 1] == key, 0))
@@ -185,7 +189,10 @@ static sf_status add_sorted(sf_biased *self, const sf_biased_rule *rule, sorted_
     self->is_inexact = self->is_inexact || has_more_keys(old, below, batch, rule->exact_keys);
     count_in(old, below, batch,
              self->is_inexact ? allowance_for(rule, self->scans, self->weight + batch.count) : (allowance){0}, &list);
-    return prune_and_pack(self, rule, list, error);
+    // Pruning takes as long as counting in, and most batches add few keys.
+    const bool has_grown =
+        list.count > self->pruned_count + self->pruned_count / 8 && (double)list.count > USUAL_KEYS / rule->error;
+    return has_grown ? prune_and_pack(self, rule, list, error) : pack(self, rule, list, error);
 }
 
 /* What is seldom done is left to gk.h. The caller frees the tuples, also after a failure. */
@@ -242,6 +249,8 @@ sf_status sf_biased_add(sf_biased *self, const sf_biased_rule *rule, const sf_ba
     if (batch->weights)
         return add_weighted(self, rule, batch, error);
     uint64_t keys[SF_BATCH_ROOM] __attribute__((aligned(64)));
+    for (size_t at = 0; at < self->bytes; at += CACHE_LINE)
+        __builtin_prefetch((const char *)self->columns + at);
     SF_KERNELS(sf_network_kernels, rule->isa)->sort(batch, keys);
     self->scans = sf_max(self->scans, 1);
     const sorted_keys sorted = {keys, batch->count};

@@ -21,6 +21,7 @@
 typedef struct {
     void *columns; /* every key, then every least rank, then every most */
     uint32_t count, bytes;
+    uint32_t pruned_count; /* what the last pruning left */
     bool has_float32_keys;
     bool is_inexact;
     uint64_t weight, scans;
