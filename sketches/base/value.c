@@ -41,17 +41,18 @@ bool sf_value_convert(sf_value value, sf_type type, sf_value *converted) {
     *converted = value;
     if (value.type == type || !sf_type_is_number(value.type) || !sf_type_is_number(type))
         return value.type == type;
-    long double exact = widened(value);
     converted->type = type;
-    if (type == SF_FLOAT64)
-        converted->float64 = (double)exact;
-    else if (type == SF_INT64 && exact >= -0x1p63L && exact < 0x1p63L)
-        converted->int64 = (int64_t)exact;
-    else if (type == SF_UINT64 && exact >= 0 && exact < 0x1p64L)
-        converted->uint64 = (uint64_t)exact;
-    else
-        return false;
-    return widened(*converted) == exact;
+    if (value.type != SF_FLOAT64 && type != SF_FLOAT64)
+        return value.int64 >= 0;
+    if (type == SF_FLOAT64) {
+        const double real = converted->float64 = value.type == SF_INT64 ? (double)value.int64 : (double)value.uint64;
+        return value.type == SF_INT64 ? real < 0x1p63 && (int64_t)real == value.int64
+                                      : real < 0x1p64 && (uint64_t)real == value.uint64;
+    }
+    const double real = value.float64;
+    if (type == SF_INT64)
+        return real >= -0x1p63 && real < 0x1p63 && (double)(converted->int64 = (int64_t)real) == real;
+    return real >= 0 && real < 0x1p64 && (double)(converted->uint64 = (uint64_t)real) == real;
 }
 
 uint64_t sf_key_convert(uint64_t key, sf_type from, sf_type to) {
