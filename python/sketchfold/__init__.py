@@ -101,7 +101,7 @@ class Summary:
 
     def update(self, data: Any) -> Summary:
         """Adds an array, a list of values, a dict of arrays or a table. It keeps none of them."""
-        return self._absorb(scan([data], **self._options))
+        return self._absorb(scan(data if hasattr(data, "dims") else [data], **self._options))
 
     def merge(self, other: Summary) -> Summary:
         """Adds all that `other` has seen, and leaves it as it is."""
@@ -164,6 +164,9 @@ def scan(inputs: Any, *, comm: Any = None, progress: native.Progress = True, **o
     With `comm`, all its processes make the same call, share the work, and each get the result. `progress` may be a
     function of the task's name, the work done and all the work.
     """
+    if hasattr(inputs, "dims") and not any(options.get(keyword) for keyword in ("columns", "key", "let")):
+        # The coordinates of xarray's objects are there for the expressions.
+        options["columns"] = list(inputs.data_vars) if hasattr(inputs, "data_vars") else inputs.name or "values"
     result = Result()
     _commands.run(["scan"], inputs, {**options, "comm": comm, "progress": progress}, result._outcome)
     if comm is None or comm.size == 1:
