@@ -8,6 +8,7 @@
 #define SF_FRAME_H
 
 #include "io/source.h"
+#include "sketches/result/doubt.h"
 
 /* `length` rows whose cells are `cell`, `cell + step` and so on; and all that `times` times over. So a piece of a map
  * is {cell, 1, n, 1}, a piece of one cell's series {cell, 0, n, 1}, and n rows of 64 channels {0, 1, 64, n}. */
@@ -28,6 +29,7 @@ typedef struct {
     size_t column_count;
     const sf_vector *keys;    /* one for each of the schema's; a key that all the rows share has just one value */
     const sf_vector *weights; /* NULL, or uint64 or float64 that are finite and at least 0 in every kept row */
+    const sf_meaning *const *carried_meanings;
     const sf_vector *carried; /* one for each that the request names */
 
     const sf_cell_run *runs; /* with --over, they cover the rows in order */
@@ -46,8 +48,9 @@ static inline uint64_t sf_frame_row(const sf_frame *frame, size_t row) {
 typedef struct {
     sf_status (*take)(void *state, const sf_frame *frame, sf_error *error);
     void *state;
-    bool takes_padded;  /* a tally's padded texts need no `values` */
-    bool takes_singles; /* a float32 column with cells may come as `singles` */
+    bool takes_padded;       /* a tally's padded texts need no `values` */
+    bool takes_singles;      /* a float32 column with cells may come as `singles` */
+    sf_doubt_tally **doubts; /* one for each column, to which a filter's possible mistakes are added; or NULL */
 } sf_sink;
 
 #endif

@@ -29,6 +29,10 @@ sf_container sf_container_of(const char *path) {
     return dot && !strcasecmp(dot, ".npy") ? SF_CONTAINER_NPY : SF_CONTAINER_HDF5;
 }
 
+bool sf_file_was_created_by(const char *path, const char *creator) {
+    return sf_h5_was_created_by(path, creator);
+}
+
 static sf_status check_stream(bool succeeded, sf_error *error) {
     return succeeded ? SF_OK : sf_fail(error, "cannot write it: %s", strerror(errno));
 }
@@ -95,7 +99,10 @@ static sf_status write_npy_header(sf_writer *writer, sf_error *error) {
 static sf_status start_file(sf_writer *writer, sf_error *error) {
     const sf_writer_options *options = &writer->options;
     for (size_t i = 0; i < options->column_count; i++) {
-        SF_TRY(sf_dtype_parse_plain(options->columns[i].dtype, &writer->layouts[i], error));
+        if (options->container == SF_CONTAINER_HDF5 && strcmp(options->columns[i].dtype, "str") == 0)
+            writer->layouts[i] = (sf_layout){.kind = SF_STORED_ELSEWHERE, .size = sizeof(char *)};
+        else
+            SF_TRY(sf_dtype_parse_plain(options->columns[i].dtype, &writer->layouts[i], error));
         writer->record_size += writer->layouts[i].size;
     }
     if (options->container == SF_CONTAINER_HDF5)

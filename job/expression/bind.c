@@ -1,14 +1,12 @@
-/* Binding walks the syntax from the leaves up. It settles each term's type and meaning, works out at once what depends
- * on no column, and spells the term canonically.
- *
- * The canonical form has one spelling for what can be typed in several ways: a literal goes on the right of a
- * comparison and is given as the column sees it, a list is sorted, `between` is its two comparisons, and an order of
- * labels is the list of those that pass. exclusion.c reads that form without knowing any type, so a literal must look
- * like what it is, and nothing else may. */
+/* Binding walks the syntax from the leaves up. It settles each term's type and meaning, refuses what does not fit them,
+ * works out at once what depends on no column, and spells the term in the canonical form. */
+#include "io/write/text.h"
+#include "job/expression/canonical.h"
 #include "job/expression/compare.h"
 #include "sketches/base/array.h"
 #include "sketches/base/numbers.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -46,82 +44,6 @@ static const char *kind_of(const sf_node *node) {
     return is_time(node) ? "times" : is_text(node) ? "text" : "numbers";
 }
 
-/* Spelling. */
-
-static void put(sf_buffer *out, const char *string) {
-    sf_put_bytes(out, string, strlen(string));
-}
-
-static void put_quoted(sf_buffer *out, sf_text text, char quote) {
-    sf_put_u8(out, (uint8_t)quote);
-    for (size_t i = 0; i < text.length; i++)
-        for (int copies = text.bytes[i] == quote ? 2 : 1; copies; copies--)
-            sf_put_u8(out, (uint8_t)text.bytes[i]);
-    sf_put_u8(out, (uint8_t)quote);
-}
-
-static void put_term(sf_buffer *out, const sf_node *node, sf_precedence least) {
-    put(out, node->precedence < least ? "(" : "");
-    put(out, node->term.text);
-    put(out, node->precedence < least ? ")" : "");
-}
-
-/* As something that values of this meaning are compared with. */
-static void put_compared(sf_buffer *out, const sf_meaning *meaning, sf_value value) {
-    sf_value whole;
-    if (value.type == SF_TEXT && sf_words_are_plain(value.text)) {
-        sf_put_bytes(out, value.text.bytes, value.text.length);
-    } else if (value.type == SF_TEXT) {
-        put_quoted(out, value.text, '\'');
-    } else if (sf_meaning_is_time(meaning)) {
-        const sf_time_text time = sf_meaning_format(meaning, value);
-        const bool sorts_as_text = strspn(time.text, "0123456789") == 4;
-        put(out, sorts_as_text ? "" : "(");
-        put(out, time.text);
-        put(out, sorts_as_text ? "" : ")");
-    } else if (sf_value_convert(value, SF_INT64, &whole) || sf_value_convert(value, SF_UINT64, &whole)) {
-        put(out, sf_number_format(whole).text);
-    } else {
-        sf_number_parse(sf_meaning_format(meaning, value).text, &value);
-        put(out, sf_number_format(value).text);
-    }
-}
-
-static void put_operation(sf_buffer *out, const sf_node *node) {
-    const sf_operator_facts facts = sf_operators[node->op];
-    const size_t count = node->term.operand_count;
-    if (node->op >= SF_OP_QUOTIENT) {
-        put(out, facts.spelling);
-        put(out, "(");
-        for (size_t i = 0; i < count; i++) {
-            put(out, !i ? "" : node->op == SF_OP_QUOTIENT ? " / " : ", ");
-            put_term(out, sf_operand(node, i), node->op == SF_OP_QUOTIENT ? SF_BINDS_PRODUCT + i : SF_BINDS_OR);
-        }
-        put(out, ")");
-        return;
-    }
-    if (node->op == SF_OP_NEGATE || node->op == SF_OP_NOT) {
-        put(out, node->op == SF_OP_NOT ? "not " : "-");
-        put_term(out, sf_operand(node, 0), node->op == SF_OP_NOT ? SF_BINDS_WHOLE : SF_BINDS_POWER);
-        return;
-    }
-    const bool groups_left = facts.precedence == SF_BINDS_SUM || facts.precedence == SF_BINDS_PRODUCT;
-    put_term(out, sf_operand(node, 0), facts.precedence + !groups_left);
-    for (size_t i = 1; i == 1 || i < count; i++) {
-        put(out, " ");
-        put(out, facts.spelling);
-        put(out, node->op == SF_OP_IS_MISSING ? "" : " ");
-        const sf_node *next = i < count ? sf_operand(node, i) : NULL;
-        if (next && sf_is_comparison(node->op) && next->op == SF_OP_LITERAL)
-            put_compared(out, &sf_operand(node, 0)->term.meaning, next->constant);
-        else if (next && sf_is_comparison(node->op) && next->op == SF_OP_NAME &&
-                 (is_text(next) || !strchr("/:[`", *next->term.text)))
-            put_term(out, next, SF_BINDS_WHOLE + 1);
-        else if (next)
-            put_term(out, next, facts.precedence + 1);
-    }
-}
-
 /* Making terms. */
 
 static sf_node *new_node(binder *b, sf_operator op, sf_type type, sf_node *const *operands, size_t count) {
@@ -138,6 +60,7 @@ static sf_node *new_node(binder *b, sf_operator op, sf_type type, sf_node *const
     node->term.function = op >= SF_OP_QUOTIENT ? sf_operators[op].spelling : NULL;
     node->term.operand_count = count;
     for (size_t i = 0; i < count; i++) {
+        assert(operands[i]);
         node->term.operands[i] = &operands[i]->term;
         node->term.axes |= operands[i]->term.axes;
         node->term.is_uncertain |= operands[i]->term.is_uncertain;
@@ -189,13 +112,13 @@ static sf_node *constant(binder *b, sf_operator op, sf_value value, sf_calendar 
     if (value.type == SF_TEXT)
         text.failed = !(node->constant.text.bytes = strndup(value.text.bytes, value.text.length));
     if (op == SF_OP_FILE) {
-        put(&text, "file()");
+        sf_put_words(&text, "file()");
     } else if (value.type == SF_TEXT) {
-        put_quoted(&text, value.text, '\'');
+        sf_put_quoted(&text, value.text, '\'');
     } else {
         const sf_time_text digits = sf_meaning_format(&meaning, value);
-        put(&text, digits.text);
-        put(&text, value.type == SF_FLOAT64 && !strpbrk(digits.text, ".en") ? ".0" : "");
+        sf_put_words(&text, digits.text);
+        sf_put_words(&text, value.type == SF_FLOAT64 && !strpbrk(digits.text, ".en") ? ".0" : "");
         node->precedence = *digits.text == '-' ? SF_BINDS_SIGN : SF_BINDS_WHOLE;
     }
     return finish(b, node, &meaning, &text);
@@ -225,7 +148,7 @@ static sf_node *fold(binder *b, const sf_syntax *syntax, sf_node *node) {
 static sf_node *operation(binder *b, sf_node *node, const sf_meaning *meaning) {
     sf_buffer text = {0};
     if (node)
-        put_operation(&text, node);
+        sf_put_operation(&text, node);
     return node ? finish(b, node, meaning, &text) : NULL;
 }
 
@@ -251,7 +174,7 @@ static sf_node *check_number(binder *b, const sf_syntax *syntax, sf_node *node) 
 static sf_node *bind_name(binder *b, const sf_syntax *syntax) {
     const sf_expressions *definitions = b->scope->definitions;
     const sf_expression *definition = sf_expressions_find(definitions, syntax->text), *user = b->expression;
-    if (definition && (size_t)(definition - definitions->items) < b->definition_count) {
+    if (definitions && definition && (size_t)(definition - definitions->items) < b->definition_count) {
         const size_t visible = b->definition_count;
         b->expression = definition;
         b->definition_count = (size_t)(definition - definitions->items);
@@ -263,7 +186,7 @@ static sf_node *bind_name(binder *b, const sf_syntax *syntax) {
     sf_input input;
     if ((b->status = b->scope->find(b->scope->context, syntax->text, &input, b->error)) != SF_OK) {
         sf_nearest search = {.typed = syntax->text};
-        for (size_t i = 0; i < b->definition_count; i++)
+        for (size_t i = 0; definitions && i < b->definition_count; i++)
             sf_nearest_offer(&search, definitions->items[i].name);
         const sf_error_kind kind = b->error->kind;
         if (definition && definition != user)
@@ -283,9 +206,9 @@ static sf_node *bind_name(binder *b, const sf_syntax *syntax) {
     node->term.axes = input.axes;
     sf_buffer text = {.failed = !(node->term.name = strdup(input.selector))};
     if (sf_name_is_plain(input.selector))
-        put(&text, input.selector);
+        sf_put_words(&text, input.selector);
     else
-        put_quoted(&text, sf_text_of(input.selector), '`');
+        sf_put_quoted(&text, sf_text_of(input.selector), '`');
     return finish(b, node, input.meaning, &text);
 }
 
@@ -374,15 +297,15 @@ static sf_node *in_list(binder *b, sf_node *subject, sf_value *items, size_t cou
         return NULL;
     qsort(items, count, sizeof *items, compare_values);
     sf_buffer text = {.failed = fill_list(test, b->program->isa, items, count, b->error) != SF_OK};
-    put_operation(&text, test);
-    put(&text, "(");
+    sf_put_operation(&text, test);
+    sf_put_words(&text, "(");
     for (size_t i = 0; i < count; i++) {
         if (i && !compare_values(&items[i - 1], &items[i]))
             continue;
-        put(&text, i ? ", " : "");
-        put_compared(&text, &subject->term.meaning, items[i]);
+        sf_put_words(&text, i ? ", " : "");
+        sf_put_compared(&text, &subject->term.meaning, items[i]);
     }
-    put(&text, ")");
+    sf_put_words(&text, ")");
     return finish(b, test, NULL, &text);
 }
 
@@ -534,7 +457,7 @@ static sf_node *bind_set(binder *b, const sf_syntax *syntax, sf_node *subject) {
         return NULL;
     }
     const sf_node *partial = b->program->partial;
-    if (set->keys.parts > 1 && partial && sf_operand(partial, 0) != subject)
+    if (set->keys.parts > 1 && (!subject->term.axes || (partial && sf_operand(partial, 0) != subject)))
         return refuse(b, syntax,
                       "%s is taken in parts, as it exceeds --memory, so only one column can be looked up in it",
                       set->path);
@@ -547,8 +470,8 @@ static sf_node *bind_set(binder *b, const sf_syntax *syntax, sf_node *subject) {
     char name[32];
     snprintf(name, sizeof name, "%s %016" PRIx64, set->filter ? "filter" : "set", set->hash);
     sf_buffer text = {0};
-    put_operation(&text, test);
-    put(&text, name);
+    sf_put_operation(&text, test);
+    sf_put_words(&text, name);
     if ((test = finish(b, test, NULL, &text)) && set->keys.parts > 1)
         b->program->partial = test;
     return test;
@@ -619,9 +542,12 @@ static sf_meaning result_meaning(sf_operator op, const sf_node *left, const sf_n
 
 static sf_bin_width decimal_width(double width) {
     double denominator = 1;
-    for (int digits = 0; digits <= 22 && width * denominator < 1e9; digits++, denominator *= 10)
-        if (round(width * denominator) / denominator == width)
-            return (sf_bin_width){round(width * denominator), denominator, false};
+    for (int digits = 0; digits <= 22; digits++) {
+        const double numerator = round(width * denominator);
+        if (numerator < 1e9 && numerator / denominator == width)
+            return (sf_bin_width){numerator, denominator, false};
+        denominator *= 10;
+    }
     return (sf_bin_width){width, 1, false};
 }
 
@@ -741,7 +667,7 @@ static sf_node *alias(binder *b, sf_node *defined, const char *name) {
     if (!node)
         return NULL;
     sf_buffer text = {.failed = !(node->term.name = strdup(name))};
-    put(&text, defined->term.text);
+    sf_put_words(&text, defined->term.text);
     return finish(b, node, &defined->term.meaning, &text);
 }
 

@@ -42,13 +42,11 @@ static fact compared(const char *source, const sf_syntax *subject, unsigned orde
     made.spelling = text_of(source, other);
     if (other->op == SF_OP_LITERAL && other->value.type == SF_TEXT)
         made.spelling = other->value.text;
-    else if (!other->words)
-        made.kind = EXPRESSION;
-    else if (other->op == SF_OP_TIME)
+    else if (other->words && other->op == SF_OP_TIME)
         made.kind = TIME;
-    else if (sf_number_parse(other->words, &made.constant))
+    else if (other->words && sf_number_parse(other->words, &made.constant))
         made.kind = strcmp(sf_number_format(made.constant).text, other->words) == 0 ? NUMBER : TEXT;
-    else if (other->op != SF_OP_WORDS && !sf_words_are_plain(made.spelling))
+    else if (!other->words || (other->op != SF_OP_WORDS && !sf_words_are_plain(made.spelling)))
         made.kind = EXPRESSION;
     return made;
 }

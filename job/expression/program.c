@@ -209,7 +209,7 @@ static sf_status compute_integers(sf_program *program, sf_node *node, sf_error *
     const wide least = node->term.type == SF_INT64 ? INT64_MIN : 0, most = least + UINT64_MAX;
     for (size_t row = 0; row < program->count; row++) {
         const wide b = wide_at(right, row);
-        const bool exists = b || (op != SF_OP_MODULO && op != SF_OP_QUOTIENT);
+        const bool exists = b || (op != SF_OP_MODULO && op != SF_OP_QUOTIENT && op != SF_OP_BIN);
         const wide result = exists ? exact_result(op, wide_at(left, row), b) : 0;
         node->room->numbers[row] = (uint64_t)result;
         if ((result < least || result > most) && sf_row_set_has(&node->known, row)) {

@@ -1,6 +1,7 @@
 #include "job/filter/build.h"
 
 #include "job/filter/memory.h"
+#include "job/filter/set.h"
 #include "job/scan/summarize.h"
 #include "sketches/base/numbers.h"
 #include "sketches/registry.h"
@@ -59,6 +60,7 @@ sf_status sf_filter_size_all(sf_team *team, const sf_plan *plan, sf_recipe *reci
         return SF_OK;
     if (sf_schema_is_grouped(&plan->schema))
         return sf_misuse(error, "a filter holds one set, not one a group; pick each with 'filter build --where'");
+    SF_TRY(sf_set_check_certain(plan, error));
     SF_TRY(count_keys_all(team, plan, recipe, job, error));
     sf_sketch *trial;
     sf_status status = sf_sketch_create(&recipe->specs[SF_FILTER], SF_UINT64, recipe->hashing, &trial, error);
@@ -101,6 +103,7 @@ sf_status sf_filter_build_all(sf_team *team, const sf_plan *plan, const sf_filte
                               sf_job *job, sf_error *error) {
     sf_recipe made = {.specs[SF_FILTER] = recipe->spec, .hashing = recipe->hashing, .isa = recipe->isa};
     *summary = NULL;
+    SF_TRY(sf_set_check_certain(plan, error));
     SF_TRY(count_keys_all(team, plan, &made, job, error));
     SF_TRY(sf_agree_all(team, sf_summary_from_recipe(&made, sf_plan_column_type(plan, 0), summary, error), error));
     SF_TRY(check_memory_all(team, sf_summary_filter(*summary), recipe->saved, error));

@@ -75,7 +75,7 @@ static uint64_t axes_of(const sf_binding *binding, sf_term *term) {
 /* A table that is as large as the rows would save nothing. */
 static bool suits_table(const sf_broadcasts *tables, sf_term *term) {
     const uint64_t axes = axes_of(tables->binding, term);
-    if (axes & in_step_bit || term->is_uncertain)
+    if (axes & in_step_bit || term->is_uncertain || term->is_partial)
         return false;
     return __builtin_popcountll(axes & ~broadcast_bit) <= 1 ||
            (places_on(tables->tiling, axes) < tables->tiling->elements &&

@@ -31,7 +31,7 @@ void sf_plan_free(sf_plan *plan) {
     for (size_t i = 0; clauses->with && i < plan->request->with.count; i++)
         sf_lookup_close(&clauses->with[i]);
     free(clauses->with);
-    sf_sets_free_all(&clauses->sets);
+    sf_sets_free(&clauses->sets);
     sf_strings_free(&clauses->over);
     sf_strings_free(&clauses->relative_names);
     sf_inventory_free(plan->inventory);
@@ -252,7 +252,7 @@ static sf_status make_all(sf_team *team, sf_plan *plan, sf_error *error) {
         status = sf_paths_expand(&request->inputs, &request->lists, &inventory->paths, error);
     status = sf_agree_all(team, status, error);
     if (status == SF_OK && set_paths.count)
-        status = sf_sets_load_all(team, &set_paths, &request->source, request->memory, &plan->clauses->sets, error);
+        status = sf_sets_load_all(team, &set_paths, request, &plan->clauses->sets, error);
     sf_strings_free(&set_paths);
     SF_TRY(status);
 

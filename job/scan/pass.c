@@ -1,5 +1,6 @@
 #include "job/scan/pass.h"
 
+#include "job/filter/set.h"
 #include "job/parallel/gather.h"
 #include "job/scan/scanner.h"
 #include "sketches/base/numbers.h"
@@ -36,7 +37,9 @@ static backlog backlog_of(const sf_share *share) {
     return left;
 }
 
-sf_status sf_pass_start_all(sf_pass *pass, sf_spans *spans, sf_error *error) {
+static sf_status start_part_all(sf_pass *pass, uint64_t part, sf_spans *spans, sf_error *error) {
+    SF_TRY(sf_sets_hold_part_all(pass->team, pass->plan->request, &pass->plan->clauses->sets, part, pass->job, error));
+    sf_share_free(&pass->share);
     uint64_t *sent = &pass->job->bytes_sent;
     SF_TRY(spans ? sf_deal_spans_all(pass->team, SF_OK, pass->plan, spans, NULL, &pass->share, sent, error)
                  : sf_deal_plan_all(pass->team, pass->plan, &pass->share, sent, error));
@@ -52,6 +55,10 @@ sf_status sf_pass_start_all(sf_pass *pass, sf_spans *spans, sf_error *error) {
     pass->rows = sf_max(sums[0], sums[1]);
     pass->is_finished = false;
     return SF_OK;
+}
+
+sf_status sf_pass_start_all(sf_pass *pass, sf_spans *spans, sf_error *error) {
+    return start_part_all(pass, 0, spans, error);
 }
 
 /* One run */
@@ -175,7 +182,7 @@ static sf_status balance_all(sf_pass *pass, sf_error *error) {
     return status;
 }
 
-sf_status sf_pass_run_all(sf_pass *pass, sf_error *error) {
+static sf_status run_part_all(sf_pass *pass, sf_error *error) {
     const sf_plan *plan = pass->plan;
     pass->found_bad_files = false;
     for (bool may_balance = plan->request->balance && sf_team_size(pass->team) > 1;;) {
@@ -193,6 +200,18 @@ sf_status sf_pass_run_all(sf_pass *pass, sf_error *error) {
     }
     if (pass->finds_bad_files && pass->is_finished)
         plan->inventory->all_read = plan->block.end - plan->block.first == plan->cells;
+    return SF_OK;
+}
+
+/* Where a set is in parts, the rows are read once for each. */
+sf_status sf_pass_run_all(sf_pass *pass, sf_error *error) {
+    const sf_set *set = sf_sets_partial(&pass->plan->clauses->sets);
+    SF_TRY(run_part_all(pass, error));
+    while (set && pass->is_finished && !pass->found_bad_files && set->keys.part + 1 < set->keys.parts) {
+        SF_TRY(start_part_all(pass, set->keys.part + 1, NULL, error));
+        if (pass->halt == SF_HALT_NONE && !pass->pause)
+            SF_TRY(run_part_all(pass, error));
+    }
     return SF_OK;
 }
 

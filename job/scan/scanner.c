@@ -1,5 +1,7 @@
 #include "job/scan/scanner.h"
 
+#include "job/expression/mistakes.h"
+#include "job/filter/set.h"
 #include "job/scan/tuples.h"
 #include "sketches/base/array.h"
 #include "sketches/base/numbers.h"
@@ -36,6 +38,8 @@ struct sf_open_task {
     open_column *columns;
     size_t *column_numbers, column_count;
     bool makes_tallies;
+    sf_doubt_tally *doubt; /* since the sink's were last added to; NULL if it takes none, or there is no doubt */
+    const sf_meaning **carried_meanings;
 
     sf_vector *slots, *parts, *values, *keys, *carried;
     sf_vector *room; /* of all those but the grid's slots */
@@ -61,6 +65,8 @@ static void close_task(sf_scanner *scanner) {
     free(task->columns);
     free(task->column_numbers);
     free(task->room);
+    free(task->doubt);
+    free((void *)task->carried_meanings);
     free(task);
     scanner->task = NULL;
 }
@@ -171,6 +177,12 @@ static sf_status open_work(sf_scanner *scanner, const sf_work *work, sf_error *e
     task->values = task->parts + binding->part_count;
     task->keys = task->values + task->column_count;
     task->carried = task->keys + binding->key_count;
+    if (!(task->carried_meanings = calloc(request->carried.count + 1, sizeof(sf_meaning *))))
+        return sf_out_of_memory(error);
+    for (size_t i = 0; i < request->carried.count; i++)
+        task->carried_meanings[i] = &binding->slots[binding->carried[i]].column->meaning;
+    if (scanner->sink.doubts && scanner->plan->schema.where_fpr > 0 && !(task->doubt = calloc(1, sizeof *task->doubt)))
+        return sf_out_of_memory(error);
     for (size_t i = 0; i < binding->slot_count; i++) {
         const sf_slot *slot = &binding->slots[i];
         if (!slot->in_step)
@@ -278,6 +290,21 @@ static sf_status tally_column(const sf_scanner *scanner, const sf_frame *frame, 
     return hand_on_tally(scanner, *frame, number, &values, frame->weights ? &weights : NULL, error);
 }
 
+/* Those on filters come last, as their mistakes matter only in rows that meet the others. */
+static sf_status apply_conditions(const open_task *task, sf_row_set *kept, uint64_t times, sf_error *error) {
+    const sf_binding *binding = &task->binding;
+    SF_TRY(sf_program_keep_part(binding->program, kept, error));
+    for (int uncertain = 0; uncertain < 2; uncertain++) {
+        if (uncertain && task->doubt)
+            SF_TRY(sf_program_tally_doubt(binding->program, binding->conditions, binding->condition_count,
+                                          binding->weight, kept, times, task->doubt, error));
+        for (size_t i = 0; i < binding->condition_count; i++)
+            if (binding->conditions[i]->is_uncertain == uncertain)
+                SF_TRY(sf_program_select(binding->program, binding->conditions[i], kept, error));
+    }
+    return SF_OK;
+}
+
 /* Takes the rows that the slots hold through the conditions, keys and weight to the sink. */
 static sf_status hand_on(const sf_scanner *scanner, sf_frame *frame, sf_row_set *kept, uint64_t times,
                          sf_error *error) {
@@ -286,8 +313,7 @@ static sf_status hand_on(const sf_scanner *scanner, sf_frame *frame, sf_row_set 
     const sf_isa isa = scanner->options.isa;
     if (binding->program)
         sf_program_start(binding->program, task->slots, frame->count);
-    for (size_t i = 0; i < binding->condition_count; i++)
-        SF_TRY(sf_program_select(binding->program, binding->conditions[i], kept, error));
+    SF_TRY(binding->program ? apply_conditions(task, kept, times, error) : SF_OK);
     const size_t count = SF_KERNELS(sf_slice_kernels, isa)->count(kept);
     if (!count)
         return SF_OK;
@@ -327,6 +353,7 @@ static sf_status hand_on(const sf_scanner *scanner, sf_frame *frame, sf_row_set 
     whole.column_numbers = task->column_numbers;
     whole.column_count = task->column_count;
     whole.carried = task->carried;
+    whole.carried_meanings = task->carried_meanings;
     return scanner->sink.take(scanner->sink.state, &whole, error);
 }
 
@@ -445,7 +472,11 @@ static sf_status read_work(sf_scanner *scanner, const sf_work *work, sf_range po
     }
     open_task *task = scanner->task;
     const char *name = sf_binding_lead(&task->binding)->selector;
-    const uint64_t seed = XXH3_64bits_withSeed(name, strlen(name), work->seed);
+    const sf_set *partial = sf_sets_partial(&scanner->plan->clauses->sets);
+    const uint64_t part = partial ? partial->keys.part : 0;
+    if (part && !(task->binding.program && sf_program_is_partial(task->binding.program)))
+        return SF_OK;
+    const uint64_t seed = XXH3_64bits_withSeed(name, strlen(name), work->seed + part);
     const sf_frame frame = {.file = work->task.file, .origin = sf_seed_for(seed, positions.first)};
     for (sf_range range; positions.first < positions.end; positions.first = range.end) {
         range = task->grid ? sf_grid_next_wanted(task->grid, positions) : positions;
@@ -456,7 +487,12 @@ static sf_status read_work(sf_scanner *scanner, const sf_work *work, sf_range po
         SF_TRY(work->task.walk == SF_WALK_TALLY ? read_tallies(scanner, frame, error)
                                                 : read_in_step(scanner, frame, range.first, error));
     }
-    count_unwritten(scanner);
+    if (!part)
+        count_unwritten(scanner);
+    for (size_t i = 0; task->doubt && i < task->column_count; i++)
+        SF_TRY(sf_doubt_tally_add(&scanner->sink.doubts[task->column_numbers[i]], task->doubt, error));
+    if (task->doubt)
+        memset(task->doubt, 0, sizeof *task->doubt);
     return SF_OK;
 }
 

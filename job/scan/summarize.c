@@ -1,7 +1,9 @@
 #include "job/scan/summarize.h"
 
+#include "job/filter/set.h"
 #include "job/groups/merge.h"
 #include "job/parallel/memory.h"
+#include "job/scan/job.h"
 #include "sketches/answer/questions.h"
 #include "sketches/base/numbers.h"
 
@@ -56,6 +58,10 @@ static uint64_t block_cells_all(const sf_summarizer *summarizer) {
 sf_status sf_summarizer_start_all(sf_summarizer *summarizer, const sf_recipe *recipe, sf_error *error) {
     sf_plan *plan = summarizer->plan;
     const sf_schema *schema = &plan->schema;
+    const sf_set *partial = sf_sets_partial(&plan->clauses->sets);
+    if (partial && summarizer->checkpoint->folder)
+        return sf_fail(error, "--checkpoint needs all the keys of %s at once, which take about %.4g MB; raise --memory",
+                       partial->path, (double)partial->keys.size * (double)partial->keys.parts / 1e6);
     sf_recipe *recipes = calloc(schema->column_count, sizeof *recipes);
     sf_type *types = calloc(schema->column_count, sizeof *types);
     uint64_t *cell_counts = calloc(schema->column_count, sizeof *cell_counts);
@@ -84,7 +90,8 @@ typedef struct {
     sf_summarizer *summarizer;
     sf_pass pass;
     sf_group_table *table;
-    uint64_t *unwritten; /* for each column */
+    uint64_t *unwritten; /* these two are for each column */
+    sf_doubt_tally **doubts;
     bool may_shrink, has_outgrown;
     bool is_due; /* to share its cells */
 } sketching;
@@ -134,6 +141,13 @@ sf_status sf_result_gather_all(sf_team *team, sf_result *result, sf_job *job, sf
     return SF_OK;
 }
 
+static void forget_doubts(const sketching *work) {
+    for (size_t i = 0; work->doubts && i < sf_plan_column_count(work->summarizer->plan); i++) {
+        free(work->doubts[i]);
+        work->doubts[i] = NULL;
+    }
+}
+
 /* Takes over what a checkpoint had, if `so_far` has columns. */
 static sf_status start_table(sketching *work, sf_result *so_far, sf_error *error) {
     sf_summarizer *summarizer = work->summarizer;
@@ -151,11 +165,13 @@ static sf_status start_table(sketching *work, sf_result *so_far, sf_error *error
     sf_group_table_free(work->table);
     SF_TRY(sf_group_table_create(grouping, &work->table, error));
     memset(work->unwritten, 0, grouping->column_count * sizeof *work->unwritten);
+    forget_doubts(work);
     for (size_t i = 0, column; i < so_far->column_count; i++) {
         SF_TRY(sf_records_find(&plan->names, sf_text_of(so_far->columns[i].name), &column)
                    ? SF_OK
                    : sf_fail(error, "the checkpoint has other columns"));
         work->unwritten[column] = so_far->columns[i].unwritten;
+        SF_TRY(sf_doubt_tally_add(&work->doubts[column], so_far->columns[i].doubt, error));
         SF_TRY(sf_group_table_add_pages(work->table, column, &so_far->columns[i].pages, error));
     }
     return SF_OK;
@@ -204,6 +220,8 @@ static sf_status prepare_result_all(const sketching *work, bool is_final, sf_res
             result->columns[i].unwritten += sums[i];
     }
     free(sums);
+    for (size_t i = 0; status == SF_OK && plan->schema.where_fpr > 0 && i < count; i++)
+        status = sf_doubt_sum_all(team, work->doubts[i], &result->columns[i].doubt, error);
     return status;
 }
 
@@ -310,17 +328,20 @@ sf_status sf_summarize_block_all(sf_summarizer *summarizer, sf_result *result, s
     const sf_recipe *recipe = summarizer->grouping.recipes;
     plan->block =
         (sf_range){plan->block.end, plan->block.end + sf_min(summarizer->block_cells, plan->cells - plan->block.end)};
-    sketching work = {summarizer, .unwritten = calloc(sf_plan_column_count(plan), sizeof(uint64_t))};
+    sketching work = {summarizer, .unwritten = calloc(sf_plan_column_count(plan), sizeof(uint64_t)),
+                      .doubts = calloc(sf_plan_column_count(plan), sizeof(sf_doubt_tally *))};
     work.pass =
         (sf_pass){summarizer->team,
                   plan,
                   "scanning",
-                  {take_frame, &work, .takes_padded = sf_recipe_needs_only_hashes(recipe), .takes_singles = true},
+                  {take_frame, &work, .takes_padded = sf_recipe_needs_only_hashes(recipe), .takes_singles = true,
+                   .doubts = work.doubts},
                   summarizer->job,
                   .finds_bad_files = plan->request->skip_bad_files && !(plan->inventory->all_read && plan->cells > 1),
                   .unwritten = work.unwritten};
-    sf_status status = sf_agree_all(summarizer->team, work.unwritten ? SF_OK : sf_out_of_memory(error), error);
-    if (status == SF_OK && work.unwritten)
+    sf_status status =
+        sf_agree_all(summarizer->team, work.unwritten && work.doubts ? SF_OK : sf_out_of_memory(error), error);
+    if (status == SF_OK && work.unwritten && work.doubts)
         status = read_block_all(&work, error);
     summarizer->is_done = plan->block.end == plan->cells;
     if (status == SF_OK && !summarizer->blocks++ && !summarizer->is_done)
@@ -335,6 +356,8 @@ sf_status sf_summarize_block_all(sf_summarizer *summarizer, sf_result *result, s
     sf_pass_free(&work.pass);
     sf_group_table_free(work.table);
     free(work.unwritten);
+    forget_doubts(&work);
+    free((void *)work.doubts);
     return status;
 }
 

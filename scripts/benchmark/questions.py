@@ -50,3 +50,20 @@ TABLE = {
     "top, 1,000 groups": ask("-c /x --top 10 --group-by g1000", ["topK(10)(x)"], ["approx_top_k(x, 10)"],
                              "GROUP BY g1000"),
 }
+
+EITHER = "energy * 2 - 1 > vx + 5 or flag = 3"
+SPEED = "sqrt(vx * vx + vy * vy + vz * vz)"
+EXPRESSIONS = {
+    "a condition with or and arithmetic": distinct(f"-c x --where '{EITHER}'", f"WHERE {EITHER}"),
+    "a derived column": ask(f"--let 'speed = {SPEED}' -c speed --quantiles {RANKS}", [f"quantiles({RANKS})({SPEED})"],
+                            [f"reservoir_quantile({SPEED}, [{RANKS}])"]),
+    "two keys": ask("-c energy --group-by flag,site --stats", ["sum(energy), avg(energy), stddevPop(energy)"],
+                    ["sum(energy), avg(energy), stddev_pop(energy)"], "GROUP BY flag, site"),
+    "two keys, quantiles": quantiles("-c x --group-by flag,site", "GROUP BY flag, site"),
+    "a weighted histogram of 200 bins": Question("-c vx --weight energy --histogram=-5:5:200", {
+        peer: [f"SELECT sum(energy) FROM t WHERE vx >= -5 AND vx < 5 GROUP BY CAST(floor((vx + 5) * 20) AS {byte})"]
+        for peer, byte in {"ClickHouse": "UInt8", "DuckDB": "UTINYINT"}.items()}),
+    "stats": ask("-c energy --stats", ["sum(energy), avg(energy), stddevPop(energy)"],
+                 ["sum(energy), avg(energy), stddev_pop(energy)"]),
+    "a key of two numbers": distinct("--key x,site", of="x, site"),
+}

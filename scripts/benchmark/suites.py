@@ -88,6 +88,39 @@ def table(bench: Harness) -> None:
         compare(bench, name, "scan t.h5", questions.TABLE[name], rows)
 
 
+def expressions(bench: Harness) -> None:
+    """Millions of rows a second for expressions on a table of particles, on two processes or two threads."""
+    random, rows = bench.random(), bench.rows * 5 // 4
+    columns = {"x": data.random_ids(random, rows), "energy": random.lognormal(size=rows),
+               **{f"v{axis}": random.normal(size=rows) for axis in "xyz"},
+               "flag": random.integers(0, 10, rows, np.uint8), "site": random.integers(0, 100, rows, np.uint32)}
+    bench.write("t.h5", columns)
+    bench.load_peers(columns)
+    head("Question", "sketchfold", "Fastest peer", "Ratio")
+    for name in filter(bench.wants, questions.EXPRESSIONS):
+        compare(bench, name, "scan t.h5", questions.EXPRESSIONS[name], rows)
+    if bench.wants("the cost of stats"):
+        usual = f"scan t.h5 -c energy --distinct --top 10 --quantiles {questions.RANKS}"
+        cost = bench.seconds(f"{usual} --stats", 2) / bench.seconds(usual, 2) - 1
+        row("the cost of stats beside the other default questions", f"{cost:+.0%}", "", "")
+
+
+def joins(bench: Harness) -> None:
+    """Millions of rows a second for an exact IN, with building the set, on two processes or two threads."""
+    random, rows = bench.random(), bench.rows * 5 // 8
+    kinds: dict[str, Callable[[int], Array]] = {
+        "dense keys": random.permutation,
+        "random 64-bit keys": lambda count: data.random_ids(random, count),
+        "strings": lambda count: random.integers(ord("a"), ord("z") + 1, (count, 20), np.uint8).view("S20")[:, 0]}
+    head("Keys", "sketchfold", "Fastest peer", "Ratio")
+    for name in filter(bench.wants, kinds):
+        keys = kinds[name](rows * 6 // 5)
+        for table, values in ("t", random.permutation(keys[:rows])), ("o", keys[-rows * 3 // 5:]):
+            bench.write(f"{table}.h5", {"x": values})
+            bench.load_peers({"x": values}, table)
+        compare(bench, name, "filter probe t.h5 --in o.h5 --exact", questions.SEMI_JOIN, rows)
+
+
 def registry(bench: Harness) -> dict[str, list[str]]:
     """The names of each family's sketches, from the program's help."""
     text = " ".join(bench.run("scan --help").decode().split())
@@ -163,5 +196,6 @@ def scaling(bench: Harness) -> None:
                 figure(job["peak_memory"] / 1e6), f"{job['bytes_sent']:,}")
 
 
-SUITES = {suite.__name__: suite for suite in (headline, shapes, table, sketches, filters, commands, archives, scaling,
-                                              storage.formats, storage.latency, storage.cold)}
+SUITES = {suite.__name__: suite
+          for suite in (headline, shapes, table, expressions, joins, sketches, filters, commands, archives, scaling,
+                        storage.formats, storage.latency, storage.cold)}

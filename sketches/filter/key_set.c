@@ -211,7 +211,7 @@ static bool table_holds(const sf_key_set *set, const sf_array *values, size_t in
 /* In stages, each of which asks for the memory of later values while it works on earlier ones. */
 static void probe_table(const sf_key_set *set, const sf_array *values, uint8_t *found) {
     uint64_t hashes[SF_BATCH_ROOM];
-    uint16_t candidates[SF_BATCH_ROWS];
+    uint16_t candidates[SF_BATCH_ROWS] = {0};
     const size_t count = values->count;
     const uint64_t *slots = slots_of(set), *filter = set->block + HEADER_WORDS, words = filter_words(set);
     size_t passed = 0;

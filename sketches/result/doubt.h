@@ -10,6 +10,9 @@
 
 enum { SF_DOUBT_BUCKETS = 4096 };
 
+/* Format 1 gave a filter of whole hashes, which is exact, a rate below this. */
+#define SF_NEGLIGIBLE_RATE 1e-15
+
 /* Rows, or their weights. Only rows whose fate hangs on a filter count. */
 typedef struct {
     double kept, dropped;            /* those that would have had the other fate if some "yes" had been a "no" */

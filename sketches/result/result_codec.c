@@ -148,7 +148,7 @@ static sf_status get_version_1(sf_cursor *in, sf_result *result, sf_error *error
         if (!SF_APPEND(result->columns, result->column_count))
             return sf_out_of_memory(error);
         result->columns[i].name = column->field.name;
-        if (schema->where_fpr > 0)
+        if (schema->where_fpr > SF_NEGLIGIBLE_RATE)
             SF_TRY(sf_doubt_tally_unknown(&result->columns[i].doubt, error));
         sf_get_origins(in, &result->catalog, &result->columns[i].origins);
         SF_TRY(get_groups(in, 1, result, i, error));

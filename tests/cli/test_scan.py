@@ -170,7 +170,7 @@ def test_the_matches_of_a_pattern_answer_what_they_can(sf, tmp_path):
 
 @pytest.mark.parametrize("words, said", [
     (["-c", "x,t"], "-c may be repeated"),
-    (["--where", "x in 1,2"], "cannot read 1,2"),
+    (["--where", "x in 1,2"], "goes in brackets"),
     (["--where", "x"], "quote < and > for the shell"),
     (["--key", "x,t", "--count", "1"], "has 2 parts"),
 ])

@@ -153,8 +153,8 @@ def test_a_saved_filter_is_a_condition(sf, table, tmp_path):
     sf.text("filter", "build", "some.npy", "-o", "some.sk", "--fpr", "0.0001")
     result = sf.json("scan", "siblings.h5", "-c", "/t/site", "--where", "user in some.sk", ranks=2)
     assert result["columns"][0]["rows"] == np.isin(table["user"], [1, 5, 39]).sum()
-    assert 0 < result["where_fpr"] <= 0.0001
-    assert "string" in sf.error("scan", "siblings.h5", "-c", "/t/user", "--where", "site in some.sk")
+    assert "where_fpr" not in result  # So few keys are kept whole.
+    assert "text" in sf.error("scan", "siblings.h5", "-c", "/t/user", "--where", "site in some.sk")
 
 
 @pytest.mark.parametrize("groups, kind, weighted", [(30, "i8", False), (700, "f8", True), (9000, "i8", True),

@@ -1,6 +1,7 @@
 #include "io/formats/hdf5/library.h"
 
 #include "io/reading.h"
+#include "io/write/text.h"
 #include "sketches/base/random.h"
 
 #include <errno.h>
@@ -236,4 +237,30 @@ herr_t sf_h5_select_box(hid_t space, int rank, const sf_box *box) {
         return 0;
     return H5Sselect_hyperslab(space, H5S_SELECT_SET, sf_h5_axes_of(rank, box->origin).at, NULL,
                                sf_h5_axes_of(rank, box->extent).at, NULL);
+}
+
+sf_status sf_h5_put_attribute(hid_t object, const char *name, hid_t type, size_t count, const void *values,
+                              sf_error *error) {
+    SF_H5_SCOPED space = count ? H5Screate_simple(1, &(hsize_t){count}, NULL) : H5Screate(H5S_SCALAR);
+    SF_H5_SCOPED attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    SF_TRY(sf_h5_check_written(attribute, error));
+    return sf_h5_check_written(H5Awrite(attribute, type, values), error);
+}
+
+sf_status sf_h5_put_text_attribute(hid_t object, const char *name, const char *text, sf_error *error) {
+    sf_buffer clean = {0};
+    sf_put_utf8(&clean, sf_text_of(text));
+    sf_put_u8(&clean, 0);
+    SF_H5_SCOPED type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, clean.length);
+    const sf_status status =
+        clean.failed ? sf_out_of_memory(error) : sf_h5_put_attribute(object, name, type, 0, clean.bytes, error);
+    sf_buffer_free(&clean);
+    return status;
+}
+
+sf_status sf_h5_put_text_attributes(hid_t object, const sf_strings *pairs, sf_error *error) {
+    for (size_t i = 0; i + 1 < pairs->count; i += 2)
+        SF_TRY(sf_h5_put_text_attribute(object, pairs->items[i], pairs->items[i + 1], error));
+    return SF_OK;
 }

@@ -3,6 +3,7 @@
 #define SF_HDF5_LIBRARY_H
 
 #include "io/array/tiling.h"
+#include "sketches/base/strings.h"
 
 #include <hdf5.h>
 
@@ -34,6 +35,12 @@ sf_status sf_h5_check(int64_t outcome, const char *doing, sf_error *error);
 
 /* The same for a call that writes, before which errno was cleared. */
 sf_status sf_h5_check_written(int64_t outcome, sf_error *error);
+
+/* `count` is 0 for a scalar. `pairs` are names and their texts. */
+sf_status sf_h5_put_attribute(hid_t object, const char *name, hid_t type, size_t count, const void *values,
+                              sf_error *error);
+sf_status sf_h5_put_text_attribute(hid_t object, const char *name, const char *text, sf_error *error);
+sf_status sf_h5_put_text_attributes(hid_t object, const sf_strings *pairs, sf_error *error);
 
 /* Closes an identifier of any kind. One that is not positive is ignored. */
 void sf_h5_close(hid_t id);

@@ -17,7 +17,32 @@ struct sf_h5_output {
     } columns[];
 };
 
+static const char creator_attribute[] = "created_by";
+
+bool sf_h5_was_created_by(const char *path, const char *creator) {
+    sf_h5_start();
+    SF_H5_SCOPED file = -1;
+    if (sf_h5_open_file(path, &file, &(sf_error){.kind = SF_BAD_INPUT}) != SF_OK)
+        return false;
+    char found[128] = "";
+    SF_H5_SCOPED type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, sizeof found);
+    SF_H5_SCOPED attribute = H5Aopen(file, creator_attribute, H5P_DEFAULT);
+    SF_H5_SCOPED space = H5Aget_space(attribute);
+    return H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, found) >= 0 &&
+           strcmp(found, creator) == 0;
+}
+
+static hid_t any_text_type(void) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
 static hid_t type_of(const sf_layout *layout) {
+    if (layout->kind == SF_STORED_ELSEWHERE)
+        return any_text_type();
     if (layout->kind == SF_STORED_BYTES) {
         hid_t string = H5Tcopy(H5T_C_S1);
         H5Tset_size(string, layout->size);
@@ -57,10 +82,14 @@ static sf_status add_column(sf_h5_output *output, const sf_writer_options *optio
         H5Pset_chunk(creation, 1, &chunk);
     if (chunk && options->gzip && H5Pset_shuffle(creation) >= 0)
         SF_TRY(sf_h5_check(H5Pset_deflate(creation, (unsigned)options->gzip), "compress it", error));
-    const char *name = options->columns[index].name;
-    hid_t type = output->columns[index].type = type_of(layout);
-    output->columns[index].dataset = H5Dcreate2(output->file, name, type, space, output->links, creation, access);
-    return sf_within(sf_h5_check(output->columns[index].dataset, "make it", error), error, "the dataset %s", name);
+    const sf_written_column *column = &options->columns[index];
+    const hid_t type = output->columns[index].type = type_of(layout);
+    const hid_t dataset = output->columns[index].dataset =
+        H5Dcreate2(output->file, column->name, type, space, output->links, creation, access);
+    SF_TRY(sf_within(sf_h5_check(dataset, "make it", error), error, "the dataset %s", column->name));
+    if (column->fill)
+        SF_TRY(sf_h5_put_attribute(dataset, "_FillValue", type, 1, column->fill, error));
+    return sf_h5_put_text_attributes(dataset, &column->attributes, error);
 }
 
 sf_status sf_h5_output_open(const char *path, const sf_writer_options *options, const sf_layout *layouts,
@@ -79,7 +108,8 @@ sf_status sf_h5_output_open(const char *path, const sf_writer_options *options, 
     SF_TRY(sf_h5_check_written(output->file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access), error));
     for (size_t i = 0; i < options->column_count; i++)
         SF_TRY(add_column(output, options, &layouts[i], error));
-    return SF_OK;
+    return options->creator ? sf_h5_put_text_attribute(output->file, creator_attribute, options->creator, error)
+                            : SF_OK;
 }
 
 sf_status sf_h5_output_write(sf_h5_output *output, const void *const *values, uint64_t first, size_t rows,
@@ -99,9 +129,7 @@ sf_status sf_h5_output_write(sf_h5_output *output, const void *const *values, ui
 }
 
 sf_status sf_h5_output_add_strings(sf_h5_output *output, const char *name, const sf_strings *strings, sf_error *error) {
-    SF_H5_SCOPED type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, H5T_VARIABLE);
-    H5Tset_cset(type, H5T_CSET_UTF8);
+    SF_H5_SCOPED type = any_text_type();
     SF_H5_SCOPED space = H5Screate_simple(1, &(hsize_t){strings->count}, NULL);
     SF_H5_SCOPED creation = timeless_creation();
     errno = 0;

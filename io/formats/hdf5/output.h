@@ -7,6 +7,8 @@
 
 typedef struct sf_h5_output sf_h5_output;
 
+bool sf_h5_was_created_by(const char *path, const char *creator);
+
 /* `layouts` has one for each column. The output must be closed, also after a failure. */
 sf_status sf_h5_output_open(const char *path, const sf_writer_options *options, const sf_layout *layouts,
                             sf_h5_output **opened, sf_error *error);

@@ -29,32 +29,6 @@ typedef struct {
     sf_buffer stored, text; /* a variable's values as the file has them, and its strings */
 } netcdf_file;
 
-static sf_status put_attribute(hid_t object, const char *name, hid_t type, size_t count, const void *values,
-                               sf_error *error) {
-    SF_H5_SCOPED space = count ? H5Screate_simple(1, &(hsize_t){count}, NULL) : H5Screate(H5S_SCALAR);
-    SF_H5_SCOPED attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    SF_TRY(sf_h5_check_written(attribute, error));
-    return sf_h5_check_written(H5Awrite(attribute, type, values), error);
-}
-
-static sf_status put_text_attribute(hid_t object, const char *name, const char *text, sf_error *error) {
-    sf_buffer clean = {0};
-    sf_put_utf8(&clean, sf_text_of(text));
-    sf_put_u8(&clean, 0);
-    SF_H5_SCOPED type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, clean.length);
-    const sf_status status =
-        clean.failed ? sf_out_of_memory(error) : put_attribute(object, name, type, 0, clean.bytes, error);
-    sf_buffer_free(&clean);
-    return status;
-}
-
-static sf_status put_text_attributes(hid_t object, const sf_strings *pairs, sf_error *error) {
-    for (size_t i = 0; i + 1 < pairs->count; i += 2)
-        SF_TRY(put_text_attribute(object, pairs->items[i], pairs->items[i + 1], error));
-    return SF_OK;
-}
-
 /* How one variable lies in the file. */
 typedef struct {
     hid_t type; /* a native one, but for strings */
@@ -198,12 +172,12 @@ static sf_status put_values(netcdf_file *self, const sf_answer_variable *variabl
     sf_series_free(&counts);
     SF_TRY(status);
     if (stored.has_fill)
-        SF_TRY(put_attribute(*id, "_FillValue", stored.type, 1, &stored.fill, error));
+        SF_TRY(sf_h5_put_attribute(*id, "_FillValue", stored.type, 1, &stored.fill, error));
     if (is_time) {
-        SF_TRY(put_text_attribute(*id, "units", stored.time_units, error));
-        SF_TRY(put_text_attribute(*id, "calendar", sf_calendar_name(variable->meaning->calendar), error));
+        SF_TRY(sf_h5_put_text_attribute(*id, "units", stored.time_units, error));
+        SF_TRY(sf_h5_put_text_attribute(*id, "calendar", sf_calendar_name(variable->meaning->calendar), error));
     }
-    return put_text_attributes(*id, &variable->attributes, error);
+    return sf_h5_put_text_attributes(*id, &variable->attributes, error);
 }
 
 static bool is_scale(const sf_answer_dataset *dataset, const sf_answer_variable *variable) {
@@ -224,9 +198,9 @@ static sf_status put_scale(netcdf_file *self, size_t dimension, sf_error *error)
     const bool has_values = *id;
     if (!has_values)
         SF_TRY(create(self, name, H5T_IEEE_F32BE, &dimension, 1, id, error));
-    SF_TRY(put_text_attribute(*id, "CLASS", "DIMENSION_SCALE", error));
-    SF_TRY(put_text_attribute(*id, "NAME", has_values ? name : label, error));
-    SF_TRY(put_attribute(*id, "_Netcdf4Dimid", H5T_NATIVE_INT, 0, &(int){(int)dimension}, error));
+    SF_TRY(sf_h5_put_text_attribute(*id, "CLASS", "DIMENSION_SCALE", error));
+    SF_TRY(sf_h5_put_text_attribute(*id, "NAME", has_values ? name : label, error));
+    SF_TRY(sf_h5_put_attribute(*id, "_Netcdf4Dimid", H5T_NATIVE_INT, 0, &(int){(int)dimension}, error));
     return sf_h5_check_written(H5Rcreate(&self->scales[dimension].reference, self->file, name, H5R_OBJECT, -1), error);
 }
 
@@ -242,7 +216,7 @@ static sf_status put_variable(netcdf_file *self, const sf_answer_variable *varia
         sf_put_bytes(&self->scales[variable->dimensions[user.axis]].users, &user, sizeof user);
     }
     SF_H5_SCOPED list = H5Tvlen_create(H5T_STD_REF_OBJ);
-    return variable->rank ? put_attribute(id, "DIMENSION_LIST", list, variable->rank, scales, error) : SF_OK;
+    return variable->rank ? sf_h5_put_attribute(id, "DIMENSION_LIST", list, variable->rank, scales, error) : SF_OK;
 }
 
 static sf_status put_notes(hid_t file, const sf_answers *answers, sf_error *error) {
@@ -252,7 +226,8 @@ static sf_status put_notes(hid_t file, const sf_answers *answers, sf_error *erro
     sf_put_notes_in_line(&line, &notes);
     sf_put_u8(&line, 0);
     if (status == SF_OK && notes.count)
-        status = line.failed ? sf_out_of_memory(error) : put_text_attribute(file, "comment", (char *)line.bytes, error);
+        status = line.failed ? sf_out_of_memory(error)
+                             : sf_h5_put_text_attribute(file, "comment", (char *)line.bytes, error);
     sf_notes_free(&notes);
     sf_buffer_free(&line);
     return status;
@@ -272,10 +247,10 @@ static sf_status put_all(netcdf_file *self, const sf_answers *answers, sf_error 
         const sf_buffer *users = &self->scales[i].users;
         SF_TRY(sf_buffer_status(users, error));
         if (users->length)
-            SF_TRY(put_attribute(self->scales[i].id, "REFERENCE_LIST", user, users->length / sizeof(scale_user),
-                                 users->bytes, error));
+            SF_TRY(sf_h5_put_attribute(self->scales[i].id, "REFERENCE_LIST", user, users->length / sizeof(scale_user),
+                                       users->bytes, error));
     }
-    SF_TRY(put_text_attributes(self->file, &dataset->attributes, error));
+    SF_TRY(sf_h5_put_text_attributes(self->file, &dataset->attributes, error));
     SF_TRY(put_notes(self->file, answers, error));
     return sf_h5_check_written(H5Fflush(self->file, H5F_SCOPE_LOCAL), error);
 }

@@ -124,31 +124,45 @@ static long double modulo(long double a, long double b, bool is_whole) {
     return rest == 0 || (rest < 0) == (b < 0) ? rest : is_whole ? rest + b : (double)rest + (double)b;
 }
 
-static plain calculate(sf_operator op, plain a, plain b, bool by_literal) {
-    plain result = {.is_large = a.is_large || b.is_large};
-    result.is_whole = a.is_whole && b.is_whole && op != SF_OP_DIVIDE && op != SF_OP_SQRT && op != SF_OP_EXP &&
-                      (op != SF_OP_POWER || by_literal);
-    const long double m = a.number, n = b.number;
+/* Integers are exact in a long double; all else is rounded as a double is. */
+static long double operate(sf_operator op, long double m, long double n, bool whole) {
     const double x = (double)m, y = (double)n;
-    const bool whole = result.is_whole;
-    result.number = op == SF_OP_ADD        ? (whole ? m + n : x + y)
-                    : op == SF_OP_SUBTRACT ? (whole ? m - n : x - y)
-                    : op == SF_OP_MULTIPLY ? (whole ? m * n : x * y)
-                    : op == SF_OP_DIVIDE   ? x / y
-                    : op == SF_OP_MODULO   ? (whole ? modulo(m, n, true) : modulo(x, y, false))
-                    : op == SF_OP_QUOTIENT ? (m - modulo(m, n, true)) / n
-                    : op == SF_OP_POWER    ? (isnan(x) || isnan(y) ? NAN
-                                              : whole              ? powl(m, n)
-                                                                   : pow(x, y))
-                    : op == SF_OP_NEGATE   ? -m
-                    : op == SF_OP_ABS      ? fabsl(m)
-                    : op == SF_OP_SQRT     ? sqrt(x)
-                    : op == SF_OP_EXP      ? exp(x)
-                    : op == SF_OP_FLOOR    ? floorl(m)
-                                           : floorl(m / 4) * 4;
-    result.is_large |= (whole && fabsl(result.number) >= 0x1p63L) || (op == SF_OP_BIN && !whole && fabs(x) > 0x1p52);
+    switch (op) {
+    case SF_OP_ADD:
+        return whole ? m + n : x + y;
+    case SF_OP_SUBTRACT:
+        return whole ? m - n : x - y;
+    case SF_OP_MULTIPLY:
+        return whole ? m * n : x * y;
+    case SF_OP_DIVIDE:
+        return x / y;
+    case SF_OP_MODULO:
+        return whole ? modulo(m, n, true) : modulo(x, y, false);
+    case SF_OP_QUOTIENT:
+        return (m - modulo(m, n, true)) / n;
+    case SF_OP_POWER:
+        return isnan(x) || isnan(y) ? NAN : whole ? powl(m, n) : pow(x, y);
+    case SF_OP_NEGATE:
+        return -m;
+    case SF_OP_ABS:
+        return fabsl(m);
+    case SF_OP_SQRT:
+        return sqrt(x);
+    case SF_OP_EXP:
+        return exp(x);
+    default:
+        return op == SF_OP_FLOOR ? floorl(m) : floorl(m / 4) * 4;
+    }
+}
+
+static plain calculate(sf_operator op, plain a, plain b, bool by_literal) {
+    const bool whole = a.is_whole && b.is_whole && op != SF_OP_DIVIDE && op != SF_OP_SQRT && op != SF_OP_EXP &&
+                       (op != SF_OP_POWER || by_literal);
+    plain result = {operate(op, a.number, b.number, whole), whole, a.is_large || b.is_large, {0}};
+    result.is_large |=
+        (whole && fabsl(result.number) >= 0x1p63L) || (op == SF_OP_BIN && !whole && fabsl(a.number) > 0x1p52);
     result.number = whole && result.number == 0 ? 0 : result.number;
-    result.is_large |= op == SF_OP_BIN && m == 0 && !whole; // The sign of that zero is not promised.
+    result.is_large |= op == SF_OP_BIN && a.number == 0 && !whole; // The sign of that zero is not promised.
     return result;
 }
 
