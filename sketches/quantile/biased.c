@@ -1,6 +1,7 @@
 #include "sketches/quantile/biased.h"
 
 #include "sketches/quantile/gk.h"
+#include "sketches/quantile/kernels/gaps.h"
 #include "sketches/quantile/kernels/network.h"
 
 #include <math.h>
@@ -8,16 +9,10 @@
 
 #define USUAL_KEYS 1.5 /* over the error */
 
-enum { CACHE_LINE = 64, USUAL_ROUNDS = 6, SPARE = 8, STACKED_TUPLES = 3 * SF_BATCH_ROWS / 2 };
+enum { CACHE_LINE = 64, USUAL_ROUNDS = 6, SPARE = 16, STACKED_TUPLES = 3 * SF_BATCH_ROWS / 2 };
 
-/* The summary at full width, to work on. A tuple is as in gk.h. */
-typedef struct {
-    uint64_t *keys, *least, *most;
-    size_t count;
-} tuples;
-
-static tuples tuples_in(uint64_t *words, size_t room) {
-    return (tuples){words, words + room, words + 2 * room, 0};
+static sf_tuples tuples_in(uint64_t *words, size_t room) {
+    return (sf_tuples){words, words + room, words + 2 * room, 0};
 }
 
 void sf_biased_free(sf_biased *self) {
@@ -25,7 +20,7 @@ void sf_biased_free(sf_biased *self) {
     *self = (sf_biased){0};
 }
 
-static void unpack(const sf_biased *self, sf_isa isa, tuples *to) {
+static void unpack(const sf_biased *self, sf_isa isa, sf_tuples *to) {
     const size_t count = to->count = self->count;
     if (!count)
         return;
@@ -47,7 +42,7 @@ static void unpack(const sf_biased *self, sf_isa isa, tuples *to) {
     }
 }
 
-static sf_status pack(sf_biased *self, const sf_biased_rule *rule, tuples from, sf_error *error) {
+static sf_status pack(sf_biased *self, const sf_biased_rule *rule, sf_tuples from, sf_error *error) {
     const size_t count = from.count;
     float stacked[STACKED_TUPLES];
     self->weight = count ? from.least[count - 1] : 0;
@@ -55,9 +50,10 @@ static sf_status pack(sf_biased *self, const sf_biased_rule *rule, tuples from, 
                              SF_KERNELS(sf_network_kernels, rule->isa)->narrow(from.keys, count, stacked);
     const size_t key_bytes = count * (self->has_float32_keys ? sizeof(float) : sizeof(uint64_t));
     const size_t bytes = key_bytes + 2 * count * (self->weight > UINT32_MAX ? sizeof(uint64_t) : sizeof(uint32_t));
-    if (bytes > self->bytes || bytes < self->bytes / 2) {
-        // Sizes are rounded, so that what one summary frees fits the next.
-        const size_t room = (bytes + bytes / 8) / 512 * 512 + 512;
+    // It is given its usual size at once: a million summaries that grew by steps would leave the heap full of holes.
+    const size_t usual = self->is_inexact && count ? bytes / count * (size_t)(USUAL_KEYS / rule->error) : 0;
+    if (bytes > self->bytes || sf_max(bytes, usual) < self->bytes / 2) {
+        const size_t room = sf_max(bytes + bytes / 8, usual);
         free(self->columns);
         self->columns = room <= UINT32_MAX ? malloc(room) : NULL;
         self->bytes = (uint32_t)room;
@@ -78,33 +74,22 @@ static sf_status pack(sf_biased *self, const sf_biased_rule *rule, tuples from, 
     return SF_OK;
 }
 
-/* How far apart a tuple's bounds may lie. Slopes are in 2^-64. */
-typedef struct {
-    uint64_t total, ceiling, low_slope, high_slope;
-} allowance;
-
 /* The share of the error that is spent is 0.7 for one scan, rises evenly to 0.95 over the planned rounds of merging,
  * and ever more slowly after. */
-static allowance allowance_for(const sf_biased_rule *rule, uint64_t scans, uint64_t total) {
+static sf_allowance allowance_for(const sf_biased_rule *rule, uint64_t scans, uint64_t total) {
     const double rounds = scans > 1 ? log2((double)scans) / (double)sf_max(rule->planned_rounds, USUAL_ROUNDS) : 0;
     const double share = rounds <= 1 ? 0.7 + 0.25 * rounds : 1 - 0.05 / (rounds * rounds * rounds),
                  slope = 2 * share * rule->relative;
-    return (allowance){total, (uint64_t)(2 * share * rule->error * (double)total), (uint64_t)(slope * 0x1p64),
-                       (uint64_t)(slope / (1 + slope) * 0x1p64)};
-}
-
-/* The greatest `most` that a tuple with this `least` may have. */
-static inline uint64_t most_allowed(const allowance *allowed, uint64_t least) {
-    return least + sf_min(allowed->ceiling, sf_min(sf_scale(least, allowed->low_slope),
-                                                   sf_scale(allowed->total - least, allowed->high_slope)));
+    return (sf_allowance){total, (uint64_t)(2 * share * rule->error * (double)total), (uint64_t)(slope * 0x1p64),
+                          (uint64_t)(slope / (1 + slope) * 0x1p64)};
 }
 
 /* Each tuple takes in as many of the next as it may. */
-static void prune(tuples *list, allowance allowed) {
+static void prune(sf_tuples *list, sf_allowance allowed) {
     size_t kept = 0;
     uint64_t limit = 0;
     for (size_t i = 0; i < list->count; i++) {
-        const uint64_t most = list->most[i], own_limit = most_allowed(&allowed, list->least[i]);
+        const uint64_t most = list->most[i], own_limit = sf_most_allowed(&allowed, list->least[i]);
         const bool stays = most > limit;
         list->keys[kept] = list->keys[i];
         list->least[kept] = list->least[i];
@@ -115,7 +100,7 @@ static void prune(tuples *list, allowance allowed) {
     list->count = kept;
 }
 
-static sf_status prune_and_pack(sf_biased *self, const sf_biased_rule *rule, tuples list, sf_error *error) {
+static sf_status prune_and_pack(sf_biased *self, const sf_biased_rule *rule, sf_tuples list, sf_error *error) {
     if (list.count && (self->is_inexact || list.count > rule->exact_keys)) {
         prune(&list, allowance_for(rule, self->scans, list.least[list.count - 1]));
         self->is_inexact = true;
@@ -124,71 +109,33 @@ static sf_status prune_and_pack(sf_biased *self, const sf_biased_rule *rule, tup
     return pack(self, rule, list, error);
 }
 
-/* A sorted batch. */
-typedef struct {
-    const uint64_t *keys;
-    size_t count;
-} sorted_keys;
-
-/* How many of the keys are at most `key`, given that the first `from` are. */
-static inline size_t count_through(sorted_keys batch, size_t from, uint64_t key) {
-    while (__builtin_expect(batch.keys[from] == key, 0) && from < batch.count)
-        from++;
-    return from;
-}
-
-/* Counts the batch into the gaps of the old tuples, of which the first lies at or below all of it. `below` says how
- * much of the batch lies below each. Where a gap is then too uncertain, keys of the batch cut it into parts that leave
- * some room for chance. */
-static void count_in(tuples old, const uint32_t *below, sorted_keys batch, allowance allowed, tuples *list) {
-    size_t count = 0;
-    for (size_t i = 0; i < old.count; i++) {
-        const uint64_t least = old.least[i], most = old.most[i];
-        const size_t end = below[i + 1];
-        size_t passed = count_through(batch, below[i], old.keys[i]);
-        list->keys[count] = old.keys[i];
-        list->least[count] = least + passed;
-        for (uint64_t limit; most + end > (limit = sf_max(most_allowed(&allowed, least + passed), most + passed));) {
-            const size_t room = limit - most - passed;
-            size_t cut = end - passed <= 2 * room ? (passed + end) / 2 : passed + room - room / 4;
-            const uint64_t key = batch.keys[cut];
-            const size_t through = count_through(batch, cut + 1, key);
-            while (__builtin_expect(cut > passed && batch.keys[cut - 1] == key, 0))
-                cut--;
-            list->most[count++] = most + cut;
-            list->keys[count] = key;
-            list->least[count] = least + (passed = through);
-        }
-        list->most[count++] = most + end;
-    }
-    list->count = count;
-}
-
 /* Whether the old tuples and the batch have more than so many different keys between them. */
-static bool has_more_keys(tuples old, const uint32_t *below, sorted_keys batch, size_t most) {
+static bool has_more_keys(sf_tuples old, const uint64_t *places, sf_sorted_keys batch, size_t most) {
     size_t different = 1;
     for (size_t i = 0; i < old.count; i++)
-        different += batch.keys[below[i]] != old.keys[i];
+        different += places[i] % 2 == 0;
     for (size_t i = 1; i < batch.count && different <= most; i++)
         different += batch.keys[i] != batch.keys[i - 1];
     return different > most;
 }
 
-/* `words` has room for six columns of `room`, and `below` for one. */
-static sf_status add_sorted(sf_biased *self, const sf_biased_rule *rule, sorted_keys batch, uint64_t *words,
-                            uint32_t *below, size_t room, sf_error *error) {
-    tuples old = tuples_in(words + 1, room), list = tuples_in(words + 3 * room, room);
+/* `words` has room for six columns of `room`, and `places` for one. */
+static sf_status add_sorted(sf_biased *self, const sf_biased_rule *rule, sf_sorted_keys batch, uint64_t *words,
+                            uint64_t *places, size_t room, sf_error *error) {
+    sf_tuples old = tuples_in(words + 1, room), list = tuples_in(words + 3 * room, room);
     unpack(self, rule->isa, &old);
     if (!old.count || batch.keys[0] < old.keys[0]) {
-        old = (tuples){old.keys - 1, old.least - 1, old.most - 1, old.count + 1};
+        old = (sf_tuples){old.keys - 1, old.least - 1, old.most - 1, old.count + 1};
         *old.keys = batch.keys[0];
         *old.least = *old.most = 0;
     }
-    SF_KERNELS(sf_network_kernels, rule->isa)->count_below(batch.keys, batch.count, old.keys, old.count, below);
-    below[old.count] = (uint32_t)batch.count;
-    self->is_inexact = self->is_inexact || has_more_keys(old, below, batch, rule->exact_keys);
-    count_in(old, below, batch,
-             self->is_inexact ? allowance_for(rule, self->scans, self->weight + batch.count) : (allowance){0}, &list);
+    SF_KERNELS(sf_gap_kernels, rule->isa)->locate(batch, old.keys, old.count, places);
+    places[old.count] = 2 * batch.count;
+    self->is_inexact = self->is_inexact || has_more_keys(old, places, batch, rule->exact_keys);
+    SF_KERNELS(sf_gap_kernels, rule->isa)
+        ->count_in(old, places, batch,
+                   self->is_inexact ? allowance_for(rule, self->scans, self->weight + batch.count) : (sf_allowance){0},
+                   &list);
     // Pruning takes as long as counting in, and most batches add few keys.
     const bool has_grown =
         list.count > self->pruned_count + self->pruned_count / 8 && (double)list.count > USUAL_KEYS / rule->error;
@@ -199,7 +146,7 @@ static sf_status add_sorted(sf_biased *self, const sf_biased_rule *rule, sorted_
 static sf_status to_gk(const sf_biased *self, sf_isa isa, sf_gk *gk, sf_error *error) {
     uint64_t *words = reallocarray(NULL, self->count + 1, 3 * sizeof *words);
     *gk = (sf_gk){words ? reallocarray(NULL, self->count + 1, sizeof *gk->tuples) : NULL, 0, self->scans};
-    tuples list = {0};
+    sf_tuples list = {0};
     if (gk->tuples) {
         list = tuples_in(words, self->count);
         unpack(self, isa, &list);
@@ -215,7 +162,7 @@ static sf_status from_gk(sf_biased *self, const sf_biased_rule *rule, sf_gk *gk,
                          sf_error *error) {
     uint64_t *words = status == SF_OK ? reallocarray(NULL, gk->count + 1, 3 * sizeof *words) : NULL;
     if (words) {
-        tuples list = tuples_in(words, gk->count);
+        sf_tuples list = tuples_in(words, gk->count);
         for (const sf_gk_tuple *tuple = gk->tuples; list.count < gk->count; tuple++) {
             list.keys[list.count] = tuple->key;
             list.least[list.count] = tuple->least;
@@ -253,16 +200,16 @@ sf_status sf_biased_add(sf_biased *self, const sf_biased_rule *rule, const sf_ba
         __builtin_prefetch((const char *)self->columns + at);
     SF_KERNELS(sf_network_kernels, rule->isa)->sort(batch, keys);
     self->scans = sf_max(self->scans, 1);
-    const sorted_keys sorted = {keys, batch->count};
+    const sf_sorted_keys sorted = {keys, batch->count};
     const size_t room = self->count + batch->count + 2 * (size_t)SPARE;
     if (room <= STACKED_TUPLES) {
         uint64_t words[6 * STACKED_TUPLES];
-        uint32_t below[STACKED_TUPLES];
-        return add_sorted(self, rule, sorted, words, below, room, error);
+        uint64_t places[STACKED_TUPLES];
+        return add_sorted(self, rule, sorted, words, places, room, error);
     }
     uint64_t *words = reallocarray(NULL, room, 7 * sizeof *words);
-    const sf_status status = words ? add_sorted(self, rule, sorted, words, (uint32_t *)(words + 6 * room), room, error)
-                                   : sf_out_of_memory(error);
+    const sf_status status =
+        words ? add_sorted(self, rule, sorted, words, words + 6 * room, room, error) : sf_out_of_memory(error);
     free(words);
     return status;
 }
@@ -306,7 +253,7 @@ sf_status sf_biased_staircase(const sf_biased *self, const sf_biased_rule *rule,
     uint64_t *words = reallocarray(NULL, self->count + 1, 3 * sizeof *words);
     const sf_status status = words ? sf_staircase_reserve(stairs, self->count, error) : sf_out_of_memory(error);
     if (status == SF_OK) {
-        tuples list = tuples_in(words, self->count);
+        sf_tuples list = tuples_in(words, self->count);
         unpack(self, rule->isa, &list);
         for (size_t i = 0; i < list.count; i++)
             stairs->steps[i] = (sf_step){list.keys[i], list.least[i] + (list.most[i] - list.least[i]) / 2,

@@ -206,42 +206,7 @@ static void sort(const sf_batch *batch, uint64_t keys[SF_BATCH_ROOM]) {
         for (size_t i = 0; i < count; i++)
             keys[i] = (uint64_t)sorted.wide[i] ^ SF_SIGN_BIT;
     }
-    memset(keys + count, 0xff,
-           (padded_length(count, sizeof *keys) + SF_BATCH_ROOM - SF_BATCH_ROWS - count) * sizeof *keys);
-}
-
-/* Binary searches without branches, several abreast, down to a stretch that is counted by vectors. */
-static void count_below(const uint64_t *keys, size_t length, const uint64_t *limits, size_t count, uint32_t *below) {
-    enum { ABREAST = 8, STRETCH = SF_LANES == 8 ? 16 : 1 };
-    const size_t first_step = padded_length(length, sizeof *keys) / 2;
-    for (size_t first = 0; first < count; first += ABREAST) {
-        uint64_t limit[ABREAST];
-        size_t at[ABREAST] = {0};
-#pragma GCC unroll 8
-        for (size_t i = 0; i < ABREAST; i++)
-            limit[i] = limits[first + i < count ? first + i : first];
-        for (size_t step = first_step; step >= STRETCH; step /= 2)
-#pragma GCC unroll 8
-            for (size_t i = 0; i < ABREAST; i++) {
-                size_t further = at[i] + step;
-                __asm__("" : "+r"(further)); // Compilers would otherwise branch, or gather.
-                at[i] = keys[further - 1] < limit[i] ? further : at[i];
-            }
-#pragma GCC unroll 8
-        for (size_t i = 0; i < ABREAST; i++) {
-#if SF_LANES == 8
-            const __m512i all = _mm512_set1_epi64((long long)limit[i]);
-            at[i] += (size_t)__builtin_popcount(
-                _mm512_kunpackb(_mm512_cmplt_epu64_mask(_mm512_loadu_si512(keys + at[i]), all),
-                                _mm512_cmplt_epu64_mask(_mm512_loadu_si512(keys + at[i] + SF_LANES), all)));
-#else
-            at[i] += keys[at[i]] < limit[i];
-#endif
-        }
-#pragma GCC unroll 8
-        for (size_t i = 0; i < ABREAST; i++)
-            below[first + i] = (uint32_t)at[i];
-    }
+    memset(keys + count, 0xff, (sf_padded_keys(count) - count) * sizeof *keys);
 }
 
 static bool narrow(const uint64_t *restrict keys, size_t count, float *restrict to) {
@@ -261,4 +226,4 @@ static void widen(const float *restrict values, size_t count, uint64_t *restrict
         keys[i] = sf_key_of(SF_FLOAT64, sf_real(values[i]).uint64);
 }
 
-SF_DEFINE_KERNELS(sf_network_kernels) = {sort, count_below, narrow, widen};
+SF_DEFINE_KERNELS(sf_network_kernels) = {sort, narrow, widen};

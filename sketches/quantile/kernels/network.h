@@ -4,12 +4,15 @@
 
 #include "sketches/batch.h"
 
+/* A power of two that searches can halve, and a little more that they can overrun. */
+static inline size_t sf_padded_keys(size_t count) {
+    return ((size_t)2 << (63 - __builtin_clzll((count - 1) | 16))) + (SF_BATCH_ROOM - SF_BATCH_ROWS);
+}
+
 typedef struct {
-    /* Writes the keys of the batch's values in order, and pads them for `count_below`. Floats that float32 holds,
-     * and keys that lie close together, are sorted as 32 bits, at twice the speed. */
+    /* Writes the keys of the batch's values in order, and then UINT64_MAX up to sf_padded_keys. Floats that float32
+     * holds, and keys that lie close together, are sorted as 32 bits, at twice the speed. */
     void (*sort)(const sf_batch *batch, uint64_t keys[SF_BATCH_ROOM]);
-    /* For each of `count` limits, how many of `length` such keys lie below it. `below` needs room for 7 more. */
-    void (*count_below)(const uint64_t *keys, size_t length, const uint64_t *limits, size_t count, uint32_t *below);
 
     /* Between the keys of doubles and float32. Narrowing returns whether float32 holds them all. */
     bool (*narrow)(const uint64_t *keys, size_t count, float *to);

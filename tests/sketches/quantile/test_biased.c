@@ -2,6 +2,7 @@
  */
 #include "sketches/base/random.h"
 #include "sketches/quantile/distribution.h"
+#include "sketches/quantile/kernels/gaps.h"
 #include "sketches/quantile/kernels/network.h"
 #include "sketches/registry.h"
 #include "sketches/summary/summary.h"
@@ -86,11 +87,11 @@ SF_TEST(the_network_sorts_every_length_and_type_on_every_instruction_set) {
             for (sf_isa isa = 0; isa <= sf_isa_best(); isa++) {
                 SF_KERNELS(sf_network_kernels, isa)->sort(&batch, keys);
                 SF_CHECK_THAT(memcmp(keys, expected, count * sizeof *keys) == 0, "%zu of kind %d", count, kind);
-                uint32_t below[SF_BATCH_ROOM];
-                SF_KERNELS(sf_network_kernels, isa)->count_below(keys, count, expected, count, below);
+                uint64_t below[SF_BATCH_ROOM];
+                SF_KERNELS(sf_gap_kernels, isa)->locate((sf_sorted_keys){keys, count}, expected, count, below);
                 size_t wrong = 0;
                 for (size_t i = 0; i < count; i++)
-                    wrong += below[i] != (i && expected[i - 1] == expected[i] ? below[i - 1] : i);
+                    wrong += below[i] != (i && expected[i - 1] == expected[i] ? below[i - 1] : 2 * i + 1);
                 SF_CHECK(!wrong);
             }
         }
