@@ -34,4 +34,5 @@ dependencies:
   - pandas
   - pytables
   - scipy
+  - cdo
   - matplotlib-base

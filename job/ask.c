@@ -3,8 +3,8 @@
 #include "io/saved/files.h"
 #include "io/write/report.h"
 #include "io/write/text.h"
-#include "job/parallel/funnel.h"
 #include "job/parallel/gather.h"
+#include "job/parallel/pieces.h"
 #include "job/scan/job.h"
 #include "sketches/answer/ask.h"
 #include "sketches/answer/compare.h"
@@ -16,8 +16,9 @@
 enum {
     HELD_BYTES = 4 << 20,    /* output that is shorter goes out whole or not at all */
     PIECE_BYTES = 256 << 10, /* of text at a time, which stays in the cache */
-    AHEAD_BYTES = 64 << 20,  /* what a process formats while it waits for its turn */
+    AHEAD_BYTES = 128 << 20, /* what a process formats while it waits for its turn */
     ROWS_AT_A_TIME = 256,
+    ROWS_IN_A_PIECE = 4096,
 };
 
 void sf_asking_free(sf_asking *asking) {
@@ -46,6 +47,7 @@ static void prepare(sf_asking *asking) {
     sf_answers *answers = &asking->answers;
     *answers = (sf_answers){.result = asking->result,
                             .questions = *asking->questions,
+                            .groups = asking->groups,
                             .with_sizes = writer->with_sizes || !sf_schema_is_grouped(&asking->result->schema),
                             .command = asking->command};
     asking->most_groups =
@@ -96,13 +98,13 @@ static void share_doubts_all(sf_team *team, sf_answers *answers) {
     }
 }
 
-/* Appends the other processes' tables to those of the first, or of all. */
-static sf_status join_tables_all(sf_team *team, sf_answers *answers, bool on_all, sf_status status, sf_error *error) {
+/* A process without a group of some column must still know which questions it answers. The tables are empty. */
+static sf_status share_sections_all(sf_team *team, sf_answers *answers, sf_error *error) {
     sf_buffer bytes = {0};
-    for (size_t i = 0; status == SF_OK && (on_all || !leads(team)) && i < answers->count; i++)
+    for (size_t i = 0; i < answers->count; i++)
         sf_put_answer_table(&bytes, &answers->tables[i]);
-    status = (on_all ? sf_gather_all : sf_collect_all)(team, status, &bytes, error);
-    sf_cursor in = sf_cursor_over(bytes.bytes, on_all || leads(team) ? bytes.length : 0);
+    sf_status status = sf_gather_all(team, SF_OK, &bytes, error);
+    sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
     for (size_t i = 0; status == SF_OK && sf_cursor_left(&in); i++)
         status = sf_get_answer_table(&in, &answers->tables[i % answers->count], error);
     sf_buffer_free(&bytes);
@@ -116,13 +118,67 @@ static sf_status start_all(sf_team *team, sf_asking *asking, sf_error *error) {
     return SF_OK;
 }
 
+/* The rows that a process has for the first: pieces of tables, each after its length and its column. */
+typedef struct {
+    sf_answers *answers;
+    sf_buffer pieces;
+    size_t sent;
+} shipment;
+
+static void pack(shipment *rows, sf_answer_table *table) {
+    const size_t start = rows->pieces.length;
+    sf_put_u64(&rows->pieces, 0);
+    sf_put_u64(&rows->pieces, table->column);
+    sf_put_answer_table(&rows->pieces, table);
+    if (!rows->pieces.failed)
+        memcpy(rows->pieces.bytes + start, &(uint64_t){rows->pieces.length - start}, sizeof(uint64_t));
+    sf_answer_table_clear(table);
+}
+
+static sf_status produce_piece(void *state, int to, sf_buffer *piece, sf_error *error) {
+    shipment *rows = state;
+    (void)to;
+    if (rows->sent < rows->pieces.length) {
+        const size_t length = sf_word_at(rows->pieces.bytes + rows->sent);
+        sf_put_bytes(piece, rows->pieces.bytes + rows->sent + sizeof(uint64_t), length - sizeof(uint64_t));
+        rows->sent += length;
+    }
+    return sf_buffer_status(piece, error);
+}
+
+static sf_status consume_piece(void *state, int from, sf_cursor *piece, sf_error *error) {
+    const shipment *rows = state;
+    (void)from;
+    sf_answer_table *table = &rows->answers->tables[sf_get_u64(piece)];
+    return sf_get_answer_table(piece, table, error);
+}
+
+static sf_status answer_and_pack(shipment *rows, size_t column, size_t most, sf_error *error) {
+    const sf_page_list *pages = &rows->answers->result->columns[column].pages;
+    sf_answer_table *table = &rows->answers->tables[column];
+    if (pages->groups > most)
+        SF_TRY(sf_answers_add_column(rows->answers, column, most, error));
+    for (const sf_page *page = pages->first; page && pages->groups <= most; page = page->next) {
+        SF_TRY(sf_answers_add(rows->answers, column, page, 0, page->count, error));
+        if (table->count >= ROWS_IN_A_PIECE)
+            pack(rows, table);
+    }
+    if (table->all_groups)
+        pack(rows, table);
+    return sf_buffer_status(&rows->pieces, error);
+}
+
 static sf_status gather_all(sf_team *team, sf_asking *asking, sf_error *error) {
     sf_answers *answers = &asking->answers;
+    shipment rows = {.answers = answers};
     sf_status status = SF_OK;
     for (size_t i = 0; i < answers->count && status == SF_OK; i++)
-        status = sf_answers_add_column(answers, i, asking->most_groups, error);
-    if (team)
-        status = join_tables_all(team, answers, false, status, error);
+        status = leads(team) ? sf_answers_add_column(answers, i, asking->most_groups, error)
+                             : answer_and_pack(&rows, i, asking->most_groups, error);
+    status = agree_all(team, status, error);
+    if (team && status == SF_OK)
+        status = sf_pieces_gather_all(team, &(sf_pieces){&rows, produce_piece, consume_piece}, &(uint64_t){0}, error);
+    sf_buffer_free(&rows.pieces);
     // Ranges of keys follow the processes' order, but blocks of cells need not.
     for (size_t i = 0; leads(team) && i < answers->count && status == SF_OK; i++) {
         if (answers->result->schema.axis_count)
@@ -172,7 +228,8 @@ static sf_status emit(output *self, sf_text text, sf_error *error) {
     return self->held.length >= HELD_BYTES ? flush(self, error) : sf_buffer_status(&self->held, error);
 }
 
-static sf_status emit_rows(void *state, sf_cursor *rows, sf_error *error) {
+static sf_status emit_rows(void *state, int from, sf_cursor *rows, sf_error *error) {
+    (void)from;
     output *self = state;
     if (!self->has_rows && sf_cursor_left(rows))
         sf_get_bytes(rows, self->writer->separator);
@@ -187,7 +244,7 @@ static sf_status emit_written(output *self, bool are_rows, sf_error *error) {
     sf_cursor made = sf_cursor_over(out->bytes, out->length);
     const sf_text text = sf_buffer_text(out);
     out->length = 0;
-    return are_rows ? emit_rows(self, &made, error) : emit(self, text, error);
+    return are_rows ? emit_rows(self, 0, &made, error) : emit(self, text, error);
 }
 
 /* Answers and formats groups of the column until there are that many bytes, or no more groups. */
@@ -207,7 +264,8 @@ static sf_status format_groups(output *self, size_t bytes, sf_error *error) {
     return sf_buffer_status(&self->writing.out, error);
 }
 
-static sf_status produce_rows(void *state, sf_buffer *piece, sf_error *error) {
+static sf_status produce_rows(void *state, int to, sf_buffer *piece, sf_error *error) {
+    (void)to;
     output *self = state;
     SF_TRY(format_groups(self, PIECE_BYTES, error));
     const sf_buffer empty = *piece;
@@ -227,8 +285,7 @@ static sf_status stream_rows_all(sf_team *team, output *self, sf_error *error) {
             continue;
         // A failure here comes again at this process's turn, where all hear of it.
         self->writing.out.failed |= !leads(team) && format_groups(self, AHEAD_BYTES, error) != SF_OK;
-        uint64_t sent;
-        SF_TRY(sf_funnel_all(team, &(sf_funnel){self, produce_rows, emit_rows}, &sent, error));
+        SF_TRY(sf_pieces_gather_all(team, &(sf_pieces){self, produce_rows, emit_rows}, &(uint64_t){0}, error));
     }
     if (team)
         sf_sum_all(team, &self->entries, 1);
@@ -278,7 +335,7 @@ static sf_status write_body_all(sf_team *team, output *self, sf_error *error) {
     const bool streams = self->writer->row && !is_answered && !asking->result->schema.axis_count;
     SF_TRY(start_all(team, asking, error));
     if (streams && team)
-        SF_TRY(join_tables_all(team, &asking->answers, true, SF_OK, error));
+        SF_TRY(share_sections_all(team, &asking->answers, error));
     if (!streams && !is_answered)
         SF_TRY(gather_all(team, asking, error));
     SF_TRY(agree_all(team, streams || leads(team) ? begin(self, leads(team), error) : SF_OK, error));

@@ -700,8 +700,11 @@ sf_status sf_answers_add_column(sf_answers *answers, size_t column, size_t most,
     const sf_page_list *pages = &answers->result->columns[column].pages;
     sf_answer_table *table = &answers->tables[column];
     if (pages->groups <= most) {
-        for (const sf_page *page = pages->first; page; page = page->next)
+        for (const sf_page *page = pages->first; page; page = page->next) {
             SF_TRY(sf_answers_add(answers, column, page, 0, page->count, error));
+            if (page == pages->first)
+                sf_answer_table_expect(table, sf_min(most, sf_max(pages->groups, answers->groups)));
+        }
         return SF_OK;
     }
     uint64_t least;

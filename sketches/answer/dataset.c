@@ -315,7 +315,8 @@ typedef struct {
     const sf_answers *answers;
     sf_answer_dataset *dataset;
     sf_records taken;
-    sf_series keys;                       /* every key that any column has, in order */
+    sf_series united;
+    sf_series keys;                       /* every key that any column has, in order: those, or a table's own */
     sf_buffer key_names;                  /* with spaces between, as CF lists coordinates */
     size_t item_dimensions[SF_ASK_COUNT]; /* each plus one; 0 if there is none */
     size_t group_dimension;               /* the first are the schema's axes */
@@ -391,8 +392,10 @@ static sf_status unite_keys(sf_series *keys, const sf_series *more, sf_error *er
 
 static sf_status add_group_dimension(grid *self, sf_error *error) {
     const sf_schema *schema = &self->answers->result->schema;
-    for (size_t i = 0; i < self->answers->count; i++)
-        SF_TRY(unite_keys(&self->keys, &self->answers->tables[i].keys, error));
+    const bool has_each_once = self->answers->count == 1 && !self->answers->tables->cells.count;
+    for (size_t i = 0; i < self->answers->count && !has_each_once; i++)
+        SF_TRY(unite_keys(&self->united, &self->answers->tables[i].keys, error));
+    self->keys = has_each_once ? self->answers->tables->keys : self->united;
     self->group_dimension = self->dataset->dimension_count;
     SF_TRY(add_dimension(self->dataset, unique(&self->taken, "group"), self->keys.count, error));
     for (size_t key = 0; key < schema->key_count; key++) {
@@ -549,11 +552,11 @@ static sf_status add_all(grid *self, sf_error *error) {
 }
 
 sf_status sf_answers_gridded(const sf_answers *answers, sf_answer_dataset *gridded, sf_error *error) {
-    grid self = {.answers = answers, .dataset = gridded, .keys.type = SF_TUPLE};
+    grid self = {.answers = answers, .dataset = gridded, .united.type = SF_TUPLE};
     *gridded = (sf_answer_dataset){0};
     const sf_status status = add_all(&self, error);
     sf_records_free(&self.taken);
-    sf_series_free(&self.keys);
+    sf_series_free(&self.united);
     sf_buffer_free(&self.key_names);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "sketches/answer/series.h"
 
 #include "sketches/base/numbers.h"
+#include "sketches/base/pages.h"
 
 #include <assert.h>
 #include <math.h>
@@ -17,7 +18,13 @@ void sf_series_clear(sf_series *series) {
 }
 
 void sf_series_reserve(sf_series *series, size_t more) {
-    sf_buffer_reserve(&series->words, more * sizeof(uint64_t));
+    const size_t text = series->count ? more * sf_divide_up(series->text.length, series->count) : 0;
+    sf_buffer *const parts[] = {&series->words, &series->text};
+    for (size_t i = 0; i < SF_COUNT_OF(parts); i++) {
+        const size_t bytes = i ? text : more * sizeof(uint64_t);
+        if (bytes && sf_buffer_reserve(parts[i], bytes))
+            sf_pages_advise(parts[i]->bytes + parts[i]->length, bytes);
+    }
 }
 
 sf_status sf_series_status(const sf_series *series, sf_error *error) {

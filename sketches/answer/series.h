@@ -16,6 +16,7 @@ typedef struct {
 void sf_series_free(sf_series *series);
 /* Empties it, and keeps its memory. */
 void sf_series_clear(sf_series *series);
+/* Makes room for more values, and for as much text in each as those so far have. */
 void sf_series_reserve(sf_series *series, size_t more);
 sf_status sf_series_status(const sf_series *series, sf_error *error);
 

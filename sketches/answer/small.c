@@ -45,7 +45,6 @@ void sf_small_open(sf_small_group *small, const sf_page *page, const sf_group *g
     small->total = (sf_weight)(int)(small->count = group->count);
     small->is_weighted = group->weights;
     small->is_whole = true;
-    small->distinct = 0;
     small->is_sorted = false;
     if (small->is_weighted)
         take_weights(small, page->form.weight_type, group->weights);
@@ -68,38 +67,45 @@ void sf_small_open(sf_small_group *small, const sf_page *page, const sf_group *g
     }
 }
 
-/* `type` is a constant, so that each gets a loop of its own. */
-static inline __attribute__((always_inline)) size_t find_different(sf_small_group *small, sf_type type) {
-    const unsigned bits = 64 - (unsigned)__builtin_clzll(SLOTS_FOR_EACH * small->count - 1);
+/* Counts the different values, and if it `notes`, which is the first of each one's kind. The arguments after the first
+ * are constants, so that each case gets a loop of its own. */
+static inline __attribute__((always_inline)) size_t find_different(sf_small_group *small, sf_type type, bool notes) {
+    const size_t count = small->count;
+    const unsigned bits = 64 - (unsigned)__builtin_clzll(SLOTS_FOR_EACH * count - 1);
     const sf_bits *numbers = small->values;
     const sf_text *texts = small->values;
-    uint16_t slots[SLOTS_FOR_EACH * SF_SMALL_VALUES];
-    uint64_t words[SF_SMALL_VALUES];
+    uint16_t slots[SLOTS_FOR_EACH * SF_SMALL_VALUES]; // A value's place plus one.
     memset(slots, 0, sizeof *slots << bits);
-    size_t distinct = 0;
-    for (size_t i = 0, count = small->count; i < count; i++) {
+    size_t repeats = 0;
+    for (size_t i = 0; i < count; i++) {
         const uint64_t word =
             type == SF_TEXT ? XXH3_64bits(texts[i].bytes, texts[i].length) : sf_key_of(type, numbers[i]);
-        size_t slot = (word ^ word >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits), kind;
-        for (; (kind = slots[slot]); slot = (slot + 1) & sf_low_mask(bits))
-            if (words[kind - 1] == word && (type != SF_TEXT || sf_text_equal(texts[small->firsts[kind - 1]], texts[i])))
+        size_t slot = (word ^ word >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits), first;
+        // An empty slot stands for the value itself, so that no branch has to guess whether it is new.
+        for (;; slot = (slot + 1) & sf_low_mask(bits)) {
+            first = slots[slot] | (-(size_t)!slots[slot] & (i + 1));
+            if (type == SF_TEXT ? sf_text_equal(texts[first - 1], texts[i])
+                                : sf_key_of(type, numbers[first - 1]) == word)
                 break;
-        if (!kind) {
-            words[distinct] = word;
-            small->firsts[distinct] = (uint16_t)i;
-            slots[slot] = (uint16_t)(kind = ++distinct);
         }
-        small->kinds[i] = (uint16_t)(kind - 1);
+        repeats += first != i + 1;
+        slots[slot] = (uint16_t)first;
+        if (notes)
+            small->firsts[i] = (uint16_t)(first - 1);
     }
-    return distinct;
+    return count - repeats;
+}
+
+static inline __attribute__((always_inline)) size_t tell_apart(sf_small_group *small, bool notes) {
+    if (!small->count)
+        return 0;
+    return small->type == SF_FLOAT64        ? find_different(small, SF_FLOAT64, notes)
+           : sf_type_is_number(small->type) ? find_different(small, SF_UINT64, notes)
+                                            : find_different(small, SF_TEXT, notes);
 }
 
 size_t sf_small_distinct(sf_small_group *small) {
-    if (small->count && !small->distinct)
-        small->distinct = small->type == SF_FLOAT64        ? find_different(small, SF_FLOAT64)
-                          : sf_type_is_number(small->type) ? find_different(small, SF_UINT64)
-                                                           : find_different(small, SF_TEXT);
-    return small->distinct;
+    return tell_apart(small, false);
 }
 
 sf_stats sf_small_stats(const sf_small_group *small) {
@@ -122,14 +128,21 @@ static bool ranks_above(const sf_small_tally *a, const sf_small_tally *b) {
 }
 
 size_t sf_small_top(sf_small_group *small, size_t k, sf_small_tally top[SF_SMALL_VALUES]) {
-    const size_t distinct = sf_small_distinct(small);
-    for (size_t kind = 0; kind < distinct; kind++)
-        small->tallies[kind] = 0;
-    for (size_t i = 0; i < small->count; i++)
-        small->tallies[small->kinds[i]] += weight_at(small, i);
+    uint16_t repeats[SF_SMALL_VALUES];
+    tell_apart(small, true);
+    for (size_t i = 0; i < small->count; i++) {
+        repeats[i] = 0;
+        repeats[small->firsts[i]]++;
+        if (small->is_weighted) {
+            small->tallies[i] = 0;
+            small->tallies[small->firsts[i]] += small->weights[i];
+        }
+    }
     size_t listed = 0;
-    for (size_t kind = 0; kind < distinct; kind++) {
-        sf_small_tally next = {value_at(small, small->firsts[kind]), small->tallies[kind]};
+    for (size_t i = 0; i < small->count; i++) {
+        if (!repeats[i])
+            continue;
+        sf_small_tally next = {value_at(small, i), small->is_weighted ? small->tallies[i] : repeats[i]};
         if (small->type == SF_FLOAT64)
             next.value.float64 += 0.0; // -0.0 is 0.
         if (listed == k && !ranks_above(&next, &top[k - 1]))

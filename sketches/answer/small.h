@@ -20,12 +20,10 @@ typedef struct {
     sf_weight total;
     sf_value min, max;
 
-    size_t distinct; /* 0 until they are tallied */
     bool is_sorted;
     sf_group_room room;
     sf_weight weights[SF_SMALL_VALUES], tallies[SF_SMALL_VALUES], reached[SF_SMALL_VALUES];
-    uint16_t firsts[SF_SMALL_VALUES]; /* where each different value first occurs */
-    uint16_t kinds[SF_SMALL_VALUES];  /* which of those each value is */
+    uint16_t firsts[SF_SMALL_VALUES]; /* where each value first occurs */
     uint64_t sorted[SF_SMALL_VALUES];
 } sf_small_group;
 

@@ -180,10 +180,19 @@ void sf_answer_table_add_row(sf_answer_table *table, sf_text key, uint64_t cell)
     table->count++;
 }
 
+void sf_answer_table_expect(sf_answer_table *table, size_t rows) {
+    for (size_t i = 0; i < SERIES_COUNT && table->count && rows > table->count; i++) {
+        sf_series *series = series_of(table, i);
+        // Where rows have any number of items, the first say too little about the rest.
+        if (i >= SF_FIELD_COUNT || !sf_field_is_of_items(i) || !table->sections[sf_answer_fields[i].ask].is_ragged)
+            sf_series_reserve(series, (rows - table->count) * (series->count / table->count));
+    }
+}
+
 void sf_answer_table_clear(sf_answer_table *table) {
     for (size_t i = 0; i < SERIES_COUNT; i++)
         sf_series_clear(series_of(table, i));
-    table->count = 0;
+    table->count = table->all_groups = table->all_rows = 0;
 }
 
 sf_status sf_answer_table_status(const sf_answer_table *table, sf_error *error) {

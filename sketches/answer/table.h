@@ -122,6 +122,7 @@ typedef struct {
 typedef struct sf_answers {
     const sf_result *result;
     sf_questions questions;
+    uint64_t groups;     /* that a column has on average, on all processes together; 0 if that is not known */
     bool with_sizes;     /* measure each sketch, which takes an encoding of it */
     const char *command; /* that made them, or NULL */
     sf_answer_table *tables;
@@ -143,7 +144,9 @@ sf_status sf_answer_table_label_ranks(sf_answer_table *table, sf_answer_field fi
                                       sf_error *error);
 /* Starts a row, of which the caller then adds every field. */
 void sf_answer_table_add_row(sf_answer_table *table, sf_text key, uint64_t cell);
-/* Drops the rows, and keeps what it knows of the questions. */
+/* Makes room for that many rows in all, each like those so far. */
+void sf_answer_table_expect(sf_answer_table *table, size_t rows);
+/* Drops the rows and their totals, and keeps what it knows of the questions. */
 void sf_answer_table_clear(sf_answer_table *table);
 sf_status sf_answer_table_status(const sf_answer_table *table, sf_error *error);
 /* Keeps these rows, in this order. */

@@ -38,3 +38,9 @@ void sf_pages_free(void *pages, size_t size) {
     else if (pages)
         munmap(pages, round_up(size, HUGE_PAGE));
 }
+
+void sf_pages_advise(void *bytes, size_t size) {
+    const size_t before = -(uintptr_t)bytes % HUGE_PAGE;
+    if (bytes && size >= before + HUGE_PAGE)
+        madvise((char *)bytes + before, (size - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}

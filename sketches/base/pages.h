@@ -9,5 +9,7 @@
 void *sf_pages_allocate(size_t size);
 /* `size` is what was asked for. */
 void sf_pages_free(void *pages, size_t size);
+/* Asks for huge pages in memory from malloc that is about to be filled. */
+void sf_pages_advise(void *bytes, size_t size);
 
 #endif

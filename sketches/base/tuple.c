@@ -46,6 +46,8 @@ static sf_value get_number(sf_cursor *tuple) {
     uint16_t rest = __builtin_bswap16(sf_get_u16(tuple));
     sf_cursor_require(tuple, rest % 2);
     rest /= 2;
+    if (!rest && fabs(floor.float64) < 0x1p63 && floor.float64 == (double)(int64_t)floor.float64)
+        return sf_number(SF_INT64, (uint64_t)(int64_t)floor.float64); // Most keys are such.
     sf_value whole;
     if (sf_value_convert(floor, SF_INT64, &whole) || sf_value_convert(floor, SF_UINT64, &whole))
         return sf_number(whole.type, whole.uint64 + rest);

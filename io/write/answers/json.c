@@ -6,10 +6,15 @@
 #include "io/write/text.h"
 #include "sketches/base/array.h"
 
+#include <math.h>
+
+/* Text up to this length is copied in one fixed move, with whatever follows it. */
+enum { SHORT_TEXT = 32 };
+
 /* Copies the text up to `text_end`, and then does one thing. */
 typedef struct {
     size_t text_end;
-    enum { PUT_NOTHING, PUT_GROUP, PUT_FIELD, PUT_ITEMS } action;
+    enum { PUT_NOTHING, PUT_GROUP, PUT_FIELD, PUT_NUMBER, PUT_ITEMS } action;
     sf_answer_field field;
 } step; /* After PUT_ITEMS come the steps of one item, up to a PUT_NOTHING. */
 
@@ -17,6 +22,7 @@ typedef struct {
     sf_buffer text;
     step *steps;
     size_t count;
+    bool is_float32;
 } line_layout;
 
 typedef struct {
@@ -58,6 +64,13 @@ static bool are_together(sf_answer_field a, sf_answer_field b) {
            strcmp(first->within ? first->within : "", second->within ? second->within : "") == 0;
 }
 
+/* Most fields are, and need no cell. */
+static bool is_plain_number(const sf_answer_table *table, sf_answer_field field) {
+    const sf_quantity quantity = sf_answer_fields[field].quantity;
+    return quantity != SF_IS_FLAG && sf_type_is_number(table->fields[field].type) && !table->labels[field] &&
+           !(quantity == SF_IS_VALUE && sf_meaning_is_time(sf_answer_meaning(table)));
+}
+
 /* The fields from `first` on that share an object. Returns the next. */
 static sf_answer_field lay_out_fields(line_layout *layout, sf_json *json, const sf_answer_table *table,
                                       sf_answer_field first) {
@@ -72,7 +85,8 @@ static sf_answer_field lay_out_fields(line_layout *layout, sf_json *json, const 
     sf_answer_field field = first;
     for (; are_together(first, field); field++)
         if (!table->lacks[field])
-            add_step(layout, json, sf_answer_fields[field].key, PUT_FIELD, field);
+            add_step(layout, json, sf_answer_fields[field].key, is_plain_number(table, field) ? PUT_NUMBER : PUT_FIELD,
+                     field);
     if (within)
         sf_json_close(json, '}');
     if (are_items) {
@@ -84,6 +98,7 @@ static sf_answer_field lay_out_fields(line_layout *layout, sf_json *json, const 
 
 static sf_status lay_out(line_layout *layout, const sf_answer_table *table, sf_error *error) {
     sf_json json = {.out = &layout->text, .follows = true, .breaks = true};
+    layout->is_float32 = sf_meaning_is_float32(sf_answer_meaning(table));
     sf_json_open(&json, NULL, '{');
     sf_json_put(&json, "name", sf_cell_text(table->result->columns[table->column].name));
     if (sf_schema_is_grouped(&table->result->schema))
@@ -107,6 +122,7 @@ static sf_status lay_out(line_layout *layout, const sf_answer_table *table, sf_e
     }
     sf_json_close(&json, '}');
     add_step(layout, &json, NULL, PUT_NOTHING, 0);
+    sf_put_repeated(&layout->text, " ", SHORT_TEXT);
     sf_json_free(&json);
     return sf_buffer_status(&layout->text, error);
 }
@@ -125,33 +141,46 @@ static sf_status begin(sf_writing *writing, sf_error *error) {
     return SF_OK;
 }
 
-static void put_text_of(sf_buffer *out, const line_layout *layout, const step *at) {
-    const size_t start = at == layout->steps ? 0 : at[-1].text_end;
-    sf_put_bytes(out, layout->text.bytes + start, at->text_end - start);
+/* Takes a step but for its group or its items. */
+static inline void take_step(json_writing *self, const line_layout *layout, const step *at,
+                             const sf_answer_table *table, sf_item_range items, size_t item) {
+    const size_t start = at == layout->steps ? 0 : at[-1].text_end, length = at->text_end - start;
+    sf_buffer *out = self->json.out;
+    char *end = sf_put_space(out, length + SHORT_TEXT + sizeof(sf_digits));
+    if (!end)
+        return;
+    if (length <= SHORT_TEXT)
+        memcpy(end, layout->text.bytes + start, SHORT_TEXT);
+    else
+        memcpy(end, layout->text.bytes + start, length);
+    end += length;
+    sf_value number;
+    const bool is_plain = at->action == PUT_NUMBER && sf_answer_at(table, at->field, items.first + item, &number) &&
+                          (number.type != SF_FLOAT64 || isfinite(number.float64));
+    if (is_plain)
+        end = sf_write_number(end, number, layout->is_float32 && sf_answer_fields[at->field].quantity == SF_IS_VALUE);
+    out->length = (size_t)((uint8_t *)end - out->bytes);
+    if (!is_plain && (at->action == PUT_FIELD || at->action == PUT_NUMBER))
+        sf_json_put_value(&self->json, sf_item_cell(table, at->field, items, item));
 }
 
 static void put_row(sf_writing *writing, const sf_answer_table *table, size_t row) {
     json_writing *self = writing->state;
     const line_layout *layout = &self->layouts[table - writing->answers->tables];
     for (const step *at = layout->steps; at < layout->steps + layout->count; at++) {
-        put_text_of(&writing->out, layout, at);
-        if (at->action == PUT_GROUP) {
+        take_step(self, layout, at, table, (sf_item_range){row, 1}, 0);
+        if (at->action == PUT_GROUP)
             sf_json_put_group(&self->json, table, row, &self->scratch);
-        } else if (at->action == PUT_FIELD) {
-            sf_json_put_value(&self->json, sf_answer_cell(table, at->field, row));
-        } else if (at->action == PUT_ITEMS) {
-            const sf_item_range items = sf_answer_items(table, sf_answer_fields[at->field].ask, row);
-            const step *first = at + 1;
-            while (at->action != PUT_NOTHING)
-                at++;
-            for (size_t item = 0; item < items.count; item++) {
-                sf_put_bytes(&writing->out, ", ", item ? 2 : 0);
-                for (const step *part = first; part < at; part++) {
-                    put_text_of(&writing->out, layout, part);
-                    sf_json_put_value(&self->json, sf_item_cell(table, part->field, items, item));
-                }
-                put_text_of(&writing->out, layout, at);
-            }
+        if (at->action != PUT_ITEMS)
+            continue;
+        const sf_item_range items = sf_answer_items(table, sf_answer_fields[at->field].ask, row);
+        const step *first = at + 1;
+        while (at->action != PUT_NOTHING)
+            at++;
+        for (size_t item = 0; item < items.count; item++) {
+            sf_put_words(&writing->out, item ? ", " : "");
+            for (const step *part = first; part <= at; part++)
+                take_step(self, layout, part, table, items, item);
         }
     }
 }
