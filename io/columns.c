@@ -4,7 +4,11 @@
 #include "sketches/base/array.h"
 #include "sketches/base/random.h"
 
-enum { LEAST_MAPPED_RUN = 1 << 12, LEAST_READ_RUN = 1 << 20 };
+enum {
+    LEAST_MAPPED_RUN = 1 << 12,
+    LEAST_READ_RUN = 1 << 20,
+    LEAST_MAPPED_TILE = 128 << 10, /* in bytes; a window reads smaller ones whole */
+};
 
 typedef struct {
     sf_columns *columns;
@@ -70,9 +74,12 @@ static sf_status describe_storage(describing *all, sf_dataset *dataset, sf_colum
     column->written_rows = sf_min(column->rows, (uint64_t)((long double)column->rows * all->survey.written_share));
     const bool is_plain = (double)column->stored_bytes >=
                           (double)dataset->tiling.elements * (double)dataset->element_size * all->survey.written_share;
-    column->least_run = is_plain && all->is_mapped ? LEAST_MAPPED_RUN
-                        : dataset->flat            ? LEAST_READ_RUN
-                                                   : dataset->tiling.tile_elements;
+    column->least_run =
+        is_plain && all->is_mapped &&
+                (dataset->flat || dataset->tiling.tile_elements * dataset->element_size >= LEAST_MAPPED_TILE)
+            ? LEAST_MAPPED_RUN
+        : dataset->flat ? LEAST_READ_RUN
+                        : dataset->tiling.tile_elements;
     if (!(column->storage = strdup(all->survey.storage)))
         return sf_out_of_memory(error);
     return all->outcome == SF_OK ? SF_OK : sf_fail(error, "%s", all->failure.message);

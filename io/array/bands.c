@@ -82,6 +82,8 @@ static sf_status fetch(sf_dataset *dataset, uint64_t position, sf_piece *piece, 
         uint64_t first = sf_tiling_position(tiling, point);
         SF_TRY(sf_dataset_turn_to(own->tiled.dataset, first, &own->tiled.piece, error));
         sf_tiling_box(tiling, first, &tile);
+        if (own->tiled.piece->is_stored)
+            *dataset->bytes_read += tile.elements * dataset->element_size;
         sf_copy_box(tiling->rank, dataset->element_size, &tile, own->tiled.piece->bytes, own->tiled.piece->repeated,
                     &band, space);
         const sf_piece *tiled = own->tiled.piece;

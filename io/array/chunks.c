@@ -203,6 +203,7 @@ static sf_status put_written(assembly *work, uint64_t *origin, sf_chunk *chunk, 
     const uint64_t length = work->tile->elements * dataset->element_size;
     if (!work->space && !chunks->is_filtered && work->in_place && length <= sf_min(chunk->size, chunks->bytes)) {
         work->piece->bytes = stored.bytes;
+        work->piece->is_stored = !chunks->varies && dataset->readers == 1;
         work->piece->attached = stored.stretch;
         work->piece->detach = sf_stretch_release;
         return SF_OK;
@@ -301,7 +302,8 @@ static sf_status fetch_tile(sf_chunks *chunks, const sf_box *tile, sf_piece *pie
     if (!stored)
         return fetch_unwritten(chunks, tile, piece, error);
     const bool is_plain = !chunks->is_filtered && !chunks->varies;
-    *dataset->bytes_read += is_plain ? sf_min(stored, tile->elements * dataset->element_size) : stored;
+    if (!piece->is_stored)
+        *dataset->bytes_read += is_plain ? sf_min(stored, tile->elements * dataset->element_size) : stored;
     return chunks->direct ? SF_OK : chunks->methods->read_tile(dataset, tile, piece, error);
 }
 

@@ -9,7 +9,8 @@
 typedef struct {
     uint64_t first, count;
     const uint8_t *bytes;
-    bool repeated; /* `bytes` is one element that stands for all */
+    bool repeated;  /* `bytes` is one element that stands for all */
+    bool is_stored; /* the bytes are a file's own, so readers count those that they take, as in a flat dataset */
     /* For each element, or for all if they are repeated: 1 if it was never written. NULL if all were. */
     const uint8_t *unwritten;
 

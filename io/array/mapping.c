@@ -49,13 +49,12 @@ static void on_bus_error(int number, siginfo_t *info, void *context) {
     raise(number);
 }
 
-/* Prefetching reaches only pages that are mapped. A fault maps its neighbours too, so touching a few costs a third of
- * what MAP_POPULATE does; and pages that come from the disk as huge ones cost almost nothing to map, now or later. */
-static void populate(const mapping *own) {
+/* A fault maps its neighbours too, so touching a few pages costs a third of what MAP_POPULATE does; and pages that come
+ * from the disk as huge ones cost almost nothing to map, now or later. */
+void sf_mapping_touch(const uint8_t *bytes, size_t length) {
     enum { FAULT_AROUND = 64 << 10 };
-    madvise(own->start, own->length, MADV_HUGEPAGE);
-    for (size_t at = 0; at < own->length; at += FAULT_AROUND)
-        (void)((const volatile uint8_t *)own->start)[at];
+    for (size_t at = 0; at < length; at += FAULT_AROUND)
+        (void)((const volatile uint8_t *)bytes)[at];
 }
 
 void *sf_mapping_open(int file, uint64_t offset, size_t length, volatile sig_atomic_t *lost, const uint8_t **bytes) {
@@ -73,7 +72,7 @@ void *sf_mapping_open(int file, uint64_t offset, size_t length, volatile sig_ato
         sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, &earlier_action);
     LIST_INSERT_HEAD(&mappings, own, links);
     atomic_signal_fence(memory_order_seq_cst);
-    populate(own);
+    madvise(own->start, own->length, MADV_HUGEPAGE);
     *bytes = own->start + lead;
     return own;
 }

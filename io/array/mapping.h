@@ -16,4 +16,8 @@ bool sf_mapping_pays(int file);
 void *sf_mapping_open(int file, uint64_t offset, size_t length, volatile sig_atomic_t *lost, const uint8_t **bytes);
 void sf_mapping_close(void *closed);
 
+/* Prefetching reaches only pages that have been touched, so a reader does that to what it is about to read. The bytes
+ * need not be mapped ones. */
+void sf_mapping_touch(const uint8_t *bytes, size_t length);
+
 #endif

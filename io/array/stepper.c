@@ -1,5 +1,6 @@
 #include "io/array/stepper.h"
 
+#include "io/array/mapping.h"
 #include "sketches/base/numbers.h"
 
 void sf_stepper_start(sf_stepper *stepper, sf_dataset *dataset, uint64_t component) {
@@ -27,6 +28,7 @@ static sf_status take(sf_stepper *stepper, uint64_t position, uint64_t width, ui
     size_t size = piece->repeated ? 0 : stepper->dataset->element_size;
     uint64_t count = sf_min(most, sf_divide_up(piece->first + piece->count - position, width));
     *run = (sf_elements){piece->bytes + (position - piece->first) * size, size * width, count};
+    sf_mapping_touch(run->bytes, (count - 1) * run->stride + size);
     const size_t mark = !piece->repeated;
     stepper->unwritten = (sf_elements){piece->unwritten ? piece->unwritten + (position - piece->first) * mark : NULL,
                                        mark * width, count};
