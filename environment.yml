@@ -34,5 +34,4 @@ dependencies:
   - pandas
   - pytables
   - scipy
-  - cdo
   - matplotlib-base

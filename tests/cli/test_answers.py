@@ -1,5 +1,6 @@
 """What the questions answer, against NumPy, and the files of --answers as pandas, xarray and CDO read them."""
 import json
+import os
 import shutil
 import subprocess
 
@@ -222,9 +223,11 @@ def test_cells_keep_their_coordinates_in_xarray_and_cdo(sf, grid):
     assert ((data["tas_quantile_lower"] <= truth) & (truth <= data["tas_quantile_upper"])).sum() == 2 * 47
     sf.text("scan", "tas.nc", "-c", "tas", "--over", "lat,lon", "--stats", "--answers", "days.nc")
     assert (xr.load_dataset(sf.folder / "days.nc")["time"] == xr.load_dataset(sf.folder / "tas.nc")["time"]).all()
+    if not shutil.which("cdo") and "CONDA_PREFIX" in os.environ:
+        pytest.skip("conda-forge has no CDO beside HDF5 2")
 
     def cdo(*words):
-        return subprocess.run([shutil.which("cdo"), "-s", *words], cwd=sf.folder, check=True, text=True,
+        return subprocess.run(["cdo", "-s", *words], cwd=sf.folder, check=True, text=True,
                               capture_output=True).stdout
 
     assert "lonlat" in cdo("griddes", "out.nc")

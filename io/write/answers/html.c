@@ -93,7 +93,7 @@ static size_t prepare(const sf_result *result, uint64_t groups, sf_questions *qu
     }
     questions->distinct = questions->stats = true;
     if (questions->usual && densest != ONE_GROUP) {
-        static double few[] = {0.01, 0.5, 0.99};
+        static double few[] = {0.5, 0.01, 0.99};
         questions->quantiles = few;
         questions->quantile_count = SF_COUNT_OF(few);
     }
