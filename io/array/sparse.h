@@ -25,7 +25,8 @@ typedef struct {
 } sf_sparse_entries;
 
 /* Those from `first` on: up to `end`, or as far as fits the cache. Entries at one position are summed, as in SciPy. */
-sf_status sf_sparse_read(sf_dataset *matrix, uint64_t first, uint64_t end, sf_sparse_entries *entries, sf_error *error);
+sf_status sf_sparse_read(sf_dataset *dataset, uint64_t first, uint64_t end, sf_sparse_entries *entries,
+                         sf_error *error);
 void sf_sparse_entries_free(sf_sparse_entries *entries);
 
 #endif

@@ -39,22 +39,34 @@ static int64_t step_named(const char *word, sf_calendar calendar) {
     return 0;
 }
 
-/* Of units such as "hours since 1900-1-1 0:0:0.0 -6". Others give no calendar. UDUNITS lets an epoch end after its
- * year or its month. */
+/* UDUNITS also lets an epoch end after its year or its month, or go without marks, as in 19700101T000000. */
+static bool parse_epoch(const char *text, sf_clock *clock) {
+    static const char digits[] = "0123456789";
+    sf_words epoch = sf_words_of("%s", text);
+    if (strspn(text, digits) == strlen("19700101")) {
+        const char *rest = text + strlen("19700101");
+        const bool has_packed_time = *rest && strspn(rest + 1, digits) == strlen("000000");
+        epoch = has_packed_time ? sf_words_of("%.4s-%.2s-%.5s:%.2s:%s", text, text + 4, text + 6, rest + 3, rest + 5)
+                                : sf_words_of("%.4s-%.2s-%s", text, text + 4, text + 6);
+    } else if (strspn(text, digits) <= strlen("1970")) {
+        const char *rest = text + strspn(text, digits);
+        const bool ends_at_month = *rest == '-' && !rest[1 + strspn(rest + 1, digits)];
+        epoch = sf_words_of("%s%s", text, !*rest ? "-1-1" : ends_at_month ? "-1" : "");
+    }
+    return sf_instant_parse(clock->calendar, epoch.text, &clock->epoch);
+}
+
+/* Of units such as "hours since 1900-1-1 0:0:0.0 -6". Others give no calendar. */
 static sf_clock clock_of(const char *units, const char *calendar_name) {
+    static const char since[] = "since ";
+    const size_t step_length = strcspn(units, " ");
+    const char *rest = units + step_length + strspn(units + step_length, " ");
     sf_clock clock = {.calendar = *calendar_name ? sf_calendar_named(calendar_name) : SF_STANDARD};
-    const char *since = strcasestr(units, " since ");
-    if (!since || !clock.calendar)
+    if (!clock.calendar || strncasecmp(rest, since, strlen(since)) != 0)
         return (sf_clock){0};
-    clock.step = step_named(sf_words_of("%.*s", (int)strcspn(units, " "), units).text, clock.calendar);
-    if (!clock.step || units + strcspn(units, " ") + strspn(units + strcspn(units, " "), " ") != since + 1)
-        return (sf_clock){0};
-    const char *epoch = since + strlen(" since ");
-    const bool is_short = !epoch[strspn(epoch, "0123456789-")] && strlen(epoch) <= strlen("1970-01");
-    for (int added = 0; added <= 2 * is_short; added++)
-        if (sf_instant_parse(clock.calendar, sf_words_of("%s%.*s", epoch, 2 * added, "-1-1").text, &clock.epoch))
-            return clock;
-    return (sf_clock){0};
+    rest += strlen(since);
+    clock.step = step_named(sf_words_of("%.*s", (int)step_length, units).text, clock.calendar);
+    return clock.step && parse_epoch(rest + strspn(rest, " "), &clock) ? clock : (sf_clock){0};
 }
 
 static sf_words trimmed_words(sf_store *store, const char *name, const char *key) {

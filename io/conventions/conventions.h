@@ -24,7 +24,7 @@ void sf_store_forget(sf_store *store);
 
 /* As the format's functions of these names, after the conventions. Every stored name still opens. */
 sf_name_kind sf_store_look_up(sf_store *store, const char *name);
-sf_status sf_store_open(sf_store *store, const char *name, sf_dataset **dataset, sf_error *error);
+sf_status sf_store_open(sf_store *store, const char *name, sf_dataset **opened, sf_error *error);
 sf_status sf_store_list(sf_store *store, sf_strings *names, sf_error *error);
 
 /* For the conventions themselves. */

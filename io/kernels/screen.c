@@ -114,7 +114,7 @@ static const float *blank_singles(const float *singles, size_t count, float low,
     for (size_t i = 0; i < count; i++)
         any |= (singles[i] < low) | (singles[i] > high) | (singles[i] == sentinel);
     for (size_t i = 0; any && i < count; i++)
-        room[i] = (singles[i] < low) | (singles[i] > high) | (singles[i] == sentinel) ? NAN : singles[i];
+        room[i] = ((singles[i] < low) | (singles[i] > high) | (singles[i] == sentinel)) ? NAN : singles[i];
     return any ? room : singles;
 }
 

@@ -103,10 +103,32 @@ static void *room_for(subject *group, size_t bytes) {
 
 /* ---- Totals and moments ---- */
 
-static sf_totals totals_of(const subject *group, const sf_group *asked) {
-    if (group->summary)
-        return group->summary->totals;
-    return (sf_totals){true, true, asked->rows, asked->missing, group->small.count, group->small.min, group->small.max};
+/* The first label, from one end of their order, that the group has. False if the counts leave that in doubt. */
+static bool find_end(subject *group, const sf_strings *order, bool from_last, sf_value *end) {
+    for (size_t i = 0; i < order->count; i++) {
+        *end = (sf_value){.type = SF_TEXT, .text = sf_text_of(order->items[from_last ? order->count - 1 - i : i])};
+        sf_count count = {0};
+        sf_error lacks_counts;
+        if (!group->summary)
+            count.lower = count.upper = sf_small_count(&group->small, *end) > 0;
+        else if (sf_summary_count(group->summary, *end, group->confidence, &count, &lacks_counts) != SF_OK)
+            return false;
+        if (count.upper)
+            return count.lower > 0;
+    }
+    return false;
+}
+
+static sf_totals totals_of(subject *group, const sf_group *asked) {
+    sf_totals totals =
+        group->summary
+            ? group->summary->totals
+            : (sf_totals){
+                  true, true, asked->rows, asked->missing, group->small.count, group->small.min, group->small.max};
+    const sf_strings *order = &sf_answer_meaning(group->table)->order;
+    if (order->count && totals.weight) // The range that was kept goes by the alphabet.
+        totals.knows_range = find_end(group, order, false, &totals.min) && find_end(group, order, true, &totals.max);
+    return totals;
 }
 
 static void add_totals(subject *group, const sf_totals *totals) {

@@ -158,7 +158,8 @@ static bool day_of_date(sf_calendar calendar, sf_date date, int64_t *day) {
             return true;
         return day_of_date(SF_JULIAN, date, day) && (*day += JULIAN_LAG) < FIRST_GREGORIAN_DAY;
     }
-    if (date.month < 1 || date.month > 12 || date.day < 1 || date.year < -LAST_YEAR || date.year > LAST_YEAR)
+    if (date.month < 1 || date.month > 12 || date.day < 1 || date.year < -LAST_YEAR || date.year > LAST_YEAR ||
+        (calendar == SF_JULIAN && !date.year))
         return false;
     const int64_t year = date.year + (calendar == SF_JULIAN && date.year < 0);
     const int64_t first = first_day_of(calendar, year), length = first_day_of(calendar, year + 1) - first;
@@ -257,7 +258,7 @@ bool sf_instant_parse(sf_calendar calendar, const char *text, sf_nanos *instant)
         !take_mark(&at, '-') || !take_digits(&at, 2, &date.day))
         return false;
     date.year = negative ? -year : year;
-    const size_t gap = *at == 'T' || *at == 't' ? 1 : strspn(at, " ");
+    const size_t gap = *at && strchr("Tt_", *at) ? 1 : strspn(at, " ");
     if (gap && isdigit((unsigned char)at[gap])) {
         at += gap;
         if (!take_time_of_day(&at, &date.nanosecond))

@@ -58,6 +58,22 @@ def test_packed_numbers_unpack_as_in_netcdf4(sf, stored):
     assert found["/double"] == counted(np.arange(120) * 0.1 + 273.15)
 
 
+@pytest.mark.parametrize("form", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_float32_cells_lose_what_netcdf4_masks(sf, form):
+    values = np.random.default_rng(1).integers(-9, 40, (900, 5))
+    cases = {"plain": ("f4", {}), "filled": ("f4", dict(_FillValue=-1, missing_value=np.float32([3, 4]))),
+             "ranged": ("f4", dict(valid_range=np.float32([0, 30]))),
+             "packed": ("i2", dict(_FillValue=-1, scale_factor=np.float32(0.1)))}
+    with netCDF4.Dataset(sf.folder / "f.nc", "w", format=form) as file:
+        for name, (dtype, attributes) in cases.items():
+            variable(file, name, values, ["time", "x"], dtype, **attributes)
+    with netCDF4.Dataset(sf.folder / "f.nc") as file:
+        for name in cases:
+            cells, shown = sf.json("scan", "f.nc", "-c", name, "--over", "time", "--stats")["columns"], file[name][:]
+            assert [cell["missing"] for cell in cells] == np.ma.count_masked(shown, 0).tolist()
+            assert [cell["stats"]["sum"] for cell in cells] == pytest.approx(shown.astype("f8").sum(0).tolist(), 1e-12)
+
+
 @pytest.mark.parametrize("calendar", ["standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day"])
 def test_times_are_those_of_cftime(sf, calendar):
     random = np.random.default_rng(5)
@@ -84,7 +100,8 @@ def test_one_instant_is_one_value_whatever_stored_it(sf):
     for step in "h", "s", "us", "ns":
         np.save(sf.folder / f"{step}.npy", hours.astype(f"M8[{step}]"))
     pd.Series(hours, name="x").to_hdf(sf.folder / "pandas.h5", key="x", format="table")
-    inputs = {"days.nc": "/x", "seconds.nc": "/x", "pandas.h5": "/x:x", **{f"{s}.npy": "values" for s in ["h", "s", "us", "ns"]}}
+    inputs = {"days.nc": "/x", "seconds.nc": "/x", "pandas.h5": "/x:x",
+              **{f"{s}.npy": "values" for s in ["h", "s", "us", "ns"]}}
     for path, selector in inputs.items():
         sf.text("scan", path, "-c", "t=" + selector, "-o", path + ".sk")
     sf.text("merge", *(path + ".sk" for path in inputs), "-o", "all.sk")
@@ -97,14 +114,23 @@ def test_times_keep_their_nanoseconds_and_their_millennia(sf):
     ends = ["1677-09-21T00:12:43.145224193", "2020-01-01T00:00:00.000000001", "2262-04-11T23:47:16.854775807"]
     for step, times in [("ns", ends), ("us", ["0001-01-01T00:00:00", "9999-12-31T23:59:59.999999"]),
                         ("M", ["1969-12-01T00:00:00", "2400-02-01T00:00:00"]), ("Y", ["-20000-01-01T00:00:00"])]:
-        np.save(sf.folder / "t.npy", np.array(times + ["NaT"]).astype("M8[ns]" if step == "ns" else "M8[us]").astype(f"M8[{step}]"))
+        np.save(sf.folder / "t.npy", np.array(times + ["NaT"], f"M8[{step}]"))
         assert scanned_one(sf, "t.npy") == Counter(times + [None])
     assert "--raw" in sf.error("scan", one_variable(sf, "f.nc", [0, 1e20], units="days since 2000-1-1"))
     assert scanned_one(sf, "f.nc", "-c", "/x", "--missing", "1e20,2000-01-01") == {None: 2}
 
 
+def test_epochs_are_spelled_loosely(sf):
+    epochs = ["2000", "2000-1", "20000101", "20000101T000000Z", "2000-01-01_00:00:00", " 2000-01-01 00:00:00.0 0:00 "]
+    with netCDF4.Dataset(sf.folder / "f.nc", "w") as file:
+        for number, epoch in enumerate(epochs):
+            variable(file, f"t{number}", [1], units="HOURS  since " + epoch)
+    assert list(scanned(sf, "f.nc").values()) == [{"2000-01-01T01:00:00": 1}] * len(epochs)
+
+
 @pytest.mark.parametrize("units, calendar", [("months since 2000-1-1", "standard"), ("days since the flood", "noleap"),
-                                             ("days since 2000-1-1", "none"), ("days since 2001-2-29", "standard")])
+                                             ("days since 2000-1-1", "none"), ("days since 2001-2-29", "standard"),
+                                             ("days since 0000-01-01", "standard")])
 def test_units_that_are_no_time_leave_numbers(sf, units, calendar):
     column = sf.column("scan", one_variable(sf, "f.nc", [1, 2], units=units, calendar=calendar))
     assert (column["max"], column["units"]) == (2, units)
@@ -117,7 +143,8 @@ def test_units_that_are_no_time_leave_numbers(sf, units, calendar):
 def test_units_pool_only_with_their_own_spellings(sf, ours, theirs, pools):
     for path, units in ("a.nc", ours), ("b.nc", theirs):
         sf.text("scan", one_variable(sf, path, [1.0, 2.0], units=units), "-o", path + ".sk")
-    calls = [("scan", "a.nc", "b.nc"), ("merge", "a.nc.sk", "b.nc.sk", "-o", "m.sk"), ("set", "a & b", "a=a.nc.sk", "b=b.nc.sk")]
+    calls = [("scan", "a.nc", "b.nc"), ("merge", "a.nc.sk", "b.nc.sk", "-o", "m.sk"),
+             ("set", "a & b", "a=a.nc.sk", "b=b.nc.sk")]
     sf.text("filter", "build", "a.nc", "-c", "/x", "-o", "f.sk")
     for call in *calls, ("filter", "probe", "--in", "f.sk", "b.nc", "-c", "/x"):
         assert sf.run(*call).returncode == 0 if pools else theirs in sf.error(*call), call
@@ -137,11 +164,14 @@ def test_netcdf_variables_are_as_netcdf4_shows_them(sf):
         file.createVariable("unfilled", "f4", ["id"], fill_value=False)[:] = [1, netCDF4.default_fillvals["f4"]]
         file.createDimension("level", 3)
         variable(file, "level", np.arange(6).reshape(2, 3), ["id", "level"])
+        variable(file, "lat", np.arange(6).reshape(3, 2), ["lat", "id"])
         file.createVariable("cloud", file.createEnumType("u1", "kind", {"clear": 0}), ["id"])[0] = 0
     found = scanned(sf, "f.nc")
+    assert listed(sf, "f.nc")["/lat"]["axes"] == "lat,id"
     assert found.pop("/cloud") == Counter(["clear", None])
     with netCDF4.Dataset(sf.folder / "f.nc") as file:
-        wanted = {"/" + name: counted(np.ma.ravel(file[name][...]).tolist()) for name in file.variables if name != "cloud"}
+        wanted = {"/" + name: counted(np.ma.ravel(file[name][...]).tolist())
+                  for name in file.variables if name != "cloud"}
     # netCDF-C itself misreads a variable that is short along two unlimited dimensions.
     assert found == {**wanted, "/short": {4: 6, None: 29}}
     assert scanned_one(sf, "f.nc", "-c", "/long", "--where", "/short = 4") == counted([0, 1, 5, 6, 10, 11])
@@ -154,7 +184,8 @@ def test_characters_are_strings_unless_values_lie_along_them(sf, chunks):
         variable(file, "depth", np.arange(60).reshape(20, 3), ["profile", "level"])
         variable(file, "flag", np.full((20, 3), b"1"), ["profile", "level"])
         file.createDimension("letters", 5)
-        file.createVariable("name", "S1", ["profile", "level", "letters"], chunksizes=chunks)[:] = names[..., None].view("S1")
+        letters = file.createVariable("name", "S1", ["profile", "level", "letters"], chunksizes=chunks)
+        letters[:] = names[..., None].view("S1")
     with xr.open_dataset(sf.folder / "f.nc") as shown:
         assert scanned(sf, "f.nc") == {"/" + name: counted(shown[name].values) for name in shown}
     assert scanned_one(sf, "f.nc", "-c", "/depth", "--where", "/name = Rio") == counted(range(2, 60, 4))
@@ -209,7 +240,8 @@ def test_pandas_series_and_labels_that_are_not_names(sf, form):
 
 
 def test_pickled_objects_of_other_types_cost_only_their_column(sf):
-    pd.DataFrame({"mixed": ["a", 1], "sets": [{1}, {2}], "flag": [True, None], "name": ["x", "x"]}).to_hdf(sf.folder / "f.h5", key="df")
+    frame = pd.DataFrame({"mixed": ["a", 1], "sets": [{1}, {2}], "flag": [True, None], "name": ["x", "x"]})
+    frame.to_hdf(sf.folder / "f.h5", key="df")
     assert scanned(sf, "f.h5") == {"/df:flag": {1: 1, None: 1}, "/df:name": {"x": 2}, "/df:index": {0: 1, 1: 1}}
     assert "astype" in sf.error("scan", "f.h5", "-c", "/df:mixed")
 
@@ -225,9 +257,10 @@ def test_pandas_dates_and_frames_without_rows(sf):
         assert scanned(sf, "empty.h5", "full.h5", "-c", name) == scanned(sf, "full.h5", "-c", name)
 
 
-@pytest.mark.parametrize("writer", ["pandas", "anndata"])
-def test_ordered_categories_compare_in_their_own_order(sf, writer):
-    sizes = pd.Categorical(["small", "large", "medium", None, "small"], ["small", "medium", "large"], ordered=True)
+@pytest.mark.parametrize("writer, repeats", [("pandas", 1), ("anndata", 1000)])
+def test_ordered_categories_compare_in_their_own_order(sf, writer, repeats):
+    order = ["tiny", "small", "medium", "large"]
+    sizes = pd.Categorical(["small", "large", "medium", None, "small"] * repeats, order, ordered=True)
     if writer == "pandas":
         pd.DataFrame({"size": sizes}).to_hdf(sf.folder / "f.h5", key="df", format="table")
     else:
@@ -235,7 +268,9 @@ def test_ordered_categories_compare_in_their_own_order(sf, writer):
             file["size/codes"], file["size/categories"] = sizes.codes, list(sizes.categories)
             file["size"].attrs.update({"encoding-type": "categorical", "ordered": True})
     name = "/df:size" if writer == "pandas" else "/size"
-    assert scanned_one(sf, "f.h5", "-c", name, "--where", f"{name} >= medium") == {"medium": 1, "large": 1}
+    assert scanned_one(sf, "f.h5", "-c", name, "--where", f"{name} >= medium") == {"medium": repeats, "large": repeats}
+    column = sf.column("scan", "f.h5", "-c", name)
+    assert (column["min"], column["max"]) == (sizes.min(), sizes.max())
 
 
 def add_matrix(file, name, matrix, **options):
@@ -265,7 +300,8 @@ def test_a_sparse_matrix_has_its_zeros(sf, kind, dtype, ranks):
     assert {name: column["axes"] for name, column in columns.items()} == {
         "/X": "obs,var", "/layers/dense": "obs,var", "/layers/place": "obs,var", "/obs/name": "obs", "/var/name": "var"}
     assert scanned_one(sf, "f.h5ad", "-c", "/X", ranks=ranks) == counted(dense)
-    assert scanned_one(sf, "f.h5ad", "-c", "/X", "--where", "/layers/place = 3", ranks=ranks) == counted(dense[place == 3])
+    chosen = scanned_one(sf, "f.h5ad", "-c", "/X", "--where", "/layers/place = 3", ranks=ranks)
+    assert chosen == counted(dense[place == 3])
     assert scanned_one(sf, "f.h5ad", "-c", "/X[5]") == counted(dense[:, 5])
     assert scanned_one(sf, "f.h5ad", "-c", "/X/data") == counted(parts[0])
 
@@ -299,4 +335,5 @@ def test_matlab_sparse_and_logical_arrays(sf):
         file["s/data"], file["s/ir"], file["s/jc"] = [7.0], np.uint64([3]), np.uint64([0, 0, 1])
         file.create_dataset("flag", data=np.uint8([[1]])).attrs["MATLAB_class"] = np.bytes_("logical")
     assert scanned_one(sf, "f.mat", "-c", "/s") == {0: 7, 7: 1}
-    assert [(column["type"], column["shape"]) for column in listed(sf, "f.mat").values()] == [("bool", "1x1"), ("float64", "2x4")]
+    kinds = [(column["type"], column["shape"]) for column in listed(sf, "f.mat").values()]
+    assert kinds == [("bool", "1x1"), ("float64", "2x4")]

@@ -111,7 +111,7 @@ def test_ls_in_each_format(sf):
         file.create_dataset("x", (6, 4), "i2", chunks=(2, 4), compression="gzip", shuffle=True).attrs["_FillValue"] = 9
         file["gone"] = h5py.SoftLink("/nothing")
     row = dict(file="f.h5", selector="/x", type="int16", rows=24, shape="6x4", storage="chunks of 2x4, shuffle, gzip",
-               applied="_FillValue=9", problem=None)
+               applied="_FillValue=9", problem=None, axes="0,1", units=None, calendar=None)
     assert listed(sf, "f.h5", ranks=2)["/x"] == row
     assert list(csv.DictReader(io.StringIO(sf.text("ls", "f.h5", "--format", "csv"))))[1]["storage"] == row["storage"]
     table = sf.text("ls", "f.h5")

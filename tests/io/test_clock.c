@@ -23,8 +23,9 @@ SF_TEST(counts_give_their_instants_in_every_instruction_set) {
         for (size_t i = 0; i < COUNT; i++) {
             sf_nanos since = ((sf_nanos)sf_random_below(&random, span) - (sf_nanos)(span / 4)) * grain;
             since -= type == SF_INT64 ? since % step : 0;
-            counts[i] = type == SF_INT64 ? (uint64_t)(since / step)
-                                         : sf_real((double)(since / grain) / (double)(step / grain)).uint64;
+            const int64_t grains = (int64_t)(since / grain), step_grains = step / grain;
+            counts[i] =
+                type == SF_INT64 ? (uint64_t)(since / step) : sf_real((double)grains / (double)step_grains).uint64;
             SF_CHECK(sf_time_from_nanos(clock.epoch + since, &wanted[i]));
             missing[i] = trial % 7 == 0 && i % 3 == 0;
             counts[i] = missing[i] ? sf_real(NAN).uint64 : counts[i];

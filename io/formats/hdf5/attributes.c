@@ -1,6 +1,7 @@
 #include "io/formats/hdf5/attributes.h"
 
 #include "io/conventions/netcdf.h"
+#include "io/formats/hdf5/listing.h"
 #include "io/formats/hdf5/types.h"
 #include "sketches/base/array.h"
 #include "sketches/base/numbers.h"
@@ -239,11 +240,42 @@ static const struct sf_h5_scale *describe_scale(sf_h5_metadata *metadata, hid_t 
     return scale;
 }
 
+static bool is_scale(sf_h5_metadata *metadata, const char *name) {
+    return attribute_starts_with(metadata, name, "CLASS", "DIMENSION_SCALE");
+}
+
+static int64_t integer_in(sf_h5_metadata *metadata, const char *name, const char *key, size_t index) {
+    sf_attribute found = {0};
+    sf_error ignored;
+    sf_h5_attribute(metadata, name, key, &found, &ignored);
+    const sf_label *items = found.values.items;
+    const int64_t integer = items && index < found.values.count ? items[index].value.int64 : -1;
+    sf_labels_free(&found.values);
+    return integer;
+}
+
+/* A scale can have no scales, so netCDF gives a coordinate variable's later axes by the numbers of their dimensions. */
+static const struct sf_h5_scale *scale_numbered(sf_h5_metadata *metadata, int64_t number) {
+    sf_strings names = {0};
+    sf_error ignored;
+    const struct sf_h5_scale *scale = NULL;
+    if (number >= 0)
+        sf_h5_list_datasets(metadata->file, &names, &ignored);
+    for (size_t i = 0; !scale && i < names.count; i++)
+        if (is_scale(metadata, names.items[i]) && integer_in(metadata, names.items[i], "_Netcdf4Dimid", 0) == number) {
+            SF_H5_SCOPED object = H5Oopen(metadata->file, names.items[i], H5P_DEFAULT);
+            scale = describe_scale(metadata, object);
+        }
+    sf_strings_free(&names);
+    return scale;
+}
+
 /* The first scale of an axis, or NULL. It lasts until the next call. */
 static const struct sf_h5_scale *scale_of(sf_h5_metadata *metadata, const char *name, const sf_h5_dataset *dataset,
                                           int axis) {
-    if (!axis && attribute_starts_with(metadata, name, "CLASS", "DIMENSION_SCALE"))
-        return describe_scale(metadata, dataset->id);
+    if (is_scale(metadata, name))
+        return axis ? scale_numbered(metadata, integer_in(metadata, name, "_Netcdf4Coordinates", (size_t)axis))
+                    : describe_scale(metadata, dataset->id);
     if (has_attribute(metadata, name, "DIMENSION_LIST") <= 0)
         return NULL;
     SF_H5_SCOPED attribute = H5Aopen(dataset->id, "DIMENSION_LIST", H5P_DEFAULT);

@@ -23,7 +23,7 @@ typedef struct {
 
 void sf_h5_metadata_free(sf_h5_metadata *metadata);
 
-sf_status sf_h5_attribute(sf_h5_metadata *metadata, const char *name, const char *key, sf_attribute *attribute,
+sf_status sf_h5_attribute(sf_h5_metadata *metadata, const char *name, const char *key, sf_attribute *found,
                           sf_error *error);
 sf_status sf_h5_dimensions(sf_h5_metadata *metadata, const char *name, const sf_h5_dataset *dataset,
                            sf_dimension *dimensions, sf_error *error);
