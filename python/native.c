@@ -10,6 +10,7 @@
 #include "job/cli/program.h"
 #include "sketches/answer/dataset.h"
 
+#include <hdf5.h>
 #include <stdlib.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes" /* Their one caller is not C. */
@@ -52,6 +53,7 @@ SF_API sf_status sf_python_run(int argc, char **argv, const int *ranks, listener
     sf_call call = {.argc = argc, .argv = argv, .outcome = outcome, .out = open_memstream(printed, &length)};
     if (!call.out)
         return sf_out_of_memory(error);
+    H5open(); // With its usual settings, and not the program's: h5py may come to share it.
     sf_status status = sf_team_create_all(ranks, &call.team, error);
     if (status == SF_OK) {
         sf_team_set_caller(call.team, (sf_caller){pass_progress, pass_notice, python, &python->stop});

@@ -77,4 +77,11 @@ def run(command: Sequence[str], inputs: Any, options: Mapping[str, Any], outcome
                            "Summary on each and call comm.allreduce(summary)", native.MISUSE)
     if borrowed.in_memory and (options.get("cache") or options.get("checkpoint")):
         raise native.Error("cache and checkpoint know their inputs as files, and this one is in memory", native.MISUSE)
-    return native.run(words, comm, progress, outcome, borrowed)
+    names = list(borrowed.in_memory)
+    try:
+        return native.run(words, comm, progress, outcome, borrowed)
+    except native.Error as error:
+        message = str(error)
+        for number, name in enumerate(names, 1):
+            message = message.replace(name, f"data {number}" if len(names) > 1 else "the data")
+        raise native.Error(message, error.status) from None

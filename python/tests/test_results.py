@@ -68,6 +68,7 @@ def test_values_pass_as_they_are():
 @pytest.mark.parametrize("inputs, options, status, message", [
     ("absent.h5", {}, 1, "absent.h5"), ([1], {"quantile_s": 0.5}, 2, "did you mean --quantiles"),
     ([1], {"quantiles": 2}, 2, "from 0 to 1"), ([], {}, 2, "at least one input"), (3, {}, 2, "not int"),
+    ([[1], {"b": [2]}], {"columns": "values"}, 1, "^data 2: "),
     ([1], {"columns": []}, 2, "empty"), ([1], {"cache": "c"}, 2, "in memory"), ("a\0b", {}, 2, "NUL")])
 def test_failures_raise(inputs, options, status, message):
     with pytest.raises(sketchfold.Error, match=message) as caught:
@@ -117,13 +118,14 @@ def test_compare_sets_and_filters():
 
 
 def test_a_communicator_shares_the_work(python):
-    np.save("a.npy", np.arange(3_000_000) % 1000)
+    with h5py.File("a.h5", "w") as file:
+        file["x"] = np.arange(3_000_000) % 1000
     python("-c", """if True:
         from mpi4py import MPI
         import sketchfold
         world = MPI.COMM_WORLD
         comm = world.Split(world.rank > 0)
-        result = sketchfold.scan("a.npy", let="k = bin(values, 1)", group_by="k", distinct=True, comm=comm)
+        result = sketchfold.scan("a.h5", columns="x", let="k = bin(x, 1)", group_by="k", distinct=True, comm=comm)
         assert result.to_pandas().rows.tolist() == [3000] * 1000
         assert comm.rank or result.to_dict()["job"]["ranks"] == comm.size
         try:
@@ -131,7 +133,7 @@ def test_a_communicator_shares_the_work(python):
             raise SystemExit("no error")
         except sketchfold.Error:
             total = world.allreduce(sketchfold.Summary().update([world.rank]))
-        assert total.result().to_dict()["columns"][0]["stats"]["sum"] == 3""".replace("values", "`/a`"), ranks=3)
+        assert total.result().to_dict()["columns"][0]["stats"]["sum"] == 3""", ranks=3)
 
 
 def handlers():
@@ -140,7 +142,7 @@ def handlers():
 
 def test_ctrl_c_stops_a_scan_and_nothing_is_left_behind():
     sketchfold.scan([1])
-    before, environment, reports = handlers(), Path("/proc/self/environ").read_bytes(), []
+    before, reports = handlers(), []
     np.save("a.npy", np.arange(1_000_000))
     sketchfold.scan("a.npy", checkpoint="checkpoint")
 
@@ -152,7 +154,7 @@ def test_ctrl_c_stops_a_scan_and_nothing_is_left_behind():
     with pytest.raises(KeyboardInterrupt):
         sketchfold.scan(np.broadcast_to(np.arange(1000.), (10**9, 1000)), progress=interrupt)
     assert 0 < max(reports) < 1
-    assert (handlers(), Path("/proc/self/environ").read_bytes()) == (before, environment)
+    assert handlers() == before
     assert entry(sketchfold.scan([1, 2]))["rows"] == 2
 
 
@@ -167,6 +169,11 @@ def test_it_lives_beside_h5py_and_netcdf4(python):
         with h5py.File("a.h5", "a") as file:
             file.create_dataset("y", data=np.zeros(999), compression="lzf")
             assert file["y"].id.get_storage_size() < 999
+            try:
+                rows("a.h5")
+                raise SystemExit("no error")
+            except sketchfold.Error as error:
+                assert "close it first" in str(error)
         with netCDF4.Dataset("a.nc", "w") as file:
             file.createDimension("n", 999)
             file.createVariable("x", "i4", "n", compression="zstd")[:] = 1

@@ -228,6 +228,26 @@ def test_scan_requeues_itself_and_resumes(slurm, slow, pmix):
     assert "requeuing" in slurm.log(job)
 
 
+def test_answers_for_each_cell_survive_a_requeue(slurm):
+    steps, times = np.random.default_rng(2).integers(0, 200, (50, 20, 30)).astype("f4"), 6000
+    with h5py.File(slurm.folder / "grid.h5", "w") as file:
+        data = file.create_dataset("x", (50 * times, 20, 30), "f4", chunks=steps.shape, compression="gzip")
+        data[:50] = steps
+        _, chunk = data.id.read_direct_chunk((0, 0, 0))
+        for first in range(50, len(data), 50):
+            data.id.write_direct_chunk((first, 0, 0), chunk)
+    job = slurm.submit("-N2", "-n2", SCRIPTS / "scan.sbatch", "grid.h5", "--over=0", "--stats", "--quantiles=0.5",
+                       "--checkpoint-every=0.05", "--answers=cells.nc")
+    slurm.await_checkpoint(f"sketchfold-{job}.checkpoint")
+    slurm.warn_and_restart(job)
+    assert "resuming from a checkpoint" in slurm.finish(job)
+    with h5py.File(slurm.folder / "cells.nc") as cells:
+        assert (cells["x_rows"][:] == 50 * times).all()
+        np.testing.assert_array_equal(cells["x_sum"], times * steps.sum(0, "f8"))
+        median = np.sort(steps, 0)[24]
+        assert np.mean((cells["x_quantile_lower"][0] <= median) & (median <= cells["x_quantile_upper"][0])) > 0.9
+
+
 def test_a_cancelled_scan_stays_cancelled_and_can_be_resumed(slurm, slow, sf):
     path, rows, distinct = slow
     job = slurm.submit("-n2", SCRIPTS / "scan.sbatch", path, "--checkpoint-every=0.05")

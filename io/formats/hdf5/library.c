@@ -127,6 +127,16 @@ bool sf_h5_is_swmr(int descriptor) {
     return false;
 }
 
+/* What a writer in this process has not flushed is in the library's cache, which our own reads would miss. */
+static sf_status refuse_own_writer(hid_t *file, sf_error *error) {
+    unsigned intent = 0;
+    if (H5Fget_intent(*file, &intent) < 0 || !(intent & H5F_ACC_RDWR))
+        return SF_OK;
+    H5Fclose(*file);
+    *file = H5I_INVALID_HID;
+    return sf_fail_as(SF_SYSTEM, error, "this process has it open for writing; close it first");
+}
+
 sf_status sf_h5_open_file(const char *path, hid_t *file, sf_error *error) {
     sf_h5_start();
     SF_H5_SCOPED access = H5Pcreate(H5P_FILE_ACCESS);
@@ -138,8 +148,11 @@ sf_status sf_h5_open_file(const char *path, hid_t *file, sf_error *error) {
     if (descriptor >= 0)
         close(descriptor);
     if ((*file = H5Fopen(path, H5F_ACC_RDONLY | mode, access)) >= 0)
-        return SF_OK;
+        return refuse_own_writer(file, error);
     sf_h5_reason reason = sf_h5_why();
+    // h5py or netCDF4 has it open in this process, and the library then wants their settings.
+    if (strstr(reason.text, "file locking") && (*file = H5Fopen(path, H5F_ACC_RDONLY | mode, H5P_DEFAULT)) >= 0)
+        return refuse_own_writer(file, error);
     if (strstr(reason.text, "truncated file"))
         return sf_fail(error, "the HDF5 file is truncated; copy it again, or let its writer finish (%s)", reason.text);
     if (!strstr(reason.text, "already open for"))
