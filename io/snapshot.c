@@ -73,6 +73,8 @@ void sf_snapshot_mix(sf_snapshot *snapshot, const struct stat *facts) {
     const uint64_t numbers[] = {(uint64_t)facts->st_size, (uint64_t)facts->st_mtim.tv_sec,
                                 (uint64_t)facts->st_mtim.tv_nsec};
     snapshot->fingerprint = XXH3_64bits_withSeed(numbers, sizeof numbers, snapshot->fingerprint);
+    const uint64_t changes[] = {facts->st_ino, (uint64_t)nanoseconds(facts->st_ctim)};
+    snapshot->changes = XXH3_64bits_withSeed(changes, sizeof changes, snapshot->changes);
 }
 
 sf_status sf_snapshot_pin_shape(sf_snapshot *snapshot, uint64_t dataset, bool *grows, int rank, uint64_t *dims,

@@ -19,6 +19,7 @@ typedef struct {
     bool is_planned;      /* it was decoded, and so is older than this opening of the input */
     int64_t taken;        /* in nanoseconds since 1970, by the clock of the process that planned */
     uint64_t fingerprint; /* of the sizes and times of the files that hold the selected values */
+    uint64_t changes;     /* of their inodes and change times, which also tell a file that was put in another's place */
 } sf_snapshot;
 
 void sf_snapshot_free(sf_snapshot *snapshot);

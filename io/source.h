@@ -13,7 +13,9 @@ typedef struct {
     sf_strings missing; /* more values that count as missing, as typed */
     sf_isa isa;
     bool skips_survey; /* columns say nothing of their storage, which saves going through the index of their chunks */
-    bool stamps_every_chunk; /* sf_source_reach looks at all the files of a Zarr array, not at a sample */
+    /* sf_source_reach looks at all the files of a Zarr array, not at a sample, and also sees a file that was replaced
+     * by one of the same size and time. */
+    bool stamps_strictly;
 } sf_source_options;
 
 /* How a reader walks a column. */

@@ -3,13 +3,14 @@
 #include "io/saved/files.h"
 #include "io/saved/result_file.h"
 #include "io/select/selector.h"
+#include "job/cache/cache.h"
 #include "job/filter/build.h"
 #include "job/merge/file_keys.h"
 #include "job/scan/summarize.h"
 
 #include <stdlib.h>
 
-enum { CHECKPOINT = SF_LONG_OPTION, CHECKPOINT_EVERY, MEMORY, BALANCE };
+enum { CACHE = SF_LONG_OPTION, CHECKPOINT, CHECKPOINT_EVERY, MEMORY, BALANCE };
 enum { DEFAULT_CHECKPOINT_SECONDS = 300 };
 
 void sf_query_free(sf_query *query) {
@@ -23,6 +24,10 @@ static sf_status take_option(void *state, int key, const char *argument, sf_erro
     case 'o':
         query->output = argument;
         return SF_OK;
+    case CACHE:
+        query->request.cache = argument;
+        query->request.source.stamps_strictly = true;
+        return *argument ? SF_OK : sf_misuse(error, "--cache needs the name of a folder");
     case CHECKPOINT:
         query->checkpoint.folder = argument;
         return *argument ? SF_OK : sf_misuse(error, "--checkpoint needs the name of a folder");
@@ -39,6 +44,8 @@ static sf_status take_option(void *state, int key, const char *argument, sf_erro
 void sf_query_options(sf_query *query, sf_option_group groups[SF_QUERY_OPTION_GROUPS]) {
     static const struct argp_option options[] = {
         {"output", 'o', "OUT.sk", 0, "Save the sketches, for show, merge and set", 0},
+        {"cache", CACHE, "DIR", 0,
+         "Keep each input's sketches there, and read only inputs that are new or have changed", 0},
         {"checkpoint", CHECKPOINT, "DIR", 0,
          "Save progress there, and on SIGUSR1 or SIGTERM stop with status 75; the same command resumes", 0},
         {"checkpoint-every", CHECKPOINT_EVERY, "SECONDS", 0, "The time between checkpoints (300)", 0},
@@ -61,8 +68,13 @@ void sf_query_options(sf_query *query, sf_option_group groups[SF_QUERY_OPTION_GR
 
 sf_status sf_query_finish(sf_query *query, const sf_strings *inputs, int ranks, sf_isa isa, sf_error *error) {
     SF_TRY(sf_request_complete(&query->request, inputs, isa, error));
-    SF_TRY(sf_questions_recipe(&query->questions, query->output || query->checkpoint.folder, &query->recipe, error));
+    const bool is_kept = query->output || query->checkpoint.folder || query->request.cache;
+    SF_TRY(sf_questions_recipe(&query->questions, is_kept, &query->recipe, error));
     SF_TRY(sf_questions_check_weights(&query->questions, query->request.weight, error));
+    if (query->request.cache && query->questions.exact)
+        return sf_misuse(error, "--exact reads every input again, so --cache would save nothing; leave one out");
+    if (query->request.cache && query->recipe.specs[SF_FILTER].algorithm)
+        return sf_misuse(error, "a filter is sized for all its inputs together, so --cache cannot keep it by file");
     if (query->checkpoint.every > 0 && !query->checkpoint.folder)
         return sf_misuse(error, "--checkpoint-every needs --checkpoint DIR");
     if (query->checkpoint.every == 0)
@@ -156,14 +168,28 @@ static sf_status summarize_all(sf_team *team, sf_query *query, sf_plan *plan, sf
     return status;
 }
 
+/* For the cache, which takes the place of checkpoints and needs the groups themselves. */
+static sf_status summarize_file_all(void *query, sf_team *team, sf_plan *plan, sf_result *result, sf_job *job,
+                                    sf_error *error) {
+    sf_query plain = *(sf_query *)query;
+    plain.checkpoint = (sf_checkpoint){0};
+    plain.asking = NULL;
+    SF_TRY(summarize_all(team, &plain, plan, result, job, error));
+    return sf_result_gather_all(team, result, job, error);
+}
+
 static sf_status run_plan_all(sf_team *team, sf_query *query, sf_plan *plan, sf_result *result, sf_job *job,
                               sf_error *error) {
     SF_TRY(sf_agree_all(team, check(team, query, plan, error), error));
     job->plan_seconds = sf_team_seconds(team);
     job->bytes_sent += plan->bytes_sent;
     SF_TRY(sf_filter_size_all(team, plan, &query->recipe, job, error));
-    SF_TRY(summarize_all(team, query, plan, result, job, error));
-    sf_suggest_balance(team, &query->request, job);
+    if (query->request.cache) {
+        SF_TRY(sf_cache_scan_all(team, plan, &query->recipe, summarize_file_all, query, result, job, error));
+    } else {
+        SF_TRY(summarize_all(team, query, plan, result, job, error));
+        sf_suggest_balance(team, &query->request, job);
+    }
     if (query->output || !query->asking)
         SF_TRY(sf_result_gather_all(team, result, job, error));
     SF_TRY(sf_agree_all(team, sf_file_keys_note_folder(result, error), error));

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/file.h>
@@ -44,7 +45,7 @@ static sf_status take_fingerprint(const char *path, sf_file_stamp *stamp, sf_err
     return status;
 }
 
-sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *error) {
+static sf_status stamp_file(const char *path, bool samples, sf_file_stamp *stamp, sf_error *error) {
     struct stat facts;
     *stamp = (sf_file_stamp){0};
     if (sf_path_is_in_memory(path)) {
@@ -60,10 +61,18 @@ sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *err
     if (S_ISDIR(facts.st_mode))
         stamp->fingerprint = facts.st_ino; // A folder has no content of its own, and keeps this when it is moved.
     else if (S_ISREG(facts.st_mode))
-        SF_TRY(take_fingerprint(path, stamp, error));
+        SF_TRY(samples ? take_fingerprint(path, stamp, error) : SF_OK);
     else
         return asprintf(&stamp->path, "<%s>", path) < 0 ? (stamp->path = NULL, sf_out_of_memory(error)) : SF_OK;
     return (stamp->path = realpath(path, NULL)) ? SF_OK : cannot("read", path, error);
+}
+
+sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *error) {
+    return stamp_file(path, true, stamp, error);
+}
+
+sf_status sf_file_glance(const char *path, sf_file_stamp *stamp, sf_error *error) {
+    return stamp_file(path, false, stamp, error);
 }
 
 /* Whether the file at the stamp's path is still the one that it describes. */
@@ -239,16 +248,41 @@ sf_status sf_file_fill(const char *path, sf_file_filler *fill, void *context, sf
     return sf_draft_finish(path, draft, fill_draft(path, draft, fill, context, error), error);
 }
 
+sf_status sf_file_fill_unflushed(const char *path, sf_file_filler *fill, void *context, sf_error *error) {
+    char *draft = draft_name(path);
+    sf_status status = draft ? fill_draft(path, draft, fill, context, error) : sf_out_of_memory(error);
+    if (status == SF_OK && rename(draft, path) != 0)
+        status = cannot("write", path, error);
+    if (draft && status != SF_OK)
+        unlink(draft);
+    free(draft);
+    return status;
+}
+
 sf_status sf_file_put(FILE *file, const void *bytes, size_t length, sf_error *error) {
     return !length || fwrite(bytes, 1, length, file) == length ? SF_OK : sf_fail(error, "%s", strerror(errno));
 }
 
-static sf_status put_whole(void *content, FILE *file, sf_error *error) {
+sf_status sf_file_put_text(void *content, FILE *file, sf_error *error) {
     return sf_file_put(file, ((sf_text *)content)->bytes, ((sf_text *)content)->length, error);
 }
 
 sf_status sf_file_replace(const char *path, const void *bytes, size_t length, sf_error *error) {
-    return sf_file_fill(path, put_whole, &(sf_text){bytes, length}, error);
+    return sf_file_fill(path, sf_file_put_text, &(sf_text){bytes, length}, error);
+}
+
+sf_status sf_make_folders(const char *folder, sf_error *error) {
+    char part[PATH_MAX];
+    snprintf(part, sizeof part, "%s/", folder);
+    for (char *slash = strchr(part + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        struct stat facts;
+        const int reason = mkdir(part, 0777) == 0 ? 0 : errno;
+        if (reason && (stat(part, &facts) != 0 || !S_ISDIR(facts.st_mode)))
+            return sf_fail_as(SF_SYSTEM, error, "cannot make the folder %s: %s", part, strerror(reason));
+        *slash = '/';
+    }
+    return SF_OK;
 }
 
 bool sf_file_try_lock(const char *path, sf_file_lock *lock) {

@@ -14,6 +14,9 @@ static inline bool sf_path_is_in_memory(const char *path) {
 /* The caller frees `stamp->path`. Errors here and below name the path. */
 sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *error);
 
+/* The same without reading the file, and so without its fingerprint. */
+sf_status sf_file_glance(const char *path, sf_file_stamp *stamp, sf_error *error);
+
 /* For two files whose stamps agree but for the path: whether both are still there, and their content differs after all.
  */
 bool sf_files_are_seen_to_differ(const sf_file_stamp *a, const sf_file_stamp *b);
@@ -31,6 +34,13 @@ sf_status sf_file_replace(const char *path, const void *bytes, size_t length, sf
 typedef sf_status sf_file_filler(void *context, FILE *file, sf_error *error);
 sf_status sf_file_fill(const char *path, sf_file_filler *fill, void *context, sf_error *error);
 sf_status sf_file_put(FILE *file, const void *bytes, size_t length, sf_error *error);
+/* The filler for an sf_text. */
+sf_status sf_file_put_text(void *content, FILE *file, sf_error *error);
+/* For a file that has a checksum and can be made again: it does not wait for the disk, so a crash may damage it. */
+sf_status sf_file_fill_unflushed(const char *path, sf_file_filler *fill, void *context, sf_error *error);
+
+/* As mkdir -p. */
+sf_status sf_make_folders(const char *folder, sf_error *error);
 
 /* Whether it is a regular file that is not empty: one that an output would lose something by replacing. */
 bool sf_file_holds_bytes(const char *path);

@@ -50,6 +50,14 @@ sf_status sf_result_save(sf_result *result, const char *path, sf_error *error) {
     return status;
 }
 
+sf_status sf_result_save_unflushed(sf_result *result, const char *path, sf_error *error) {
+    sf_buffer bytes = {0};
+    const sf_status status =
+        sf_file_fill_unflushed(path, write_file, &(saving){.result = result, .room = &bytes}, error);
+    sf_buffer_free(&bytes);
+    return status;
+}
+
 static sf_status check_header(const sf_buffer *bytes, const char *path, sf_error *error) {
     if (!bytes->length)
         return sf_fail(error, "%s is empty, not a saved sketch", path);

@@ -9,6 +9,8 @@
 sf_status sf_result_save(sf_result *result, const char *path, sf_error *error);
 /* The same, encoding in the caller's empty buffer, which may be a mapped file with room for all of it. */
 sf_status sf_result_save_through(sf_result *result, const char *path, sf_buffer *room, sf_error *error);
+/* As sf_file_fill_unflushed. */
+sf_status sf_result_save_unflushed(sf_result *result, const char *path, sf_error *error);
 sf_status sf_result_load(const char *path, sf_result *result, sf_error *error);
 /* As sf_file_check_output; it also keeps a mistyped call from replacing a file that is no saved sketch, and a
  * sketch from being saved under another format's name. */

@@ -23,6 +23,11 @@ static void put_times(sf_buffer *out, const sf_job *job) {
 void sf_put_job(sf_buffer *out, const sf_job *job) {
     if (!job)
         return;
+    if (job->has_cache) {
+        put_after(out, "\nThe cache had ", sf_cell_count(job->files_cached));
+        put_after(out, " of ", sf_cell_count(job->files_cached + job->files_read));
+        sf_put_words(out, job->files_cached + job->files_read == 1 ? " file." : " files.");
+    }
     put_after(out, "\nRead ", sf_cell_bytes(job->bytes_read));
     sf_put_format(out, " on %d rank%s", job->ranks, job->ranks == 1 ? "" : "s");
     if (job->hosts > 1)
@@ -48,6 +53,10 @@ void sf_json_put_job(sf_json *json, const sf_job *job) {
     sf_json_put(json, "ranks", sf_cell_count((uint64_t)job->ranks));
     sf_json_put(json, "hosts", sf_cell_count((uint64_t)job->hosts));
     sf_json_put(json, "bytes_read", sf_cell_bytes(job->bytes_read));
+    if (job->has_cache) {
+        sf_json_put(json, "files_read", sf_cell_count(job->files_read));
+        sf_json_put(json, "files_cached", sf_cell_count(job->files_cached));
+    }
     sf_json_put(json, "bytes_sent", sf_cell_bytes(job->bytes_sent));
     sf_json_put(json, "merge_rounds", sf_cell_count((uint64_t)job->merge_rounds));
     sf_json_put(json, "peak_memory", sf_cell_bytes(job->peak_memory));

@@ -12,6 +12,8 @@ typedef struct {
     uint64_t peak_memory; /* the largest resident set of any rank, in bytes */
     double plan_seconds, merge_seconds, total_seconds;
     double scan_seconds, mean_scan_seconds; /* of the slowest rank, and of all */
+    bool has_cache;
+    uint64_t files_read, files_cached; /* with a cache */
 } sf_job;
 
 /* The last lines of a table, and the JSON key "job". For NULL, both write nothing. */

@@ -54,14 +54,15 @@ static sf_status merge_checked(const sf_merger *merger, sf_partial_merge *ours, 
         SF_TRY(sf_check_no_overlap(a, b, error));
     if (ours->has_total || other->has_total)
         SF_TRY(ours->has_total ? check_total_stays_fine(a, b, error) : check_total_stays_fine(b, a, error));
-    SF_TRY(sf_file_keys_align(a, b, error));
+    if (!merger->of_one_scan)
+        SF_TRY(sf_file_keys_align(a, b, error));
     return sf_result_merge(a, b, error);
 }
 
 /* Frees `other`. */
 static sf_status merge_pair(const sf_merger *merger, sf_partial_merge *ours, sf_partial_merge *other, sf_error *error) {
     const sf_status status = merge_checked(merger, ours, other, error);
-    if (status != SF_OK)
+    if (status != SF_OK && merger->names)
         sf_error_prefix(error, "cannot merge %s%s with %s%s", merger->names->items[ours->first],
                         ours->count > 1 ? " and others" : "", merger->names->items[other->first],
                         other->count > 1 ? " and others" : "");
@@ -111,21 +112,32 @@ static sf_status absorb(void *state, sf_cursor *in, sf_error *error) {
     return status;
 }
 
-sf_status sf_merger_finish_all(sf_team *team, sf_merger *merger, sf_status status, sf_result *merged, sf_job *job,
-                               sf_error *error) {
+/* Leaves all at the bottom of the stack. */
+static sf_status collapse(sf_merger *merger, sf_status status, sf_error *error) {
     for (; merger->depth > 1; merger->depth--) {
         sf_partial_merge *top = &merger->stack[merger->depth - 1];
         if (status == SF_OK)
             status = merge_pair(merger, top - 1, top, error);
         sf_result_free(&top->result);
     }
-    status = sf_agree_all(team, status, error);
-    if (status == SF_OK)
-        status =
-            sf_job_reduce_all(team, &(sf_foldable){.state = merger, .encode = encode, .absorb = absorb}, job, error);
+    return status;
+}
+
+sf_status sf_merger_finish(sf_merger *merger, sf_status status, sf_result *merged, sf_error *error) {
+    status = collapse(merger, status, error);
     *merged = merger->stack->result;
-    merger->stack->result = (sf_result){0};
+    *merger->stack = (sf_partial_merge){0};
     merger->depth = 0;
+    return status;
+}
+
+sf_status sf_merger_finish_all(sf_team *team, sf_merger *merger, sf_status status, sf_result *merged, sf_job *job,
+                               sf_error *error) {
+    status = sf_agree_all(team, collapse(merger, status, error), error);
+    const sf_foldable foldable = {.state = merger, .encode = encode, .absorb = absorb};
+    if (status == SF_OK)
+        status = sf_job_reduce_all(team, &foldable, job, error);
+    status = sf_merger_finish(merger, status, merged, error);
     if (sf_team_rank(team) != 0) // What has been sent must not be answered a second time.
         for (size_t i = 0; i < merged->column_count; i++)
             sf_page_list_free(&merged->columns[i].pages);

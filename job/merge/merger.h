@@ -18,9 +18,9 @@ typedef struct {
 } sf_partial_merge;
 
 typedef struct {
-    const sf_strings *names; /* of all results, for messages */
+    const sf_strings *names; /* of all results, for messages; or NULL */
     bool independent;        /* their rows are known to differ, whatever their inputs are called */
-    bool of_one_scan;        /* lone columns of different names are different columns */
+    bool of_one_scan;        /* they were planned together, so their columns and files are named alike */
     /* The rest starts as zero. */
     sf_partial_merge stack[sizeof(size_t) * 8 + 2];
     size_t depth;
@@ -30,8 +30,10 @@ typedef struct {
  * must not come out coarser. */
 sf_status sf_merger_add(sf_merger *merger, size_t number, sf_result *result, bool is_total, sf_error *error);
 
-/* Leaves the merge of all on rank 0, and frees the merger. `status` is that of this rank's adding. Every rank frees
+/* Gives the merge of what this rank has added, and frees the merger. `status` is that of adding. The caller frees
  * `merged`, also after a failure. */
+sf_status sf_merger_finish(sf_merger *merger, sf_status status, sf_result *merged, sf_error *error);
+/* The same for all ranks. Rank 0 gets the groups. */
 sf_status sf_merger_finish_all(sf_team *team, sf_merger *merger, sf_status status, sf_result *merged, sf_job *job,
                                sf_error *error);
 

@@ -30,3 +30,10 @@ sf_status sf_on_each_host_all(sf_team *team, sf_team_work *work, void *context, 
     MPI_Comm_split_type(team->ranks, MPI_COMM_TYPE_SHARED, team->rank, MPI_INFO_NULL, &host);
     return sf_agree_all(team, work_on(team, host, work, context, error), error);
 }
+
+sf_status sf_on_own_rank(const sf_team *team, sf_team_work *work, void *context, sf_error *error) {
+    sf_team alone;
+    sf_team_alone(&alone);
+    alone.caller.stop = team->caller.stop;
+    return work(&alone, context, error);
+}

@@ -11,4 +11,7 @@ sf_status sf_on_first_ranks_all(sf_team *team, int size, sf_team_work *work, voi
 /* Runs it on a team of the ranks of each host. */
 sf_status sf_on_each_host_all(sf_team *team, sf_team_work *work, void *context, sf_error *error);
 
+/* Runs it on a team of this rank alone, which hears of a stop but reports no progress. It is not collective. */
+sf_status sf_on_own_rank(const sf_team *team, sf_team_work *work, void *context, sf_error *error);
+
 #endif

@@ -7,6 +7,7 @@
 #define SF_PLAN_BINDING_H
 
 #include "io/array/tiling.h"
+#include "job/cache/store.h"
 #include "job/expression/program.h"
 #include "job/plan/lookup.h"
 #include "job/plan/request.h"
@@ -21,6 +22,7 @@ typedef struct {
     /* The names that mean different columns in different places, as `quality` does beside each run. A result spells
      * these as they were typed, and all others by their selectors. */
     sf_strings relative_names;
+    sf_cache_key cache_key; /* of all the above, if the request has a cache */
 } sf_clauses;
 
 /* What a column of the result is made of: a stored column, or else a definition. A composite key has several parts. */

@@ -28,7 +28,6 @@ typedef struct {
 
 typedef struct {
     sf_clauses *clauses;
-    size_t file_number;
     sf_lookup file;
     sf_buffer entries, scratch;
     sf_records *shared;
@@ -226,7 +225,7 @@ static sf_status start_task(inspection *work, sf_binding *binding, sf_error *err
         extent = sf_grid_measure(work->grid);
     }
     work->wanted_share = extent.share;
-    work->task = (sf_task){work->file_number,
+    work->task = (sf_task){0,
                            walk,
                            positions,
                            .grain = 1,
@@ -420,9 +419,8 @@ static sf_status write_report(inspection *work, sf_file_stamp *stamp, sf_buffer 
     return SF_OK;
 }
 
-sf_status sf_inspect(sf_clauses *clauses, size_t file, const char *path, sf_buffer *out, sf_records *shared,
-                     sf_error *error) {
-    inspection work = {clauses, file, .file = {path}, .shared = shared};
+sf_status sf_inspect(sf_clauses *clauses, const char *path, sf_buffer *out, sf_records *shared, sf_error *error) {
+    inspection work = {clauses, .file = {path}, .shared = shared};
     sf_file_stamp stamp = {0};
     const sf_status status = write_report(&work, &stamp, out, error);
     end_task(&work);

@@ -13,8 +13,8 @@
 
 enum { SF_REPORT_TASK, SF_REPORT_SCHEMA, SF_REPORT_SKIPPED, SF_REPORT_UNMATCHED, SF_REPORT_NAME };
 
-/* Writes the file's report into the empty `out`. A bad file fails, unless the request skips those. */
-sf_status sf_inspect(sf_clauses *clauses, size_t file, const char *path, sf_buffer *out, sf_records *shared,
-                     sf_error *error);
+/* Writes the file's report into the empty `out`; its tasks do not know the file's number. A bad file fails, unless the
+ * request skips those. */
+sf_status sf_inspect(sf_clauses *clauses, const char *path, sf_buffer *out, sf_records *shared, sf_error *error);
 
 #endif

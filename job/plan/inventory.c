@@ -95,6 +95,7 @@ static sf_status read_entry(reading *work, size_t file, sf_cursor *in, sf_error 
         if (!SF_APPEND(inventory->tasks, inventory->task_count))
             return sf_out_of_memory(error);
         inventory->tasks[inventory->task_count - 1] = sf_get_task(in);
+        inventory->tasks[inventory->task_count - 1].file = file;
         return SF_OK;
     case SF_REPORT_SCHEMA:
         return join_schema(work, sf_get_u64(in), error);

@@ -1,6 +1,7 @@
 #include "job/plan/plan.h"
 
 #include "io/paths.h"
+#include "job/cache/reports.h"
 #include "job/filter/set.h"
 #include "job/parallel/gather.h"
 #include "job/parallel/progress.h"
@@ -141,7 +142,9 @@ static sf_status inspect_round_all(sf_team *team, sf_plan *plan, sf_range files,
     for (sf_cursor in = sf_cursor_on(sf_buffer_text(&paths)); sf_cursor_left(&in);) {
         const size_t file = sf_get_varint(&in);
         report.length = 0;
-        status = sf_inspect(plan->clauses, file, sf_get_name(&in), &report, &inventory->shared, error);
+        const char *path = sf_get_name(&in);
+        status = plan->request->cache ? sf_cache_inspect(plan->clauses, path, &report, &inventory->shared, error)
+                                      : sf_inspect(plan->clauses, path, &report, &inventory->shared, error);
         sf_put_varint(&inventory->reports, file);
         sf_put_text(&inventory->reports, sf_buffer_text(&report));
         if (status == SF_OK)
@@ -197,6 +200,13 @@ static sf_status add_up_tasks(sf_plan *plan, sf_error *error) {
     return SF_OK;
 }
 
+sf_status sf_plan_add_up(sf_plan *plan, sf_error *error) {
+    SF_TRY(index_columns(plan, error));
+    SF_TRY(add_up_tasks(plan, error));
+    plan->block = (sf_range){0, plan->cells};
+    return SF_OK;
+}
+
 /* Either the names that call for a second inspection, or none and then the plan. */
 static sf_status put_plan(sf_plan *plan, sf_buffer *out, sf_error *error) {
     sf_strings relative = {0};
@@ -208,8 +218,7 @@ static sf_status put_plan(sf_plan *plan, sf_buffer *out, sf_error *error) {
     if (status != SF_OK || !is_final)
         return status;
     SF_TRY(sf_inventory_read(plan->inventory, plan->request, &plan->schema, error));
-    SF_TRY(index_columns(plan, error));
-    SF_TRY(add_up_tasks(plan, error));
+    SF_TRY(sf_plan_add_up(plan, error));
     sf_put_schema(out, &plan->schema);
     sf_put_bytes(out, plan->columns, plan->schema.column_count * sizeof *plan->columns);
     const uint64_t numbers[] = {plan->task_count, plan->cost, plan->cells, plan->cell_grain};
@@ -256,6 +265,8 @@ static sf_status make_all(sf_team *team, sf_plan *plan, sf_error *error) {
     sf_strings_free(&set_paths);
     SF_TRY(status);
 
+    if (request->cache)
+        SF_TRY(sf_cache_start_all(team, plan->clauses, error));
     uint64_t files = inventory->paths.count;
     sf_max_all(team, &files, 1);
     const uint64_t round = sf_max(FILES_IN_ROUND, FILES_FOR_RANK * (uint64_t)sf_team_size(team));

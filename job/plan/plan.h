@@ -33,6 +33,9 @@ typedef struct {
 sf_status sf_plan_all(sf_team *team, const sf_request *request, sf_plan **plan, sf_error *error);
 void sf_plan_free(sf_plan *plan);
 
+/* Fills in the columns, names and totals from the schema and the tasks, and makes the block all cells. */
+sf_status sf_plan_add_up(sf_plan *plan, sf_error *error);
+
 static inline size_t sf_plan_column_count(const sf_plan *plan) {
     return plan->schema.column_count;
 }

@@ -10,6 +10,7 @@ typedef struct {
     sf_strings with;   /* files that offer their columns to the expressions of every input */
     sf_source_options source;
     bool skip_bad_files;
+    const char *cache; /* the folder that keeps each input's sketches, or NULL */
 
     sf_strings selectors;
     sf_strings keys;   /* each a list of columns that together are one column */

@@ -260,23 +260,11 @@ static sf_status decode(const sf_checkpoint *checkpoint, const sf_buffer *bytes,
     return status;
 }
 
-static sf_status make_folders(const char *folder, sf_error *error) {
-    path part;
-    snprintf(part.text, sizeof part.text, "%s/", folder);
-    for (char *slash = strchr(part.text + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(part.text, 0777) != 0 && access(part.text, F_OK) != 0)
-            return sf_fail(error, "cannot make the folder %s: %s", part.text, strerror(errno));
-        *slash = '/';
-    }
-    return SF_OK;
-}
-
 /* Leaves `block_end` at 0 if there is no checkpoint. */
 static sf_status load(const sf_checkpoint *checkpoint, const sf_plan *plan, uint64_t *block_end, sf_spans *spans,
                       sf_result *so_far, sf_error *error) {
     const path file = file_of(checkpoint, plan->block.first);
-    SF_TRY(make_folders(checkpoint->folder, error));
+    SF_TRY(sf_make_folders(checkpoint->folder, error));
     sf_drafts_remove(file.text);
     SF_TRY(sf_file_check_output(file.text, sf_plan_paths(plan), error));
     if (access(file.text, F_OK) != 0)

@@ -183,18 +183,21 @@ static sf_status copy_all_but_columns(const sf_schema *schema, sf_schema *copy, 
     return add_all_to_set(&copy->missing, &schema->missing, error);
 }
 
-sf_status sf_schema_copy(const sf_schema *schema, sf_schema *copy, sf_error *error) {
+sf_status sf_schema_copy_columns(const sf_schema *schema, const size_t *order, size_t count, sf_schema *copy,
+                                 sf_error *error) {
     SF_TRY(copy_all_but_columns(schema, copy, error));
-    for (size_t i = 0; i < schema->column_count; i++)
-        SF_TRY(copy_column(copy, schema, i, error));
+    for (size_t i = 0; i < count; i++)
+        SF_TRY(copy_column(copy, schema, order ? order[i] : i, error));
     return SF_OK;
+}
+
+sf_status sf_schema_copy(const sf_schema *schema, sf_schema *copy, sf_error *error) {
+    return sf_schema_copy_columns(schema, NULL, schema->column_count, copy, error);
 }
 
 sf_status sf_schema_keep_columns(sf_schema *schema, const size_t *order, size_t count, sf_error *error) {
     sf_schema kept;
-    sf_status status = copy_all_but_columns(schema, &kept, error);
-    for (size_t i = 0; i < count && status == SF_OK; i++)
-        status = copy_column(&kept, schema, order[i], error);
+    const sf_status status = sf_schema_copy_columns(schema, order, count, &kept, error);
     sf_schema_free(status == SF_OK ? schema : &kept);
     if (status == SF_OK)
         *schema = kept;

@@ -75,6 +75,9 @@ sf_status sf_schema_add_condition(sf_schema *schema, const char *canonical, doub
 /* Records --missing, as typed, and --raw. */
 sf_status sf_schema_set_reading(sf_schema *schema, const sf_strings *missing, bool raw, sf_error *error);
 sf_status sf_schema_copy(const sf_schema *schema, sf_schema *copy, sf_error *error);
+/* The same with only the columns at `order`. */
+sf_status sf_schema_copy_columns(const sf_schema *schema, const size_t *order, size_t count, sf_schema *copy,
+                                 sf_error *error);
 
 /* Makes `schema` describe the rows of both, or says why they cannot be pooled, after which it can only be freed.
  * Columns are matched by name, and those that only `other` has are appended; `places`, unless NULL, gets the place of
