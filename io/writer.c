@@ -34,7 +34,7 @@ bool sf_file_was_created_by(const char *path, const char *creator) {
 }
 
 static sf_status check_stream(bool succeeded, sf_error *error) {
-    return succeeded ? SF_OK : sf_fail(error, "cannot write it: %s", strerror(errno));
+    return succeeded ? SF_OK : sf_fail_as(sf_errno_kind(errno), error, "cannot write it: %s", strerror(errno));
 }
 
 static sf_status write_bytes(const sf_writer *writer, const void *bytes, size_t length, sf_error *error) {

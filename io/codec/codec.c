@@ -85,18 +85,6 @@ static outcome unzstd(step *work) {
     return DONE;
 }
 
-static outcome unblosc(step *work) {
-    size_t stated, stored, block;
-    if (work->from_length < BLOSC_MIN_HEADER_LENGTH)
-        return DAMAGED;
-    blosc_cbuffer_sizes(work->from, &stated, &stored, &block);
-    if (stored > work->from_length || blosc_cbuffer_validate(work->from, stored, &stated) != 0)
-        return DAMAGED;
-    if (!fits(work, stated))
-        return TOO_LITTLE_ROOM;
-    return !stated || blosc_decompress_ctx(work->from, work->to, stated, 1) == (int)stated ? DONE : DAMAGED;
-}
-
 /* A block that must fill its room. */
 static outcome unlz4_block(step *work) {
     const bool is_whole = work->from_length <= INT32_MAX && work->length <= INT32_MAX &&
@@ -162,6 +150,68 @@ static outcome unbitshuffle(step *work) {
         return DAMAGED;
     memcpy(work->to + done, rest, length - done);
     return DONE;
+}
+
+/* A Blosc frame is u8 version, u8, u8 flags, u8 element size, u32 length, u32 bytes in a block, u32 stored length, and
+ * the u32 offset of each block. A shuffled block is one stream, or one for each plane; a stream is its u32 stored
+ * length, then its bytes, which are not compressed if that would not make them fewer.
+ *
+ * The library spends longer on the shuffle than on decompressing, so the usual frames are taken apart here. */
+enum { BLOSC_UNSPLIT = 0x10, BLOSC_FORMAT_SHIFT = 5, BLOSC_LEAST_SPLIT = 128, BLOSC_MOST_SPLITS = 16 };
+
+static outcome unblosc_block(const step *frame, size_t start, bool may_split, uint8_t *to, size_t length) {
+    const size_t flags = frame->from[2], size = frame->from[3], count = length / size;
+    const bool is_split =
+        may_split && !(flags & BLOSC_UNSPLIT) && size <= BLOSC_MOST_SPLITS && count >= BLOSC_LEAST_SPLIT;
+    const size_t stride = is_split ? count + 256 : count; // Planes a power of two apart would share their cache sets.
+    uint8_t *planes = room_in(&tools.block, (stride + 1) * size);
+    if (!planes)
+        return NO_MEMORY;
+    sf_cursor in = sf_cursor_over(frame->from, frame->from_length);
+    sf_get_bytes(&in, start);
+    for (size_t plane = 0; plane < (is_split ? size : 1); plane++) {
+        const size_t wanted = is_split ? count : length;
+        step stream = {.from_length = sf_get_u32(&in), .to = planes + plane * stride, .length = wanted};
+        if (!(stream.from = sf_get_bytes(&in, stream.from_length)) || (is_split && length % size))
+            return DAMAGED;
+        outcome result = DONE;
+        if (stream.from_length == wanted)
+            memcpy(stream.to, stream.from, wanted);
+        else
+            result = flags >> BLOSC_FORMAT_SHIFT == BLOSC_LZ4_FORMAT ? unlz4_block(&stream) : unzstd(&stream);
+        if (result != DONE || stream.length != wanted)
+            return result == NO_MEMORY ? NO_MEMORY : DAMAGED;
+    }
+    frame->kernels->unshuffle(planes, stride, size, count, to);
+    memcpy(to + count * size, planes + count * size, length - count * size);
+    return DONE;
+}
+
+static outcome unblosc(step *work) {
+    size_t length, stored, block;
+    if (work->from_length < BLOSC_MIN_HEADER_LENGTH)
+        return DAMAGED;
+    blosc_cbuffer_sizes(work->from, &length, &stored, &block);
+    if (stored > work->from_length || blosc_cbuffer_validate(work->from, stored, &length) != 0)
+        return DAMAGED;
+    if (!fits(work, length))
+        return TOO_LITTLE_ROOM;
+    if (!length)
+        return DONE;
+    const unsigned flags = work->from[2], format = flags >> BLOSC_FORMAT_SHIFT;
+    if (!block || block > length || !work->from[3])
+        return DAMAGED;
+    if ((flags & ~(unsigned)BLOSC_UNSPLIT) != (format << BLOSC_FORMAT_SHIFT | BLOSC_DOSHUFFLE) ||
+        (format != BLOSC_LZ4_FORMAT && format != BLOSC_ZSTD_FORMAT))
+        return blosc_decompress_ctx(work->from, work->to, length, 1) == (int)length ? DONE : DAMAGED;
+    sf_cursor starts =
+        sf_cursor_over(work->from + BLOSC_MIN_HEADER_LENGTH, work->from_length - BLOSC_MIN_HEADER_LENGTH);
+    outcome result = DONE;
+    for (size_t done = 0; done < length && result == DONE; done += block) {
+        const size_t start = sf_get_u32(&starts), some = sf_min(block, length - done);
+        result = starts.failed ? DAMAGED : unblosc_block(work, start, some == block, work->to + done, some);
+    }
+    return result;
 }
 
 static const struct {

@@ -7,7 +7,10 @@
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 #define IN_PYTHON "the Python package reads it: run the same command as 'python -m sketchfold'"
-#define VIA_PANDAS(call) "convert it with Python: numpy.save('out.npy', pandas." call "['COLUMN'].to_numpy())"
+/* No commands are offered for these: the obvious ones round large integers, or lose which values are missing. */
+#define AS_TABLE "export it as Parquet, which 'python -m sketchfold' reads"
+#define AS_ARRAY "export it as HDF5, netCDF or Zarr"
+#define UNPACK "unpack it first"
 
 typedef struct {
     const char *magic;
@@ -19,33 +22,30 @@ typedef struct {
 static const foreign_format foreign[] = {
     {MAGIC(SF_RESULT_MAGIC), "a saved sketch", "ask it with 'sketchfold show', or combine it with 'sketchfold merge'",
      NULL},
-    {MAGIC("CDF\1"), "netCDF-3", "convert it with: nccopy -k nc4 IN.nc OUT.nc", NULL},
-    {MAGIC("CDF\2"), "netCDF-3", "convert it with: nccopy -k nc4 IN.nc OUT.nc", NULL},
-    {MAGIC("CDF\5"), "netCDF-3 (CDF-5)", "convert it with: nccopy -k nc4 IN.nc OUT.nc", NULL},
-    {MAGIC("\x0e\x03\x13\x01"), "HDF4", "convert it with: h4toh5 IN.hdf OUT.h5", NULL},
+    {MAGIC("\x0e\x03\x13\x01"), "HDF4", AS_ARRAY, NULL},
     {MAGIC("PAR1"), "Parquet", IN_PYTHON, NULL},
     {MAGIC("ARROW1"), "Arrow (Feather)", IN_PYTHON, NULL},
-    {MAGIC("ORC"), "ORC", VIA_PANDAS("read_orc('IN')"), ".orc"},
-    {MAGIC("Obj\1"), "Avro", "convert it with Python: numpy.save('out.npy', polars.read_avro('IN')['COLUMN'])", NULL},
-    {MAGIC("SQLite format 3"), "an SQLite database", VIA_PANDAS("read_sql_table('TABLE', 'sqlite:///IN')"), NULL},
-    {MAGIC("MATLAB "), "a MATLAB file older than version 7.3", "save it again with: save('OUT.mat', '-v7.3')", NULL},
-    {MAGIC("SIMPLE  ="), "FITS", "convert it with Python: numpy.save('out.npy', astropy.io.fits.getdata('IN'))", NULL},
-    {MAGIC("GRIB"), "GRIB", "convert it with: grib_to_netcdf -k 3 -o OUT.nc IN", NULL},
-    {MAGIC("root\0"), "ROOT", "convert it with Python: numpy.save('out.npy', uproot.open('IN:TREE')['BRANCH'].array())",
+    {MAGIC("ORC"), "ORC", AS_TABLE, ".orc"},
+    {MAGIC("Obj\1"), "Avro", AS_TABLE, NULL},
+    {MAGIC("SQLite format 3"), "an SQLite database", AS_TABLE, NULL},
+    {MAGIC("MATLAB "), "a MATLAB file older than version 7.3", "save it again from MATLAB as version 7.3", NULL},
+    {MAGIC("SIMPLE  ="), "FITS", AS_ARRAY, NULL},
+    {MAGIC("GRIB"), "GRIB", AS_ARRAY, NULL},
+    {MAGIC("root\0"), "ROOT", AS_TABLE,
      NULL},
-    {MAGIC("II*\0"), "TIFF", "convert it with Python: numpy.save('out.npy', tifffile.imread('IN'))", ".tif"},
-    {MAGIC("MM\0*"), "TIFF", "convert it with Python: numpy.save('out.npy', tifffile.imread('IN'))", ".tif"},
-    {MAGIC("PK\3\4"), "a ZIP archive, such as .npz", "take the .npy files out of it with: unzip IN", NULL},
-    {MAGIC("\x1f\x8b\x08"), "compressed with gzip", "unpack it with: gunzip IN", ".gz"},
-    {MAGIC("BZh"), "compressed with bzip2", "unpack it with: bunzip2 IN", ".bz2"},
-    {MAGIC("\xfd\x37zXZ\0"), "compressed with xz", "unpack it with: unxz IN", NULL},
-    {MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd", "unpack it with: unzstd IN", NULL},
+    {MAGIC("II*\0"), "TIFF", AS_ARRAY, ".tif"},
+    {MAGIC("MM\0*"), "TIFF", AS_ARRAY, ".tif"},
+    {MAGIC("PK\3\4"), "a ZIP archive, such as .npz or a zipped Zarr store", UNPACK, NULL},
+    {MAGIC("\x1f\x8b\x08"), "compressed with gzip", UNPACK, ".gz"},
+    {MAGIC("BZh"), "compressed with bzip2", UNPACK, ".bz2"},
+    {MAGIC("\xfd\x37zXZ\0"), "compressed with xz", UNPACK, NULL},
+    {MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd", UNPACK, NULL},
     {MAGIC("version https://git-lfs"), "a Git LFS pointer", "fetch the data with: git lfs pull", NULL},
 };
 
 /* Known by being text, and by these names. */
 static const foreign_format texts[] = {
-    {MAGIC(""), "JSON", VIA_PANDAS("read_json('IN')"), ".json"},
+    {MAGIC(""), "JSON", AS_TABLE, ".json"},
     {MAGIC(""), "tab-separated text, like CSV", IN_PYTHON, ".tsv"},
     {MAGIC(""), "CSV", IN_PYTHON, ".csv"},
 };

@@ -12,19 +12,31 @@
 #define SF_INTRINSIC(name, a, b) ((sf_u64x)_mm256_##name((__m256i)(a), (__m256i)(b)))
 #endif
 
+#if SF_LANES == 8
+/* In registers: a wide load cannot be served from two narrow stores, and would wait for them to reach the cache. */
+#define SF_JOIN_HALVES(half, bytes, stride)                                                                           \
+    ((sf_u64x)__builtin_shufflevector(half(bytes, stride), half((bytes) + 4 * (stride), stride), 0, 1, 2, 3, 4, 5, 6, \
+                                      7))
+#else
+#define SF_JOIN_HALVES(half, bytes, stride) ((sf_u64x)half(bytes, stride))
+#endif
+
+SF_INLINE __m256i sf_four_words(const char *bytes, size_t stride) {
+    return _mm256_set_epi64x((long long)sf_word_at(bytes + 3 * stride), (long long)sf_word_at(bytes + 2 * stride),
+                             (long long)sf_word_at(bytes + stride), (long long)sf_word_at(bytes));
+}
+
 SF_INLINE sf_u64x sf_lanes_of_words(const char *bytes, size_t stride) {
-    sf_u64x lanes;
-    for (size_t lane = 0; lane < SF_LANES; lane++)
-        lanes[lane] = sf_word_at(bytes + lane * stride);
-    return lanes;
+    return SF_JOIN_HALVES(sf_four_words, bytes, stride);
+}
+
+SF_INLINE __m256i sf_two_alternate_rows(const char *bytes, size_t stride) {
+    return _mm256_loadu2_m128i((const void *)(bytes + 2 * stride), (const void *)bytes);
 }
 
 /* Sixteen bytes of every second row, side by side. */
 SF_INLINE sf_u64x sf_lanes_of_alternate_rows(const char *bytes, size_t stride) {
-    __m256i halves[SF_LANES / 4];
-    for (size_t half = 0; half < SF_LANES / 4; half++, bytes += 4 * stride)
-        halves[half] = _mm256_loadu2_m128i((const void *)(bytes + 2 * stride), (const void *)bytes);
-    return sf_lanes_load(halves);
+    return SF_JOIN_HALVES(sf_two_alternate_rows, bytes, stride);
 }
 
 /* Two words of each row, at less than the cost of one. */

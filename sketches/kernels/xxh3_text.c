@@ -8,7 +8,7 @@
 
 #include <xxhash.h>
 
-enum { WORD = sizeof(uint64_t), WORDS = SF_MOST_PADDED / WORD, AHEAD = 8192, CHUNK = 128 };
+enum { WORD = sizeof(uint64_t), WORDS = SF_MOST_PADDED / WORD, AHEAD = 8192, CHUNK = 128, SORTED = 1024, CLASSES = 22 };
 
 /* Calls a copy of `function` that was compiled for this number of words alone. */
 #define BY_WORDS(function, words, ...)         \
@@ -83,12 +83,15 @@ __attribute__((flatten)) static void hash_padded(uint64_t seed, sf_padded texts,
 }
 
 SF_INLINE bool is_hashed_padded(sf_text text) {
-    return text.length <= SF_MOST_PADDED && (!text.length || text.bytes[text.length - 1]);
+    const char *last = text.length ? text.bytes + text.length - 1 : "x";
+    return (text.length <= SF_MOST_PADDED) & (*last != 0);
 }
 
 /* For a text that is not empty. Reads nothing outside it. */
 SF_INLINE void pad(sf_text text, char row[SF_MOST_PADDED]) {
-#ifdef __AVX2__
+#ifdef __AVX512BW__
+    _mm512_storeu_si512(row, _mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, (unsigned)text.length), text.bytes));
+#elif defined(__AVX2__)
     // Masked loads take the whole groups of four bytes, and the rest is put in as one more, with no branch on the
     // length.
     static const int32_t masks[32] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
@@ -110,38 +113,63 @@ SF_INLINE void pad(sf_text text, char row[SF_MOST_PADDED]) {
 #endif
 }
 
-/* For a long text, XXH3 derives a secret from the seed. Here that is done once for all of them. */
-__attribute__((flatten)) static void hash_others(uint64_t seed, const sf_text *texts, size_t count, uint64_t *hashes) {
+/* Up to CHUNK texts that are hashed padded; those at `picks`, unless that is NULL. */
+SF_INLINE void hash_short(uint64_t seed, const sf_text *texts, const uint16_t *picks, size_t count, uint64_t *hashes) {
+    _Alignas(64) char rows[CHUNK][SF_MOST_PADDED];
+    uint64_t picked[CHUNK];
+    size_t width = SF_LEAST_PADDED;
+    for (size_t i = 0; i < count; i++) {
+        const sf_text text = texts[picks ? picks[i] : i];
+        if (text.length)
+            pad(text, rows[i]);
+        else
+            memset(rows[i], 0, sizeof *rows);
+        width = sf_max(width, text.length);
+    }
+    hash_padded(seed, (sf_padded){rows[0], width, sizeof *rows}, count, picks ? picked : hashes);
+    for (size_t i = 0; picks && i < count; i++)
+        hashes[picks[i]] = picked[i];
+}
+
+/* Texts of one class take the same branches in XXH3: it has a step for each 32 bytes up to 128, for each 16 up to 240,
+ * and then for each 64. Class 0 is hashed padded. There is no branch here, as it would be guessed wrong. */
+SF_INLINE size_t class_of(sf_text text) {
+    const size_t length = text.length, last = length - (length > 0);
+    const size_t is_short = length <= 128, is_long = length > 240;
+    const size_t kind = (-is_short & (1 + last / 32)) | (-(1 - is_short - is_long) & (length / 16 - 3)) |
+                        (-is_long & sf_min(10 + last / 64, CLASSES - 1));
+    return kind & -(size_t)!is_hashed_padded(text);
+}
+
+/* Hashes up to SORTED texts class by class. For long ones XXH3 derives a secret from the seed, here once for all. */
+__attribute__((flatten)) static void hash_by_class(uint64_t seed, const sf_text *texts, size_t count,
+                                                   uint64_t *hashes) {
+    uint16_t members[CLASSES][SORTED + 32], sizes[CLASSES] = {0}; // The slack keeps the rows in different cache sets.
+    for (size_t i = 0; i < count; i++) {
+        const size_t kind = class_of(texts[i]);
+        members[kind][sizes[kind]++] = (uint16_t)i;
+    }
+    for (size_t done = 0; done < sizes[0]; done += CHUNK)
+        hash_short(seed, texts, members[0] + done, sf_min(sizes[0] - done, CHUNK), hashes);
     _Alignas(64) uint8_t derived[XXH3_SECRET_DEFAULT_SIZE];
     seed ^= SF_SEED_OF_UNPADDED;
     XXH3_generateSecret_fromSeed(derived, seed);
-    for (size_t i = 0; i < count; i++)
-        if (!is_hashed_padded(texts[i]))
-            hashes[i] = XXH3_64bits_withSecretandSeed(texts[i].bytes, texts[i].length, derived, sizeof derived, seed);
-}
-
-static void hash_chunk(uint64_t seed, const sf_text *texts, size_t count, uint64_t *hashes) {
-    _Alignas(64) char rows[CHUNK][SF_MOST_PADDED];
-    size_t others = 0, width = SF_LEAST_PADDED;
-    for (size_t i = 0; i < count; i++) {
-        const sf_text text = texts[i];
-        if (text.length && is_hashed_padded(text)) {
-            pad(text, rows[i]);
-            width = sf_max(width, text.length);
-        } else {
-            memset(rows[i], 0, sizeof *rows);
-            others += text.length > 0;
-        }
-    }
-    if (others < count)
-        hash_padded(seed, (sf_padded){rows[0], width, sizeof *rows}, count, hashes);
-    if (others)
-        hash_others(seed, texts, count, hashes);
+    for (size_t kind = 1; kind < CLASSES; kind++)
+        for (const uint16_t *i = members[kind]; i < members[kind] + sizes[kind]; i++)
+            hashes[*i] =
+                XXH3_64bits_withSecretandSeed(texts[*i].bytes, texts[*i].length, derived, sizeof derived, seed);
 }
 
 static void hash(uint64_t seed, const sf_text *texts, size_t count, uint64_t *hashes) {
-    for (size_t done = 0; done < count; done += CHUNK)
-        hash_chunk(seed, texts + done, sf_min(count - done, CHUNK), hashes + done);
+    for (size_t done = 0, some; done < count; done += some) {
+        const size_t most = sf_min(count - done, CHUNK);
+        for (some = 0; some < most && is_hashed_padded(texts[done + some]);)
+            some++;
+        if (some == most)
+            hash_short(seed, texts + done, NULL, some, hashes + done);
+        else
+            hash_by_class(seed, texts + done, some = sf_min(count - done, SORTED), hashes + done);
+    }
 }
 
 SF_DEFINE_KERNELS(sf_xxh3_text_kernels) = {.hash = hash, .hash_padded = hash_padded};

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zlib
 
+import compressors
 import h5py
 import numpy as np
 import pytest
@@ -178,17 +179,11 @@ def test_columns_with_different_chunks_meet_row_by_row(sf):
     assert scanned_one(sf, "f.h5", "-c", "/a[150]", "--where", "/row < 50") == counted(GRID[GRID[:, 0] < 50, 150])
 
 
-def zstd_frame(plain):
-    """One raw block, which needs no compressor."""
-    size = len(plain)
-    return b"\x28\xb5\x2f\xfd\xa0" + size.to_bytes(4, "little") + (8 * size + 1).to_bytes(3, "little") + plain
-
-
 def test_zstd_and_chunks_that_skipped_a_filter(sf):
     values = np.arange(100)
     with h5py.File(sf.folder / "f.h5", "w") as file:
         zstd = file.create_dataset("zstd", (100,), "i8", chunks=(100,), compression=32015, allow_unknown_filter=True)
-        zstd.id.write_direct_chunk((0,), zstd_frame(values.tobytes()))
+        zstd.id.write_direct_chunk((0,), compressors.zstd(values.tobytes()))
         layout = h5py.VirtualLayout((100,), "i8")
         layout[:] = h5py.VirtualSource(".", "zstd", (100,))
         file.create_virtual_dataset("through_library", layout)
@@ -198,12 +193,41 @@ def test_zstd_and_chunks_that_skipped_a_filter(sf):
     assert list(scanned(sf, "f.h5").values()) == [counted(values)] * 3
 
 
+@pytest.mark.parametrize("kind", ["u1", "<i4", "S3"])
+def test_bitshuffle_and_blosc_directly_and_through_the_library(sf, kind):
+    values = np.sort(GRID.ravel())[::13].astype(kind)
+    size = values.itemsize
+    ways = {"plain": (32008, (0, 4, size, 64, 0), compressors.bitshuffle(values, 64)),
+            "lz4": (32008, (0, 4, size, 0, 2), compressors.bitshuffle(values, 1024, compressors.lz4_block)),
+            "zstd": (32008, (0, 4, size, 0, 3), compressors.bitshuffle(values, 1024, compressors.zstd)),
+            "blosc": (32001, (), compressors.blosc(values.tobytes(), element=size))}
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        for name, (number, parameters, stored) in ways.items():
+            # Under the number of no filter, so that no plugin changes the parameters.
+            x = file.create_dataset(name, values.shape, kind, chunks=values.shape, compression=number + 20000,
+                                    compression_opts=parameters, allow_unknown_filter=True)
+            x.id.write_direct_chunk((0,), stored)
+            layout = h5py.VirtualLayout(values.shape, kind)
+            layout[:] = h5py.VirtualSource(".", name, values.shape)
+            file.create_virtual_dataset(f"virtual_{name}", layout)
+    data = (sf.folder / "f.h5").read_bytes()
+    for number in 32001, 32008:
+        data = data.replace((number + 20000).to_bytes(2, "little") + b"\0\0\1\0", number.to_bytes(2, "little") + b"\0\0\1\0")
+    (sf.folder / "f.h5").write_bytes(data)
+    assert list(scanned(sf, "f.h5").values()) == [counted(values)] * 8
+
+
 def test_a_filter_from_a_plugin(sf):
     with h5py.File(sf.folder / "f.h5", "w") as file:
         file.create_dataset("x", data=GRID, compression="lzf", shuffle=True)
     if "32000" in (listed(sf, "f.h5")["/x"]["problem"] or ""):
         pytest.skip("the LZF plugin is not installed")
     assert scanned_one(sf, "f.h5") == counted(GRID)
+
+
+def test_a_big_endian_long_double(sf):
+    np.save(sf.folder / "x.npy", np.array([1.5, -3, 2**70], ">g"))
+    assert scanned_one(sf, "x.npy") == {1.5: 1, -3: 1, 2.0**70: 1}
 
 
 def test_an_absent_filter_is_named(sf):
@@ -310,7 +334,7 @@ def test_a_virtual_series_may_have_no_gap(sf):
     assert scanned_one(sf, "f.h5") == {0: 2, 1: 2, 2: 2, 3: 2}
     (sf.folder / "part2.h5").unlink()
     assert "part2.h5" in sf.error("scan", "f.h5", "-c", "/x")
-    (sf.folder / "part3.h5").rename(sf.folder / "part40.h5")
+    (sf.folder / "part3.h5").rename(sf.folder / "part40000.h5")
     assert "part2.h5" in sf.error("scan", "f.h5", "-c", "/x")
 
 

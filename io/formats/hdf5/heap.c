@@ -7,6 +7,7 @@
  * Index 0 is the free space at a collection's end. */
 #include "io/formats/hdf5/heap.h"
 
+#include "sketches/base/numbers.h"
 #include "sketches/kernels/lanes.h"
 
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 enum {
     HEADER_BYTES = 16,
     LEAST_COLLECTION = 4096,
+    USUAL_COLLECTION = 64 << 10,
     /* The library fills gaps in up to 16 earlier collections, so a column's strings go back and forth between some. */
     KEPT_COLLECTIONS = 32,
     KEPT_BYTES = 4 << 20,
@@ -104,14 +106,19 @@ static sf_status show(sf_h5_heap *heap, uint64_t address, uint64_t size, collect
 static sf_status read_collection(sf_h5_heap *heap, uint64_t address, collection *kept, sf_error *error) {
     kept->address = kept->starts.length = 0;
     kept->next = HEADER_BYTES;
-    SF_TRY(show(heap, address, LEAST_COLLECTION, kept, error));
+    // Most are as long as the one before, and then one read does it.
+    const uint64_t room = heap->window.file_size - heap->user_block,
+                   guess = sf_min(heap->last_size, room - sf_min(address, room));
+    SF_TRY(show(heap, address, sf_max(guess, LEAST_COLLECTION), kept, error));
     const uint64_t size = number_at(kept->part.bytes + 8, 8);
     if (memcmp(kept->part.bytes, "GCOL\1", 5) != 0 || size < LEAST_COLLECTION || size > heap->window.file_size)
         return damaged(error);
     if (size > SF_LARGEST_ELEMENT + (1 << 20))
         return sf_fail(error, "it holds a string of more than %d MiB, which is the limit", SF_LARGEST_ELEMENT >> 20);
-    if (size > LEAST_COLLECTION)
+    if (size > kept->length)
         SF_TRY(show(heap, address, size, kept, error));
+    kept->length = size;
+    heap->last_size = sf_min(size, USUAL_COLLECTION);
     kept->address = address;
     return SF_OK;
 }
@@ -238,7 +245,7 @@ sf_status sf_h5_heap_try(sf_h5_dataset *dataset, sf_error *error) {
     if (!(dataset->heap = malloc(sizeof *dataset->heap)))
         return sf_out_of_memory(error);
     *dataset->heap = (sf_h5_heap){
-        {.file = dataset->place.descriptor, .file_size = dataset->place.file_size}, user_block, base->bytes_read};
+        {.file = dataset->place.descriptor, .file_size = dataset->place.file_size}, user_block, base->bytes_read, 0};
     for (size_t i = 0; i < base->fields.count; i++)
         if (base->fields.items[i].layout.kind == SF_STORED_ELSEWHERE)
             widen_to_handle(base, &base->fields.items[i], dataset->heap);

@@ -11,6 +11,7 @@ typedef struct sf_h5_heap {
     sf_window window;
     uint64_t user_block; /* addresses count from its end */
     uint64_t *bytes_read;
+    uint64_t last_size; /* of a collection */
 } sf_h5_heap;
 
 /* The sf_text_finder of handles, whose context is a heap. */

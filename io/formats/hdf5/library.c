@@ -168,7 +168,7 @@ sf_status sf_h5_open_file(const char *path, hid_t *file, sf_error *error) {
 /* The system's own words for a full disk say more than the library's. */
 sf_status sf_h5_check_written(int64_t outcome, sf_error *error) {
     if (outcome < 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO))
-        return sf_fail(error, "cannot write it: %s", strerror(errno));
+        return sf_fail_as(sf_errno_kind(errno), error, "cannot write it: %s", strerror(errno));
     return sf_h5_check(outcome, "write it", error);
 }
 

@@ -18,7 +18,7 @@ static const struct {
     {H5Z_FILTER_SZIP, "szip", "build against an HDF5 that has libaec"},
     {H5Z_FILTER_NBIT, "n-bit", NULL},
     {H5Z_FILTER_SCALEOFFSET, "scale-offset", NULL},
-    {305, "LZO", "store it anew with PyTables: ptrepack --complib=zlib --complevel=1 IN.h5 OUT.h5"},
+    {305, "LZO", "store it anew with zlib or Blosc from PyTables"},
     {307, "bzip2", DEBIAN("hdf5-filter-plugin")},
     {32000, "LZF", "install the Debian package hdf5-plugin-lzf, or store it anew with gzip from h5py"},
     {BLOSC_FILTER, "Blosc", NULL},
