@@ -49,7 +49,7 @@ def test_no_records_and_a_streamed_count(sf):
     assert scanned(sf, "none.nc") == {"/x": {}, "/fixed": {1: 2}}
     write(sf.folder / "f.nc", {"x": np.ones((5, 3), "i2"), "y": np.ones(5, "i1")})
     data = (sf.folder / "f.nc").read_bytes()
-    (sf.folder / "streamed.nc").write_bytes(data[:4] + b"\xff" * 4 + data[8:])
+    (sf.folder / "streamed.nc").write_bytes(data[:4] + b"\xff" * 4 + data[8:data.index(b"\0\1\0\1\0\1") + 5 * 12])
     assert scanned(sf, "streamed.nc") == {"/x": {1: 15}, "/y": {1: 5}}
 
 
