@@ -9,13 +9,14 @@
 #include "job/scan/pass.h"
 #include "sketches/base/array.h"
 #include "sketches/base/numbers.h"
+#include "sketches/base/pages.h"
 #include "sketches/hash.h"
 #include "sketchfold/distinct.h"
 
 #include <math.h>
-#include <sys/mman.h>
-#include <unistd.h>
 #include <xxhash.h>
+
+enum { LARGEST_OWN_BITMAP = 8 << 20 };
 
 /* Keys. */
 
@@ -106,11 +107,19 @@ typedef struct {
 
 static sf_status fill_all(sf_team *host, void *context, sf_error *error) {
     filling *work = context;
+    // Processes that all write to one small bitmap would spend their time passing its cache lines around.
+    sf_key_set own = *work->keys;
+    own.is_shared = false;
+    own.block =
+        !own.slots && own.size <= LARGEST_OWN_BITMAP && work->keys->is_shared ? sf_pages_allocate(own.size) : NULL;
     sf_plan *plan = NULL;
     sf_status status = sf_plan_all(host, work->request, &plan, error);
     if (status == SF_OK)
-        status = sf_scan_all(host, plan, "reading the set", (sf_sink){.take = add_keys, .state = work->keys},
-                             &work->job, error);
+        status = sf_scan_all(host, plan, "reading the set",
+                             (sf_sink){.take = add_keys, .state = own.block ? &own : work->keys}, &work->job, error);
+    if (own.block)
+        sf_key_set_add_bitmap(work->keys, &own);
+    sf_pages_free(own.block, own.size);
     if (sf_team_rank(host) != 0)
         work->job.bytes_read = 0;
     sf_plan_free(plan);
@@ -118,8 +127,7 @@ static sf_status fill_all(sf_team *host, void *context, sf_error *error) {
 }
 
 static void release_keys(sf_key_set *keys) {
-    if (keys->block)
-        munmap(keys->block, keys->size);
+    sf_shared_memory_free(keys->block, keys->size);
     keys->block = NULL;
 }
 
@@ -133,7 +141,8 @@ sf_status sf_set_hold_part_all(sf_team *team, const sf_request *request, sf_set 
     keys->part = part;
     keys->next_text = keys->text_end = 0;
     filling work = {request, keys, {0}};
-    SF_TRY(sf_fill_shared_memory_all(team, keys->size, (void **)&keys->block, fill_all, &work, error));
+    SF_TRY(
+        sf_fill_shared_memory_all(team, keys->size, keys->dense_size, (void **)&keys->block, fill_all, &work, error));
     sf_sum_all(team, &work.job.bytes_read, 1);
     job->bytes_read += work.job.bytes_read;
     job->scan_seconds += sf_team_seconds(team) - start;

@@ -3,6 +3,8 @@
 #include "job/parallel/host.h"
 
 #include "job/parallel/tree.h"
+#include "sketches/base/numbers.h"
+#include "sketches/base/pages.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,6 +12,12 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25 // Linux has it from 6.1 on, and glibc from 2.37.
+#endif
+
+enum { HUGE_PAGE = 2 << 20 };
 
 /* Returns -1 where the first rank's file is out of reach, as it is from another container. */
 static int open_first_ranks_file(MPI_Comm host, size_t size) {
@@ -30,18 +38,37 @@ static int open_first_ranks_file(MPI_Comm host, size_t size) {
     return first[3] ? file : -1;
 }
 
+static size_t whole_pages(size_t size) {
+    return sf_divide_up(size, HUGE_PAGE) * HUGE_PAGE;
+}
+
+/* The file, if there is one, takes the place of pages that are aligned as huge ones must be. */
 static sf_status map(int file, size_t size, void **bytes, sf_error *error) {
-    void *mapped =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, file, 0);
-    if (mapped == MAP_FAILED)
+    *bytes = sf_pages_allocate(whole_pages(size));
+    if (!*bytes ||
+        (file >= 0 && mmap(*bytes, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED))
         return sf_out_of_memory(error);
-    madvise(mapped, size, MADV_HUGEPAGE);
-    *bytes = mapped;
     return SF_OK;
 }
 
-sf_status sf_fill_shared_memory_all(sf_team *team, size_t size, void **bytes, sf_team_work *fill, void *context,
-                                    sf_error *error) {
+void sf_shared_memory_free(void *bytes, size_t size) {
+    sf_pages_free(bytes, whole_pages(size));
+}
+
+/* Shared memory gets huge pages only when asked in this way, which needs one small page there already. The ranks take
+ * turns at making them, and then each maps them all. */
+static void ask_for_huge_pages(sf_team *sharers, char *bytes, size_t size) {
+    const size_t count = size / HUGE_PAGE;
+    for (size_t page = (size_t)sharers->rank; page < count; page += (size_t)sharers->size) {
+        bytes[page * HUGE_PAGE] = 0;
+        madvise(bytes + page * HUGE_PAGE, HUGE_PAGE, MADV_COLLAPSE);
+    }
+    MPI_Barrier(sharers->ranks);
+    madvise(bytes, count * HUGE_PAGE, MADV_COLLAPSE);
+}
+
+sf_status sf_fill_shared_memory_all(sf_team *team, size_t size, size_t dense_size, void **bytes, sf_team_work *fill,
+                                    void *context, sf_error *error) {
     *bytes = NULL;
     if (team->size == 1) {
         SF_TRY(map(-1, size, bytes, error));
@@ -59,6 +86,8 @@ sf_status sf_fill_shared_memory_all(sf_team *team, size_t size, void **bytes, sf
     sf_team_join_all(&fillers, sharers);
     fillers.waits_in_mpi = team->waits_in_mpi;
     fillers.caller = team->rank == 0 ? team->caller : (sf_caller){.stop = team->caller.stop};
+    if (status == SF_OK && *bytes)
+        ask_for_huge_pages(&fillers, *bytes, dense_size);
     if (status == SF_OK)
         status = fill(&fillers, context, error);
     sf_team_leave_all(&fillers);

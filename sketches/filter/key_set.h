@@ -2,8 +2,8 @@
  *
  * It lies in one block of the caller's memory and holds no pointers, so the processes of a host can share it, and can
  * all add to it at once. Integers that lie close together are a bitmap of their range. Other keys are in a hash table
- * with linear probing, behind a Bloom filter a sixteenth of its size, which turns most other values away before they
- * cost a miss of the cache.
+ * whose buckets are lines of the cache, behind a Bloom filter an eighth of its size, which turns most other values away
+ * before they cost a miss of the cache.
  *
  * A set that is too large can be cut into parts by hash, of which a block holds one at a time. */
 #ifndef SF_FILTER_KEY_SET_H
@@ -24,8 +24,10 @@ typedef struct {
     sf_key_census census;
     sf_isa isa;
     uint64_t parts, part;
-    uint64_t slots; /* of the table; 0 for a bitmap */
-    size_t size;    /* of the block, in bytes */
+    uint64_t slots;    /* of the table; 0 for a bitmap */
+    size_t size;       /* of the block, in bytes */
+    size_t dense_size; /* of its start, which is likely to be used all over */
+    bool is_shared;
     uint64_t *block;
     uint64_t next_text, text_end; /* room in the block that this process has reserved; 0 for a new block */
 } sf_key_set;
@@ -38,6 +40,8 @@ sf_key_set sf_key_set_plan(sf_key_census census, uint64_t memory, int processes,
 
 /* Leaves out the keys of other parts. Fails only if the census was wrong. */
 sf_status sf_key_set_add(sf_key_set *set, const sf_array *keys, sf_error *error);
+/* Adds a bitmap that was planned alike. */
+void sf_key_set_add_bitmap(sf_key_set *set, const sf_key_set *other);
 /* Sets each `found` to 1 or 0. */
 void sf_key_set_probe(const sf_key_set *set, const sf_array *values, uint8_t *found);
 /* Sets each `belongs` to whether the present part is the one that would hold that value. */
