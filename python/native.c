@@ -102,9 +102,12 @@ SF_API sf_status sf_python_write(sf_outcome *outcome, const char *format, char *
     return closed ? status : sf_out_of_memory(error);
 }
 
-/* Moves the other's result in. It is for a stream, whose pieces are known to differ. */
+/* Moves the other's result in. It is for a stream, whose pieces are known to differ and are too many to list. */
 SF_API sf_status sf_python_absorb(sf_outcome *outcome, sf_outcome *other, sf_error *error) {
     outcome->job = (sf_job){0};
+    for (size_t i = 0; i < other->result.column_count; i++)
+        other->result.columns[i].origins.count = 0;
+    sf_catalog_free(&other->result.catalog);
     return sf_result_merge(&outcome->result, &other->result, error);
 }
 
@@ -216,6 +219,10 @@ SF_API void sf_python_set_lender(const sf_lender *lender) {
 SF_API sf_status sf_python_create_table(sf_arrow_stream *stream, sf_arrow_part_reader *read, const uint64_t *part_rows,
                                         size_t part_count, sf_arrow_table **table, sf_error *error) {
     return sf_arrow_table_create(stream, read, part_rows, part_count, table, error);
+}
+
+SF_API uint64_t sf_python_fingerprint(const sf_arrow_table *table) {
+    return sf_arrow_table_fingerprint(table);
 }
 
 SF_API void sf_python_free_table(sf_arrow_table *table) {

@@ -10,7 +10,7 @@
 
 enum { TILE_ELEMENTS = 1 << 15 };
 
-static sf_lender lender;
+static sf_lender present;
 
 typedef struct {
     sf_input *input;
@@ -26,8 +26,8 @@ typedef struct {
     sf_tiling runs;                 /* otherwise it is gathered in these tiles, each consecutive in C order */
 } array;
 
-void sf_lender_set(const sf_lender *given) {
-    lender = *given;
+void sf_lender_set(const sf_lender *lender) {
+    present = *lender;
 }
 
 static sf_status fetch(sf_dataset *dataset, uint64_t position, sf_piece *piece, sf_error *error) {
@@ -118,12 +118,12 @@ static bool recognizes(const sf_input *input) {
                  memcmp(input->head, "ARROW1", 6) == 0;
     for (size_t i = 0; i < SF_COUNT_OF(patterns); i++)
         known |= fnmatch(patterns[i], input->path, FNM_CASEFOLD) == 0;
-    return known && lender.open;
+    return known && present.open;
 }
 
 static sf_status open_loan(sf_input *input, void **file, sf_error *error) {
     borrowed *own = calloc(1, sizeof *own);
-    const sf_status status = own ? lender.open(input->path, &own->loan, error) : sf_out_of_memory(error);
+    const sf_status status = own ? present.open(input->path, &own->loan, error) : sf_out_of_memory(error);
     if (status != SF_OK) {
         free(own);
         return status;
@@ -137,7 +137,7 @@ static sf_status open_loan(sf_input *input, void **file, sf_error *error) {
 
 static void close_loan(void *file) {
     borrowed *own = file;
-    lender.close(own->input->path);
+    present.close(own->input->path);
     sf_strings_free(&own->names);
     free(own);
 }

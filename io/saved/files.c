@@ -49,7 +49,10 @@ static sf_status stamp_file(const char *path, bool samples, sf_file_stamp *stamp
     struct stat facts;
     *stamp = (sf_file_stamp){0};
     if (sf_path_is_in_memory(path)) {
-        stamp->fingerprint = stamp->inode = XXH3_64bits(path, strlen(path));
+        char *rest = strchr(path, ' ');
+        stamp->fingerprint = strtoull(rest, &rest, 16);
+        stamp->modified = strtoll(rest, NULL, 16);
+        stamp->inode = XXH3_64bits(path, strlen(path));
         return (stamp->path = strdup(path)) ? SF_OK : sf_out_of_memory(error);
     }
     if (stat(path, &facts) != 0)

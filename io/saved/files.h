@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* Data that a caller has in its memory goes by such a name, which no other data ever has. */
+/* Data that a caller has in its memory is named "<memory FINGERPRINT TIME ...>", in hexadecimal, and like no other. */
 static inline bool sf_path_is_in_memory(const char *path) {
     return strncmp(path, "<memory ", strlen("<memory ")) == 0;
 }

@@ -19,7 +19,7 @@ static const sf_command commands[] = {
     {"import", "Read a sketch from Apache DataSketches", sf_command_import},
 };
 
-static const char about[] = "Answers with honest bounds from HDF5, .npy and raw data, alone or under MPI.\v"
+static const char about[] = "Answers with honest bounds from HDF5, netCDF, Zarr and .npy, alone or over MPI.\v"
                             "Examples:\n"
                             "  sketchfold ls data.h5\n"
                             "  mpirun -n 4 sketchfold scan data.h5 -c /events:id --distinct --top 10\n"

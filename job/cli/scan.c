@@ -6,15 +6,16 @@
 #include "job/scan/job.h"
 #include <stdlib.h>
 
-static const char about[] =
-    "Sketch columns of HDF5, .npy or raw files. Several inputs are one table. With no question, it gives the distinct "
-    "count, the top 10 and, for numbers, the stats and the usual quantiles.\v"
-    "Examples:\n"
-    "  sketchfold scan data.h5\n"
-    "  mpirun -n 4 sketchfold scan 'day*.h5' -c /events:user --distinct -o days.sk\n"
-    "  sketchfold scan run.h5 -c /energy --group-by /detector \\\n"
-    "      --where '/quality = 0' --quantiles 0.5,0.99\n"
-    "  sketchfold scan ids.bin --dtype uint64 --top 100 --exact";
+static const char about[] = "Sketch columns of HDF5, netCDF, Zarr, .npy or raw files. Several inputs are one table. "
+                            "With no question, it gives the distinct "
+                            "count, the top 10 and, for numbers, the stats and the usual quantiles.\v"
+                            "Examples:\n"
+                            "  sketchfold scan data.h5\n"
+                            "  mpirun -n 4 sketchfold scan 'day*.h5' -c /events:user --distinct -o days.sk\n"
+                            "  sketchfold scan run.h5 -c /energy --group-by /detector \\\n"
+                            "      --where '/quality = 0' --quantiles 0.5,0.99\n"
+                            "  sketchfold scan 'pr_*.nc' -c pr --over time --quantiles 0.99 --answers p.nc\n"
+                            "  sketchfold scan ids.bin --dtype uint64 --top 100 --exact";
 
 static sf_status take_dry_run(void *dry_run, int key, const char *argument, sf_error *error) {
     (void)key, (void)argument, (void)error;

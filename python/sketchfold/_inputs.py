@@ -5,6 +5,8 @@ import ctypes as c
 import errno
 import os
 import struct
+import time
+import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -24,6 +26,7 @@ class Loan:
     def __init__(self) -> None:
         self.native = native.Loan()
         self.kept: list[Any] = []
+        self.fingerprint = 0  # Samples are drawn by it: alike for the same data, and independently for other data.
 
     def close(self) -> None:
         native.free_table(self.native.table)
@@ -43,6 +46,7 @@ def lend_table(source: Any, read: Any = native.PartReader(), part_rows: Any = ()
     native.create_table(stream, read, (c.c_uint64 * len(part_rows))(*part_rows), len(part_rows), c.byref(table))
     loan.native.table = table
     loan.kept.append(read)
+    loan.fingerprint = native.fingerprint(table)
     return loan
 
 
@@ -94,6 +98,7 @@ def lend_arrays(arrays: Mapping[Any, Any]) -> Loan:
             slot.dimensions = native.strings([str(dimension) for dimension in data.dims])
             slot.units = str(data.attrs.get("units", "")).encode() or None
         loan.kept += [array, mask]
+        loan.fingerprint = zlib.crc32(header + array.flat[::array.size // 64 + 1].tobytes(), loan.fingerprint)
     return loan
 
 
@@ -151,8 +156,9 @@ class Borrowed:
         """A path, or what stands for one: unique, so that no merge takes two arrays for the same input."""
         if isinstance(data, (str, bytes, os.PathLike)):
             return os.fsdecode(data)
-        name = f"<memory {os.urandom(8).hex()}>"
-        self.in_memory[name] = lend(data)
+        loan = lend(data)
+        name = f"<memory {loan.fingerprint:x} {time.time_ns():x} {os.urandom(4).hex()}>"
+        self.in_memory[name] = loan
         return name
 
     def open(self, typed: bytes, loan: Any) -> None:

@@ -95,6 +95,7 @@ write = fallible("write", Pointer, c.c_char_p, Words)
 visit_arrays = fallible("visit_arrays", Pointer, c.c_bool, Visitor)
 set_lender = declare("set_lender", None, c.POINTER(Lender))
 create_table = fallible("create_table", Pointer, PartReader, c.POINTER(c.c_uint64), c.c_size_t, c.POINTER(Pointer))
+fingerprint = declare("fingerprint", c.c_uint64, Pointer)
 free_table = declare("free_table", None, Pointer)
 
 

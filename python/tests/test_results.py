@@ -95,12 +95,19 @@ def test_a_summary_of_many_pieces_is_as_good_as_one_scan():
     early = halves[0].result()
     whole = entry((halves[0].update([0]) + pickle.loads(pickle.dumps(halves[1]))).result())
     assert (entry(early)["rows"], whole["rows"]) == (1_000_000, 2_000_001)
+    assert len(pickle.dumps(halves[0])) < 30_000 and early.to_dict()["inputs"][1:] == []
     assert whole["distinct"]["lower"] <= 2_000_000 <= whole["distinct"]["upper"]
     for item in whole["quantiles"]["items"]:
         assert item["lower"] <= item["rank"] * 2_000_000 <= item["upper"] < item["lower"] + 40_000
     with pytest.raises(sketchfold.Error):
         halves[0].update(["text"])
     assert entry(halves[0].result())["rows"] == 1_000_001
+
+
+def test_the_same_data_gives_the_same_answers():
+    values = RNG.normal(size=1_000_000)
+    for kind in np.array, lambda values: pd.DataFrame({"x": values}):
+        assert entry(sketchfold.scan(kind(values))) == entry(sketchfold.scan(kind(values)))
 
 
 def test_compare_sets_and_filters():
@@ -171,7 +178,8 @@ def test_it_lives_beside_h5py_and_netcdf4(python):
             assert file["y"].id.get_storage_size() < 999
             try:
                 rows("a.h5")
-                raise SystemExit("no error")
+                libraries = {line.split()[-1] for line in open("/proc/self/maps") if "/libhdf5" in line}
+                assert len({name for name in libraries if "_hl" not in name}) > 1, "one HDF5 knows its own writers"
             except sketchfold.Error as error:
                 assert "close it first" in str(error)
         with netCDF4.Dataset("a.nc", "w") as file:

@@ -21,7 +21,7 @@ COMPARISONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": oper
                ">=": operator.ge}
 EPOCH = np.datetime64("2001-01-01T00:00:00")
 FILL = 99
-WAYS = ["scan", "scan", "merge", "scan"]
+WAYS = ["scan", "scan", "merge", "cache"]
 
 
 def make_column(pick, rng, kind, shape, spread):

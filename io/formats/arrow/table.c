@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
+#include <xxhash.h>
 
 enum { PIECE_ROWS = 1 << 14, INLINE_VIEW_BYTES = 12 };
 
@@ -162,6 +163,20 @@ void sf_arrow_table_free(sf_arrow_table *table) {
 
 const sf_strings *sf_arrow_table_names(const sf_arrow_table *table) {
     return &table->names;
+}
+
+/* Whatever the type, the second buffer has at least a bit for each value. */
+static uint64_t hash_start(const sf_arrow_array *array, uint64_t hash) {
+    if (array->buffer_count > 1 && array->buffers[1])
+        hash = XXH3_64bits_withSeed(array->buffers[1], sf_min((size_t)array->length / 8, 4096),
+                                    hash + (uint64_t)array->offset);
+    for (int64_t i = 0; i < array->child_count; i++)
+        hash = hash_start(array->children[i], hash);
+    return hash;
+}
+
+uint64_t sf_arrow_table_fingerprint(const sf_arrow_table *table) {
+    return table->read || !table->part_count ? table->rows : hash_start(table->batches, table->rows);
 }
 
 static void release_batch(void *held) {

@@ -19,6 +19,9 @@ void sf_arrow_table_free(sf_arrow_table *table);
 /* A name for each column, and for each field of a struct, as in "/position/x". */
 const sf_strings *sf_arrow_table_names(const sf_arrow_table *table);
 
+/* A hash of a little of what it holds in memory, which tells most tables apart. */
+uint64_t sf_arrow_table_fingerprint(const sf_arrow_table *table);
+
 /* The table must outlive the dataset. */
 sf_status sf_arrow_table_open(const sf_arrow_table *table, size_t name, uint64_t *bytes_read, sf_dataset **dataset,
                               sf_error *error);
