@@ -408,6 +408,8 @@ static sf_status compare_with_rest(comparison *self, const sf_page_list *pages, 
     for (place at = {pages->first, 0}; at.page; advance(&at))
         if (at.page != heaviest.page || at.index != heaviest.index)
             SF_TRY(sf_page_visit(at.page, at.index, merge_into, merged, error));
+    if (!*merged)
+        return sf_fail(error, "there is no other group to compare with");
     SF_TRY(compare_with_merged(self, pages, *merged, heaviest, error));
     SF_TRY(sf_page_visit(heaviest.page, heaviest.index, merge_into, merged, error));
     self->subtracts = true;

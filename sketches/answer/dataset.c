@@ -9,15 +9,22 @@
 #include <math.h>
 #include <stdio.h>
 
+void sf_answer_variable_unload(sf_answer_variable *variable) {
+    if (!variable->is_borrowed)
+        sf_series_free(&variable->values);
+}
+
 void sf_answer_dataset_free(sf_answer_dataset *dataset) {
     for (size_t i = 0; i < dataset->dimension_count; i++)
         free(dataset->dimensions[i].name);
     for (sf_answer_variable *variable = dataset->variables; dataset->variable_count--; variable++) {
         free(variable->name);
-        if (!variable->is_borrowed)
-            sf_series_free(&variable->values);
+        sf_answer_variable_unload(variable);
         sf_strings_free(&variable->attributes);
     }
+    for (size_t i = 0; i < dataset->row_list_count; i++)
+        free(dataset->row_lists[i]);
+    free((void *)dataset->row_lists);
     free(dataset->dimensions);
     free(dataset->variables);
     sf_strings_free(&dataset->attributes);
@@ -435,14 +442,14 @@ static sf_status add_axis_dimension(grid *self, const sf_schema_axis *axis, char
     return sf_series_status(&variable->values, error);
 }
 
-/* For each place on the grid, the table's row plus one, or 0. NULL if the rows are just the places. */
 static sf_status place_rows(const grid *self, const sf_answer_table *table, size_t places, size_t **rows,
                             sf_error *error) {
     const uint64_t cells = sf_schema_cell_count(&table->result->schema, table->column);
     *rows = NULL;
     if (table->count == places)
         return SF_OK;
-    if (!(*rows = calloc(places + 1, sizeof **rows)))
+    size_t **kept = SF_APPEND(self->dataset->row_lists, self->dataset->row_list_count);
+    if (!kept || !(*rows = *kept = calloc(places + 1, sizeof **rows)))
         return sf_out_of_memory(error);
     for (size_t row = 0, group = 0; row < table->count; row++) {
         while (table->keys.count &&
@@ -453,28 +460,34 @@ static sf_status place_rows(const grid *self, const sf_answer_table *table, size
     return SF_OK;
 }
 
-static void fill_variable(sf_answer_variable *variable, const sf_answer_table *table, sf_answer_field field,
-                          const size_t *rows, size_t places) {
+sf_status sf_answer_variable_load(sf_answer_variable *variable, sf_error *error) {
+    const sf_answer_table *table = variable->table;
+    const sf_answer_field field = variable->field;
     const sf_ask ask = sf_answer_fields[field].ask;
     const bool has_items = sf_field_is_of_items(field);
-    const size_t width = has_items ? table->sections[ask].width : 1;
-    if ((variable->is_borrowed = !has_items && !rows)) {
+    if (!table)
+        return SF_OK;
+    if ((variable->is_borrowed = !has_items && !variable->rows)) {
         variable->values = table->fields[field];
-        return;
+        return SF_OK;
     }
-    sf_series_reserve(&variable->values, width * places);
+    const size_t width = has_items ? table->sections[ask].width : 1;
+    sf_series_reserve(&variable->values, width * variable->places);
     for (size_t item = 0; item < width; item++)
-        for (size_t place = 0; place < places; place++) {
-            const bool is_there = table->labels[field] || !rows || rows[place];
-            const size_t row = table->labels[field] ? 0 : rows ? rows[place] - 1 : place;
-            sf_value value = sf_number(SF_UINT64, 0);
-            if (is_there ? has_items ? sf_answer_item(table, field, sf_answer_items(table, ask, row), item, &value)
-                                     : sf_answer_at(table, field, row, &value)
-                         : field == SF_TOTAL_ROWS || field == SF_TOTAL_MISSING)
+        for (size_t place = 0; place < variable->places; place++) {
+            const size_t number = variable->rows ? variable->rows[place] : place + 1;
+            const sf_item_range items = !number || table->labels[field] ? (sf_item_range){0}
+                                        : has_items                     ? sf_answer_items(table, ask, number - 1)
+                                                                        : (sf_item_range){number - 1, 1};
+            sf_value value;
+            if (sf_answer_item(table, field, items, item, &value))
                 sf_series_add(&variable->values, value);
+            else if (!number && (field == SF_TOTAL_ROWS || field == SF_TOTAL_MISSING))
+                sf_series_add(&variable->values, sf_number(SF_UINT64, 0));
             else
                 sf_series_add_absent(&variable->values);
         }
+    return sf_series_status(&variable->values, error);
 }
 
 static sf_status add_answer(grid *self, const sf_answer_table *table, sf_answer_field field, const char *prefix,
@@ -496,8 +509,10 @@ static sf_status add_answer(grid *self, const sf_answer_table *table, sf_answer_
         variable->dimensions[variable->rank++] = self->group_dimension;
     for (size_t i = 0; i < column->axis_count && !is_shared; i++)
         variable->dimensions[variable->rank++] = column->axes[i];
-    fill_variable(variable, table, field, rows, is_shared ? 1 : places);
-    SF_TRY(sf_series_status(&variable->values, error));
+    variable->table = table;
+    variable->field = field;
+    variable->rows = rows;
+    variable->places = is_shared ? 1 : places;
 
     const bool is_weighted_sum = schema->weight.name && field - info->bound == SF_STATS_SUM;
     const bool has_units = (info->quantity == SF_IS_VALUE || info->quantity == SF_IS_MEASURE) && !is_weighted_sum;
@@ -521,12 +536,10 @@ static sf_status add_table(grid *self, const sf_answer_table *table, sf_error *e
                                &places))
         return sf_out_of_memory(error);
     SF_TRY(place_rows(self, table, places, &rows, error));
-    sf_status status = SF_OK;
-    for (sf_answer_field field = 0; field < SF_FIELD_COUNT && status == SF_OK; field++)
+    for (sf_answer_field field = 0; field < SF_FIELD_COUNT; field++)
         if (is_kept(table, field))
-            status = add_answer(self, table, field, prefix.text, rows, places, error);
-    free(rows);
-    return status;
+            SF_TRY(add_answer(self, table, field, prefix.text, rows, places, error));
+    return SF_OK;
 }
 
 static sf_status add_all(grid *self, sf_error *error) {
@@ -551,7 +564,7 @@ static sf_status add_all(grid *self, sf_error *error) {
                          error);
 }
 
-sf_status sf_answers_gridded(const sf_answers *answers, sf_answer_dataset *gridded, sf_error *error) {
+sf_status sf_answers_lay_out_grid(const sf_answers *answers, sf_answer_dataset *gridded, sf_error *error) {
     grid self = {.answers = answers, .dataset = gridded, .united.type = SF_TUPLE};
     *gridded = (sf_answer_dataset){0};
     const sf_status status = add_all(&self, error);
@@ -559,4 +572,11 @@ sf_status sf_answers_gridded(const sf_answers *answers, sf_answer_dataset *gridd
     sf_series_free(&self.united);
     sf_buffer_free(&self.key_names);
     return status;
+}
+
+sf_status sf_answers_gridded(const sf_answers *answers, sf_answer_dataset *gridded, sf_error *error) {
+    SF_TRY(sf_answers_lay_out_grid(answers, gridded, error));
+    for (size_t i = 0; i < gridded->variable_count; i++)
+        SF_TRY(sf_answer_variable_load(&gridded->variables[i], error));
+    return SF_OK;
 }

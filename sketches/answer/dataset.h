@@ -19,6 +19,11 @@ typedef struct {
     bool is_coordinate;
     bool is_borrowed;      /* the values are the table's own */
     sf_strings attributes; /* pairs of name and text; a time's units and calendar follow from its meaning instead */
+    /* Where the values are, until they are loaded. */
+    const sf_answer_table *table;
+    sf_answer_field field;
+    const size_t *rows; /* for each place on the grid, the table's row plus one, or 0; NULL if they are the same */
+    size_t places;
 } sf_answer_variable;
 
 /* Borrows from the answers. All zero is empty. */
@@ -28,6 +33,8 @@ typedef struct {
     sf_answer_variable *variables;
     size_t variable_count;
     sf_strings attributes;
+    size_t **row_lists; /* what its variables' `rows` point to */
+    size_t row_list_count;
 } sf_answer_dataset;
 
 void sf_answer_dataset_free(sf_answer_dataset *dataset);
@@ -60,5 +67,9 @@ sf_status sf_answers_flat(const sf_answers *answers, size_t column, sf_answer_da
 
 /* All the columns' answers, along the dimensions "quantile" and its like, "group", and the kept axes. */
 sf_status sf_answers_gridded(const sf_answers *answers, sf_answer_dataset *gridded, sf_error *error);
+/* The same in steps, for a writer that needs only one variable at a time. Unloading frees what loading took. */
+sf_status sf_answers_lay_out_grid(const sf_answers *answers, sf_answer_dataset *gridded, sf_error *error);
+sf_status sf_answer_variable_load(sf_answer_variable *variable, sf_error *error);
+void sf_answer_variable_unload(sf_answer_variable *variable);
 
 #endif

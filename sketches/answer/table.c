@@ -15,31 +15,31 @@ const char *sf_ask_name(sf_ask ask) {
 }
 
 // clang-format off
-#define BOUNDED(field, ask, quantity, key, bound_prefix, within, name, about)                                  \
-    [field] = {ask, quantity, key, within, name, about},                                                       \
-    [field##_LOWER] = {ask, quantity, bound_prefix "lower", within, name, "lower bound of " about, SF_LOWER_BOUND},  \
-    [field##_UPPER] = {ask, quantity, bound_prefix "upper", within, name, "upper bound of " about, SF_UPPER_BOUND}
+#define BOUNDED(field, question, quantity, key, prefix, within, name, about)                                   \
+    [field] = {question, quantity, key, within, name, about, 0},                                               \
+    [field##_LOWER] = {question, quantity, prefix "lower", within, name, "lower bound of " about, SF_LOWER_BOUND}, \
+    [field##_UPPER] = {question, quantity, prefix "upper", within, name, "upper bound of " about, SF_UPPER_BOUND}
 
-#define SKETCHED(question)                                                \
-    [SF_##question##_BYTES] = {SF_ASK_##question, SF_IS_SIZE, "bytes"},   \
-    [SF_##question##_EXACT] = {SF_ASK_##question, SF_IS_FLAG, "exact"}
+#define SKETCHED(question) \
+    [SF_##question##_BYTES] = {.ask = SF_ASK_##question, SF_IS_SIZE, "bytes"}, \
+    [SF_##question##_EXACT] = {.ask = SF_ASK_##question, SF_IS_FLAG, "exact"}
 
-#define SIDE(side, name)                                                                                            \
-    [SF_ROWS_##side] = {SF_ASK_##side, SF_IS_COUNT, "rows", NULL, "rows_" name, "rows " name},                      \
-    [SF_MISSING_##side] = {SF_ASK_##side, SF_IS_SHARE, "missing_share", NULL, "missing_share_" name,                \
-                           "share of rows without a value " name},                                                  \
-    [SF_MEAN_##side] = {SF_ASK_##side, SF_IS_MEASURE, "mean", NULL, "mean_" name, "mean " name}
+#define SIDE(side, name) \
+    [SF_ROWS_##side] = {.ask = SF_ASK_##side, SF_IS_COUNT, "rows", NULL, "rows_" name, "rows " name}, \
+    [SF_MISSING_##side] = {.ask = SF_ASK_##side, SF_IS_SHARE, "missing_share", NULL, "missing_share_" name, \
+                           "share of rows without a value " name}, \
+    [SF_MEAN_##side] = {.ask = SF_ASK_##side, SF_IS_MEASURE, "mean", NULL, "mean_" name, "mean " name}
 
 const sf_field_info sf_answer_fields[SF_FIELD_COUNT] = {
-    [SF_TOTAL_ROWS] = {SF_ASK_TOTALS, SF_IS_COUNT, "rows", NULL, "rows", "rows"},
-    [SF_TOTAL_MISSING] = {SF_ASK_TOTALS, SF_IS_COUNT, "missing", NULL, "missing", "rows without a value"},
-    [SF_FALSE_ROWS] = {SF_ASK_TOTALS, SF_IS_COUNT, "false_rows", NULL, "false_rows",
+    [SF_TOTAL_ROWS] = {.ask = SF_ASK_TOTALS, SF_IS_COUNT, "rows", NULL, "rows", "rows"},
+    [SF_TOTAL_MISSING] = {.ask = SF_ASK_TOTALS, SF_IS_COUNT, "missing", NULL, "missing", "rows without a value"},
+    [SF_FALSE_ROWS] = {.ask = SF_ASK_TOTALS, SF_IS_COUNT, "false_rows", NULL, "false_rows",
                        "most rows that a filter let in wrongly"},
-    [SF_LOST_ROWS] = {SF_ASK_TOTALS, SF_IS_COUNT, "lost_rows", NULL, "lost_rows",
+    [SF_LOST_ROWS] = {.ask = SF_ASK_TOTALS, SF_IS_COUNT, "lost_rows", NULL, "lost_rows",
                       "most rows that a filter kept out wrongly"},
-    [SF_TOTAL_WEIGHT] = {SF_ASK_TOTALS, SF_IS_WEIGHT, "weight", NULL, "weight", "total weight"},
-    [SF_TOTAL_MIN] = {SF_ASK_TOTALS, SF_IS_VALUE, "min", NULL, "min", "minimum"},
-    [SF_TOTAL_MAX] = {SF_ASK_TOTALS, SF_IS_VALUE, "max", NULL, "max", "maximum"},
+    [SF_TOTAL_WEIGHT] = {.ask = SF_ASK_TOTALS, SF_IS_WEIGHT, "weight", NULL, "weight", "total weight"},
+    [SF_TOTAL_MIN] = {.ask = SF_ASK_TOTALS, SF_IS_VALUE, "min", NULL, "min", "minimum"},
+    [SF_TOTAL_MAX] = {.ask = SF_ASK_TOTALS, SF_IS_VALUE, "max", NULL, "max", "maximum"},
 
     SKETCHED(STATS),
     BOUNDED(SF_STATS_SUM, SF_ASK_STATS, SF_IS_MEASURE, "sum", "sum_", NULL, "sum", "sum"),
@@ -48,52 +48,56 @@ const sf_field_info sf_answer_fields[SF_FIELD_COUNT] = {
 
     SKETCHED(DISTINCT),
     BOUNDED(SF_DISTINCT_COUNT, SF_ASK_DISTINCT, SF_IS_COUNT, "estimate", "", NULL, "distinct", "distinct values"),
-    [SF_DISTINCT_REPEATS] = {SF_ASK_DISTINCT, SF_IS_COUNT, "repeats", NULL, "repeats", "rows that repeat an earlier value"},
-    [SF_DISTINCT_REASON] = {SF_ASK_DISTINCT, SF_IS_WORDS, "reason"},
+    [SF_DISTINCT_REPEATS] = {.ask = SF_ASK_DISTINCT, SF_IS_COUNT, "repeats", NULL, "repeats",
+        "rows that repeat an earlier value"},
+    [SF_DISTINCT_REASON] = {.ask = SF_ASK_DISTINCT, SF_IS_WORDS, "reason"},
 
     SKETCHED(TOP),
-    [SF_TOP_PROVEN] = {SF_ASK_TOP, SF_IS_FLAG, "proven", NULL, "top_proven", "whether the top values are proven"},
-    [SF_TOP_CUTOFF] = {SF_ASK_TOP, SF_IS_WEIGHT, "cutoff", NULL, "top_cutoff", "highest count outside the top values"},
-    [SF_TOP_VALUE] = {SF_ASK_TOP, SF_IS_VALUE, "value", "items", "top_value", "most frequent values"},
+    [SF_TOP_PROVEN] = {.ask = SF_ASK_TOP, SF_IS_FLAG, "proven", NULL, "top_proven",
+        "whether the top values are proven"},
+    [SF_TOP_CUTOFF] = {.ask = SF_ASK_TOP, SF_IS_WEIGHT, "cutoff", NULL, "top_cutoff",
+        "highest count outside the top values"},
+    [SF_TOP_VALUE] = {.ask = SF_ASK_TOP, SF_IS_VALUE, "value", "items", "top_value", "most frequent values"},
     BOUNDED(SF_TOP_COUNT, SF_ASK_TOP, SF_IS_WEIGHT, "estimate", "", "items", "top_count", "counts of the top values"),
 
     SKETCHED(COUNTS),
-    [SF_COUNTED_VALUE] = {SF_ASK_COUNTS, SF_IS_VALUE, "value", "items"},
+    [SF_COUNTED_VALUE] = {.ask = SF_ASK_COUNTS, SF_IS_VALUE, "value", "items"},
     BOUNDED(SF_COUNTED, SF_ASK_COUNTS, SF_IS_WEIGHT, "estimate", "", "items", "count", "counts of values"),
 
     SKETCHED(QUANTILES),
-    [SF_QUANTILE_RANK] = {SF_ASK_QUANTILES, SF_IS_SHARE, "rank", "items"},
+    [SF_QUANTILE_RANK] = {.ask = SF_ASK_QUANTILES, SF_IS_SHARE, "rank", "items"},
     BOUNDED(SF_QUANTILE_VALUE, SF_ASK_QUANTILES, SF_IS_VALUE, "value", "", "items", "quantile", "quantiles"),
 
     SKETCHED(RANKS),
-    [SF_RANKED_VALUE] = {SF_ASK_RANKS, SF_IS_VALUE, "value", "items"},
+    [SF_RANKED_VALUE] = {.ask = SF_ASK_RANKS, SF_IS_VALUE, "value", "items"},
     BOUNDED(SF_RANK_SHARE, SF_ASK_RANKS, SF_IS_SHARE, "estimate", "", "items", "rank", "shares at or below values"),
 
     SKETCHED(HISTOGRAM),
-    [SF_BIN_LOW] = {SF_ASK_HISTOGRAM, SF_IS_VALUE, "low", "items", "bin_low", "lower edges of the bins"},
-    [SF_BIN_HIGH] = {SF_ASK_HISTOGRAM, SF_IS_VALUE, "high", "items", "bin_high", "upper edges of the bins"},
+    [SF_BIN_LOW] = {.ask = SF_ASK_HISTOGRAM, SF_IS_VALUE, "low", "items", "bin_low", "lower edges of the bins"},
+    [SF_BIN_HIGH] = {.ask = SF_ASK_HISTOGRAM, SF_IS_VALUE, "high", "items", "bin_high", "upper edges of the bins"},
     BOUNDED(SF_BIN_COUNT, SF_ASK_HISTOGRAM, SF_IS_WEIGHT, "estimate", "", "items", "histogram", "counts in the bins"),
     BOUNDED(SF_BELOW_BINS, SF_ASK_HISTOGRAM, SF_IS_WEIGHT, "estimate", "", "below", "below", "count below the bins"),
     BOUNDED(SF_ABOVE_BINS, SF_ASK_HISTOGRAM, SF_IS_WEIGHT, "estimate", "", "above", "above", "count above the bins"),
 
-    [SF_FILTER_BYTES] = {SF_ASK_FILTER, SF_IS_SIZE, "bytes"},
-    [SF_FILTER_FPR] = {SF_ASK_FILTER, SF_IS_SHARE, "fpr", NULL, "filter_fpr", "rate of false positives"},
-    [SF_FILTER_FNR] = {SF_ASK_FILTER, SF_IS_SHARE, "fnr", NULL, "filter_fnr", "rate of false negatives"},
+    [SF_FILTER_BYTES] = {.ask = SF_ASK_FILTER, SF_IS_SIZE, "bytes"},
+    [SF_FILTER_FPR] = {.ask = SF_ASK_FILTER, SF_IS_SHARE, "fpr", NULL, "filter_fpr", "rate of false positives"},
+    [SF_FILTER_FNR] = {.ask = SF_ASK_FILTER, SF_IS_SHARE, "fnr", NULL, "filter_fnr", "rate of false negatives"},
 
-    [SF_DISTANCE_KIND] = {SF_ASK_DISTANCE, SF_IS_WORDS, "kind"},
+    [SF_DISTANCE_KIND] = {.ask = SF_ASK_DISTANCE, SF_IS_WORDS, "kind"},
     BOUNDED(SF_DISTANCE, SF_ASK_DISTANCE, SF_IS_SHARE, "estimate", "", NULL, "distance", "distance"),
     SIDE(BEFORE, "before"),
     SIDE(AFTER, "after"),
-    [SF_SHIFT_RANK] = {SF_ASK_SHIFTS, SF_IS_SHARE, "rank", "items"},
+    [SF_SHIFT_RANK] = {.ask = SF_ASK_SHIFTS, SF_IS_SHARE, "rank", "items"},
     BOUNDED(SF_QUANTILE_BEFORE, SF_ASK_SHIFTS, SF_IS_VALUE, "before", "before_", "items", "quantile_before",
             "quantiles before"),
     BOUNDED(SF_QUANTILE_AFTER, SF_ASK_SHIFTS, SF_IS_VALUE, "after", "after_", "items", "quantile_after",
             "quantiles after"),
-    [SF_SHIFT_MOVED] = {SF_ASK_SHIFTS, SF_IS_FLAG, "moved", "items"},
-    [SF_CHANGED_VALUE] = {SF_ASK_CHANGES, SF_IS_VALUE, "value", "items", "changed_value", "values whose share changed"},
-    [SF_SHARE_BEFORE] = {SF_ASK_CHANGES, SF_IS_SHARE, "before", "items", "share_before", "their shares before"},
-    [SF_SHARE_AFTER] = {SF_ASK_CHANGES, SF_IS_SHARE, "after", "items", "share_after", "their shares after"},
-    [SF_CHANGE_KIND] = {SF_ASK_CHANGES, SF_IS_WORDS, "change", "items"},
+    [SF_SHIFT_MOVED] = {.ask = SF_ASK_SHIFTS, SF_IS_FLAG, "moved", "items"},
+    [SF_CHANGED_VALUE] = {.ask = SF_ASK_CHANGES, SF_IS_VALUE, "value", "items", "changed_value",
+        "values whose share changed"},
+    [SF_SHARE_BEFORE] = {.ask = SF_ASK_CHANGES, SF_IS_SHARE, "before", "items", "share_before", "their shares before"},
+    [SF_SHARE_AFTER] = {.ask = SF_ASK_CHANGES, SF_IS_SHARE, "after", "items", "share_after", "their shares after"},
+    [SF_CHANGE_KIND] = {.ask = SF_ASK_CHANGES, SF_IS_WORDS, "change", "items"},
 };
 // clang-format on
 

@@ -95,7 +95,8 @@ def test_times_are_asked_for_and_shown_as_times(sf):
     call = ("scan", "t.npy", "--count", "2001-01-02T06:00", "--rank", "2001-01-02", "--quantiles", 0.5, "--interpolate",
             "--histogram", "2001-01-01T12:00:2001-01-03T12:00:00:2")
     column = sf.column(*call)
-    assert (column["min"], answers(column["counts"]), answers(column["ranks"])) == ("2001-01-01T00:00:00", [1], [25 / 96])
+    assert column["min"] == "2001-01-01T00:00:00"
+    assert answers(column["counts"]) == [1] and answers(column["ranks"]) == [25 / 96]
     assert answers(column["quantiles"], "value") == ["2001-01-02T23:30:00"]
     assert answers(column["histogram"], "high") == ["2001-01-02T12:00:00", "2001-01-03T12:00:00"]
     assert answers(column["histogram"]) == [24, 25]
@@ -105,6 +106,45 @@ def test_times_are_asked_for_and_shown_as_times(sf):
     assert "stats" not in sf.column("scan", "t.npy")
     assert "no time" in sf.error("scan", "t.npy", "--rank", 5)
     assert "times" in sf.error("scan", "t.npy", "--stats")
+
+
+@pytest.mark.parametrize("condition", ["id in set.sk", "id not in set.sk"])
+@pytest.mark.parametrize("options", ["", "--group-by g", "--weight w", "--interpolate"])
+def test_bounds_allow_for_a_filters_mistakes(sf, condition, options):
+    """The rows outside the set hold other values than those in it, so each that is let in does harm."""
+    random = np.random.default_rng(3)
+    ids, members = random.permutation(60000), 30000
+    inside = ids < members
+    x = np.where(inside, random.integers(0, 50, 60000), random.integers(1000, 1003, 60000))
+    g, w = np.minimum(ids % 200, 3), 1 + ids % 3 / 2 if "weight" in options else np.ones(60000)
+    write(sf, id=ids, x=x, g=g, w=w)
+    np.save(sf.folder / "set.npy", np.arange(members))
+    sf.text("filter", "build", "set.npy", "--fpr", 0.05, "-o", "set.sk")
+    said = sf.json("scan", "a.h5", "-c", "x", "--where", condition, "--distinct", "--stats", "--top", 3,
+                   "--count", 1001, "--quantiles", "0,0.5,0.98", "--rank", "25,1000", "--histogram", "0:2000:4",
+                   *options.split())
+    for entry in said["columns"]:
+        chosen = (inside != ("not" in condition)) & (g == entry.get("group", g))
+        values, counts = x[chosen], w[chosen]
+        mean = np.average(values, weights=counts)
+        assert entry["rows"] - entry.get("false_rows", 0) <= len(values) <= entry["rows"] + entry.get("lost_rows", 0)
+        assert not any(section["exact"] for section in entry.values() if isinstance(section, dict))
+        assert holds(entry["distinct"], len(np.unique(values)))
+        assert holds(entry["stats"], values @ counts, "sum_lower", "sum_upper")
+        assert holds(entry["stats"], mean, "mean_lower", "mean_upper")
+        std = np.sqrt(np.average((values - mean) ** 2, weights=counts))
+        assert holds(entry["stats"], std, "std_lower", "std_upper")
+        for item in entry["top"]["items"] + entry["counts"]["items"]:
+            assert holds(item, counts[values == item["value"]].sum())
+        assert not entry["top"]["proven"] or set(answers(entry["top"], "value")) <= set(values)
+        for item in entry["quantiles"]["items"]:
+            rank = item["rank"]
+            assert holds(item, np.quantile(values, rank) if "interp" in options else quantile(values, counts, rank))
+        for item in entry["ranks"]["items"]:
+            assert holds(item, counts[values <= item["value"]].sum() / counts.sum())
+        assert all(map(holds, entry["histogram"]["items"], np.histogram(values, 4, (0, 2000), weights=counts)[0]))
+    if not options:
+        assert said["columns"][0].get("false_rows", 0) + said["columns"][0].get("lost_rows", 0) < 6000
 
 
 TEXTS = ["=1+1", "'=1+1", "'", "NA", "a,\"b\"\nc", "東京", ""]
@@ -138,7 +178,8 @@ def test_netcdf_opens_in_xarray_and_can_be_added_to(sf, mixed):
     sf.text(*mixed, "--answers", "out.nc")
     data = xr.load_dataset(sf.folder / "out.nc")
     assert data["key"].values.tolist() == sorted(TEXTS) and "key" in data.coords
-    assert (data["x_quantile"].dims, data["x_quantile"].dtype, data["x_min"].units) == (("quantile", "group"), "f4", "m s-1")
+    assert data["x_quantile"].dims == ("quantile", "group")
+    assert data["x_quantile"].dtype == "f4" and data["x_quantile"].units == "m s-1"
     by_key = data.swap_dims(group="key")
     assert by_key["x_quantile"].sel(key="NA", quantile=0.5) == np.float32(3.1) and by_key["x_min"].sel(key="").isnull()
     assert by_key["id_min"].sel(key="NA").item() == 2**63 + 3
@@ -161,7 +202,7 @@ def test_many_groups_give_the_same_file_on_any_number_of_processes(sf, name):
     write(sf, g=random.integers(0, 30000, 200000), x=random.integers(0, 9, 200000))
     call = "scan", "a.h5", "-c", "x", "--group-by", "g", "--distinct", "--top", 2, "--quantiles", 0.5
     read = {"out.json": lambda path: json.loads(path.read_text())["columns"], "out.csv": lambda path: path.read_text(),
-            "out.nc": lambda path: {key: value.fillna(-1).values.tolist() for key, value in xr.load_dataset(path).items()}}
+            "out.nc": lambda path: xr.load_dataset(path).fillna(-1).to_dict()}
     seen = []
     for ranks in 0, 3:
         sf.text(*call, "--answers", name, ranks=ranks)
@@ -182,7 +223,7 @@ def test_a_place_that_will_not_do_is_refused_before_the_scan(sf):
 @pytest.mark.parametrize("width", [80, 200])
 def test_long_texts_that_are_nearly_alike_are_told_apart(sf, width):
     names = ["kettle", "toaster", "fridge", "mixer"]
-    urls = [f"https://example.org/catalogue/products/kitchen/appliances/{name}/reviews/recent/index.html?from=newsletter"
+    urls = [f"https://example.org/catalogue/products/kitchen/appliances/{name}/reviews/recent/index.html?from=mail"
             for name in names]
     write(sf, url=np.array(urls, "S"))
     sf.env["COLUMNS"] = str(width)
@@ -192,7 +233,8 @@ def test_long_texts_that_are_nearly_alike_are_told_apart(sf, width):
 
 
 def test_several_keys_get_a_column_each(sf):
-    write(sf, site=np.array([b"Lyon", b"Oslo"] * 3), level=np.array([0.1, 0.1, 0.1, 0.5, 0.5, np.nan], "f4"), x=np.arange(6))
+    write(sf, site=np.array([b"Lyon", b"Oslo"] * 3), level=np.array([0.1, 0.1, 0.1, 0.5, 0.5, np.nan], "f4"),
+          x=np.arange(6))
     call = "scan", "a.h5", "-c", "x", "--group-by", "site,level", "--stats"
     said = sf.json(*call)
     assert said["group_by"] == ["/site", "/level"]

@@ -78,7 +78,8 @@ def days(sf):
 
 
 def test_the_table_says_what_moved_and_hides_no_doubt(sf, days):
-    lines = {line.split()[0]: " ".join(line.split()[1:]) for line in sf.text("compare", "a.sk", "b.sk").splitlines() if line}
+    rows = map(str.split, sf.text("compare", "a.sk", "b.sk").splitlines())
+    lines = {row[0]: " ".join(row[1:]) for row in rows if row}
     assert list(lines)[1:5] == ["/broke", "/city", "/moved", "/same"]
     assert lines["/broke"] == "1 exact missing 0% → 100%"
     assert lines["/city"] == "0.5 exact Oslo went 50% → 0%, Pisa came 0% → 30%, Lyon 50% → 70%"

@@ -1,5 +1,5 @@
-/* The body of a .sk file: whatever decodes must print in every format, merge, and encode again. The header and the
- * checksum are skipped, so that whole files serve as seeds. */
+/* The body of a .sk file: whatever decodes must print and compare in every format, merge, and encode again. The header
+ * and the checksum are skipped, so that whole files serve as seeds. */
 #include "job/ask.h"
 
 #include <stdio.h>
@@ -22,9 +22,12 @@ static void print_all(sf_result *result) {
                                     .usual = true,
                                     .lists_inputs = true};
     sf_error error;
-    for (sf_format format = SF_FORMAT_TABLE; format < SF_FORMAT_HTML; format++) {
+    for (sf_format format = SF_FORMAT_TABLE; format < SF_FORMAT_COUNT; format++) {
         sf_asking asking = {.result = result, .questions = &questions, .format = format, .out = stdout};
         sf_answers_write_all(NULL, &asking, NULL, &error);
+        sf_asking_free(&asking);
+        if (sf_ask_comparison(&asking, result, format % 2 ? result : NULL, (const char *[]){"a", "b"}, &error) == SF_OK)
+            sf_answers_write_all(NULL, &asking, NULL, &error);
         sf_asking_free(&asking);
     }
 }

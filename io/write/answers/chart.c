@@ -276,10 +276,11 @@ void sf_chart_bars(const sf_chart *chart, const sf_chart_point *points, size_t c
 static void put_palette(sf_buffer *out) {
     static const uint8_t stops[][3] = {{68, 1, 84},    {71, 45, 123}, {59, 82, 139},  {44, 114, 142}, {33, 145, 140},
                                        {40, 174, 128}, {94, 201, 98}, {173, 220, 48}, {253, 231, 37}};
-    sf_put_bytes(out, "\0\0\0", 3);
+    const size_t last = SF_COUNT_OF(stops) - 1;
+    sf_put_bytes(out, "\0\0\0", 3); // The clear one.
     for (size_t shade = 0; shade < SHADES; shade++) {
-        const double place = (double)shade / (SHADES - 1) * (SF_COUNT_OF(stops) - 1);
-        const size_t below = sf_min((size_t)place, SF_COUNT_OF(stops) - 2);
+        const double place = (double)(shade * last) / (SHADES - 1);
+        const size_t below = sf_min((size_t)place, last - 1);
         for (size_t channel = 0; channel < 3; channel++)
             sf_put_u8(out,
                       (uint8_t)lround(stops[below][channel] +

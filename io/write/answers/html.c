@@ -3,8 +3,8 @@
  * Each column gets its facts and the charts that suit its groups: without any, its distribution; along one ordered key
  * or axis, lines; over two axes, maps; and otherwise a small chart for each of the largest. The page has a budget of
  * bytes, which the columns share. So lines and maps are thinned to fit, and many columns get only a row each. */
-#include "io/write/answers/chart.h"
 #include "io/write/answers/phrases.h"
+#include "io/write/answers/plot.h"
 #include "io/write/text.h"
 #include "sketches/base/numbers.h"
 
@@ -16,12 +16,11 @@ enum {
     MOST_SECTIONS = 100, /* more columns than that get a row each */
     MOST_MULTIPLES = 24,
     MOST_MAPS = 12,
-    MOST_POINTS = 600,
+    BYTES_FOR_A_POINT = 200, /* on all of a column's lines together */
+    SPARK_POINTS = 24,
     MOST_LISTED = 10,
     MOST_DISTANCES = 200,
-    FINE_CURVE = 50,
     BOX_CURVE = 4, /* p1, the quartiles and p99 */
-    BINS = 32,
     WIDEST_VALUE = 240,
     WIDEST_LABEL = 20,
 };
@@ -97,12 +96,12 @@ static size_t prepare(const sf_result *result, uint64_t groups, sf_questions *qu
         questions->quantiles = few;
         questions->quantile_count = SF_COUNT_OF(few);
     }
-    questions->curve = densest == MAPS ? 0 : has_many ? BOX_CURVE : FINE_CURVE;
+    questions->curve = densest == MAPS ? 0 : has_many ? BOX_CURVE : SF_FINE_CURVE;
     questions->top = has_many ? 0 : sf_max(questions->top, MOST_LISTED);
     if (has_many)
         questions->histogram = (sf_asked_bins){0};
     else if (!questions->histogram.bins)
-        questions->histogram = (sf_asked_bins){.bins = BINS, .is_for_chart = true};
+        questions->histogram = (sf_asked_bins){.bins = SF_CHART_BINS, .is_for_chart = true};
     return has_many || schema->axis_count ? SIZE_MAX : questions->groups ? questions->groups : MOST_MULTIPLES;
 }
 
@@ -170,104 +169,6 @@ static sf_status put_facts(page *self, const sf_answer_table *table, sf_error *e
 
 /* ---- One group's distribution ---- */
 
-static double position_at(const sf_answer_table *table, sf_answer_field field, size_t row, size_t item) {
-    const sf_item_range items = sf_field_is_of_items(field) ? sf_answer_items(table, sf_answer_fields[field].ask, row)
-                                                            : (sf_item_range){row, 1};
-    return sf_answer_table_has(table, field) ? sf_position_of(sf_item_cell(table, field, items, item)) : NAN;
-}
-
-static sf_chart_point point_at(const sf_answer_table *table, sf_answer_field field, size_t row, size_t item, double x) {
-    const bool has_bounds = sf_answer_fields[field + SF_LOWER_BOUND].bound;
-    return (sf_chart_point){x, position_at(table, field, row, item),
-                            has_bounds ? position_at(table, field + SF_LOWER_BOUND, row, item) : NAN,
-                            has_bounds ? position_at(table, field + SF_UPPER_BOUND, row, item) : NAN};
-}
-
-static void hold_points(sf_chart *chart, const sf_chart_point *points, size_t count) {
-    for (const sf_chart_point *point = points; point < points + count; point++) {
-        sf_scale_hold(&chart->x, point->x);
-        sf_scale_hold(&chart->y, point->y);
-        sf_scale_hold(&chart->y, point->lower);
-        sf_scale_hold(&chart->y, point->upper);
-    }
-}
-
-static sf_chart_scale scale_for(const sf_answer_table *table, sf_answer_field field) {
-    const sf_quantity quantity = sf_answer_fields[field].quantity;
-    sf_chart_scale scale = sf_scale_empty(quantity == SF_IS_VALUE ? sf_answer_meaning(table) : NULL);
-    scale.is_share = quantity == SF_IS_SHARE;
-    scale.is_whole = (quantity == SF_IS_VALUE ? table->type : table->fields[field].type) != SF_FLOAT64;
-    return scale;
-}
-
-static size_t bins_of(const sf_answer_table *table, size_t row) {
-    size_t bins = sf_answer_table_has(table, SF_BIN_COUNT) && sf_answer_number(table, SF_TOTAL_WEIGHT, row) > 0
-                      ? sf_answer_items(table, SF_ASK_HISTOGRAM, row).count
-                      : 0;
-    while (bins > 1 && !table->labels[SF_BIN_LOW] &&
-           position_at(table, SF_BIN_LOW, row, bins - 1) > position_at(table, SF_TOTAL_MAX, row, 0))
-        bins--;
-    return bins;
-}
-
-/* Bins too many to draw are added up in runs. `across` may widen the horizontal scale, for charts that share it. */
-static void draw_histogram(page *self, const sf_answer_table *table, size_t row, sf_chart_size size,
-                           const sf_chart_scale *across) {
-    enum { MOST_BARS = 256 };
-    const size_t bins = bins_of(table, row), run = sf_divide_up(bins, size == SF_CHART_FULL ? MOST_BARS : BINS);
-    sf_chart_point bars[MOST_BARS + 1];
-    size_t count = 0;
-    for (size_t i = 0; i < bins; i++) {
-        const sf_chart_point bin = point_at(table, SF_BIN_COUNT, row, i, position_at(table, SF_BIN_LOW, row, i));
-        if (i % run == 0)
-            bars[count++] = (sf_chart_point){bin.x, 0, 0, 0};
-        bars[count - 1].y += bin.y;
-        bars[count - 1].lower += bin.lower;
-        bars[count - 1].upper += size == SF_CHART_FULL ? bin.upper : NAN;
-    }
-    bars[count] = (sf_chart_point){position_at(table, SF_BIN_HIGH, row, bins - 1), 0, 0, 0};
-    sf_chart chart = {.out = self->out,
-                      .size = size,
-                      .x = across ? *across : scale_for(table, SF_BIN_LOW),
-                      .y = scale_for(table, SF_BIN_COUNT)};
-    chart.x.is_logarithmic = self->answers->questions.histogram.logarithmic;
-    hold_points(&chart, bars, count + 1);
-    sf_chart_open(&chart);
-    sf_chart_bars(&chart, bars, count);
-    sf_chart_close(&chart);
-}
-
-/* The curve's ranks follow those that were asked for. */
-static size_t read_curve(const page *self, const sf_answer_table *table, sf_answer_field field, size_t row,
-                         size_t stride, sf_chart_point points[FINE_CURVE + 1]) {
-    const sf_value *ranks = table->labels[field == SF_QUANTILE_VALUE ? SF_QUANTILE_RANK : SF_SHIFT_RANK];
-    size_t count = 0;
-    for (size_t i = self->answers->questions.quantile_count; i < table->sections[sf_answer_fields[field].ask].width;
-         i += stride)
-        points[count++] = point_at(table, field, row, i, ranks[i].float64);
-    return count;
-}
-
-/* Of one field, or of two that are compared. */
-static void draw_curves(page *self, const sf_answer_table *table, size_t row, sf_chart_size size, sf_answer_field first,
-                        sf_answer_field second) {
-    sf_chart_point points[2][FINE_CURVE + 1];
-    sf_chart chart = {.out = self->out, .size = size, .x = {.high = 1, .is_share = true}, .y = scale_for(table, first)};
-    const size_t curves = first == second ? 1 : 2;
-    size_t count = 0;
-    for (size_t i = 0; i < curves; i++) {
-        count =
-            read_curve(self, table, i ? second : first, row, size == SF_CHART_SPARK ? FINE_CURVE / 10 : 1, points[i]);
-        hold_points(&chart, points[i], count);
-    }
-    sf_chart_open(&chart);
-    for (size_t i = 0; i < curves; i++) {
-        sf_chart_band(&chart, i ? "band after" : "band", points[i], count);
-        sf_chart_line(&chart, i ? "line after" : "line", points[i], count);
-    }
-    sf_chart_close(&chart);
-}
-
 static void put_outside(page *self, const sf_answer_table *table) {
     const double total = sf_answer_number(table, SF_TOTAL_WEIGHT, 0);
     const double below = sf_answer_number(table, SF_BELOW_BINS, 0), above = sf_answer_number(table, SF_ABOVE_BINS, 0);
@@ -328,11 +229,11 @@ static bool has_curve(const sf_answer_table *table, size_t row) {
 static void put_distribution(page *self, const sf_answer_table *table) {
     const char *units = sf_meaning_units(sf_answer_meaning(table));
     put(self, "<div class=charts>");
-    if (bins_of(table, 0)) {
+    if (sf_plotted_bins(table, 0)) {
         sf_put_words(&self->words, "Histogram");
         open_figure(self, false,
                     sf_answer_number(table, SF_HISTOGRAM_EXACT, 0) > 0 ? "exact" : "estimated; lines show the bounds");
-        draw_histogram(self, table, 0, SF_CHART_FULL, NULL);
+        sf_plot_histogram(self->out, self->answers, table, 0, SF_CHART_FULL, NULL);
         put_outside(self, table);
         put(self, "</figure>");
     }
@@ -342,7 +243,7 @@ static void put_distribution(page *self, const sf_answer_table *table) {
         open_figure(self, false,
                     sf_answer_number(table, SF_QUANTILES_EXACT, 0) > 0 ? "p1 to p99; exact"
                                                                        : "p1 to p99; the band shows the bounds");
-        draw_curves(self, table, 0, SF_CHART_FULL, SF_QUANTILE_VALUE, SF_QUANTILE_VALUE);
+        sf_plot_curves(self->out, self->answers, table, 0, SF_CHART_FULL, SF_QUANTILE_VALUE, SF_QUANTILE_VALUE);
         put(self, "</figure>");
     }
     put_items(self, table, "Top values", "<th>value<th class=n>count", SF_TOP_VALUE);
@@ -353,11 +254,6 @@ static void put_distribution(page *self, const sf_answer_table *table) {
 }
 
 /* ---- Groups ---- */
-
-/* The curve's middle item. */
-static size_t median_item(const page *self) {
-    return self->answers->questions.quantile_count + self->answers->questions.curve / 2;
-}
 
 static void put_top_bars(page *self, const sf_answer_table *table, size_t row, size_t most) {
     const sf_item_range items = sf_answer_items(table, SF_ASK_TOP, row);
@@ -379,29 +275,26 @@ static void put_multiples(page *self, const sf_answer_table *table) {
     const size_t asked = self->answers->questions.groups,
                  most = sf_min(asked ? asked : MOST_MULTIPLES, self->budget / 1400);
     const size_t count = sf_min(table->count, most);
-    sf_chart_scale across = scale_for(table, SF_BIN_LOW);
-    for (size_t row = 0; row < count; row++)
-        if (bins_of(table, row)) {
-            sf_scale_hold(&across, position_at(table, SF_BIN_LOW, row, 0));
-            sf_scale_hold(&across, position_at(table, SF_BIN_HIGH, row, bins_of(table, row) - 1));
-        }
+    const sf_chart_scale across = sf_histograms_scale(table, count);
     put(self, "<div class=\"charts many\">");
     for (size_t row = 0; row < count; row++) {
         sf_put_group(&self->words, table, row, sf_type_is_number(sf_group_part_field(table, 0)->type));
         put_words(self, "<figure><figcaption>", "");
         put_cell(self, "<small>", sf_answer_cell(table, SF_TOTAL_ROWS, row), " rows");
         if (has_curve(table, row))
-            put_cell(self, " · median ",
-                     sf_cell_rounded(sf_bounded_of(table, SF_QUANTILE_VALUE, row, median_item(self)).answer, 5), "");
+            put_cell(
+                self, " · median ",
+                sf_cell_rounded(sf_bounded_of(table, SF_QUANTILE_VALUE, row, sf_median_item(self->answers)).answer, 5),
+                "");
         else if (sf_answer_table_has(table, SF_STATS_MEAN))
             put_cell(self, " · mean ", sf_answer_cell(table, SF_STATS_MEAN, row), "");
         else if (sf_answer_table_has(table, SF_DISTINCT_COUNT))
             put_cell(self, " · ", sf_answer_cell(table, SF_DISTINCT_COUNT, row), " distinct");
         put(self, "</small></figcaption>");
-        if (bins_of(table, row))
-            draw_histogram(self, table, row, SF_CHART_SMALL, &across);
+        if (sf_plotted_bins(table, row))
+            sf_plot_histogram(self->out, self->answers, table, row, SF_CHART_SMALL, &across);
         else if (has_curve(table, row))
-            draw_curves(self, table, row, SF_CHART_SMALL, SF_QUANTILE_VALUE, SF_QUANTILE_VALUE);
+            sf_plot_curves(self->out, self->answers, table, row, SF_CHART_SMALL, SF_QUANTILE_VALUE, SF_QUANTILE_VALUE);
         else if (sf_answer_table_has(table, SF_TOP_VALUE))
             put_top_bars(self, table, row, 4);
         put(self, "</figure>");
@@ -409,67 +302,6 @@ static void put_multiples(page *self, const sf_answer_table *table) {
     put(self, "</div>");
     if (count < table->count)
         sf_put_format(self->out, "<p class=note>Only the first %zu groups are drawn.</p>", count);
-}
-
-/* Coordinates that are not numbers leave their index. */
-static double place_along(const sf_answer_table *table, size_t row) {
-    sf_buffer scratch = {0};
-    const sf_cell cell = sf_group_cell(table, row, 0, &scratch);
-    sf_buffer_free(&scratch);
-    return cell.kind && !sf_type_is_number(cell.value.type) && table->cells.count
-               ? (double)sf_series_at(&table->cells, row).uint64
-               : sf_position_of(cell);
-}
-
-/* One answer along the groups, with two items around it or else its bounds. Where there are more groups than points, a
- * point is the mean of a run of them, and its band holds all of theirs. Returns the number of points. */
-static size_t read_line(const sf_answer_table *table, sf_answer_field field, size_t item, size_t spread,
-                        sf_chart_point *points, size_t most) {
-    const size_t run = sf_divide_up(table->count, most);
-    size_t count = 0;
-    for (size_t first = 0; first < table->count; first += run) {
-        sf_chart_point sum = {0, 0, NAN, NAN};
-        double placed = 0, valued = 0;
-        for (size_t row = first; row < sf_min(first + run, table->count); row++) {
-            sf_chart_point own = point_at(table, field, row, item, place_along(table, row));
-            if (!isfinite(own.x))
-                continue;
-            sum.x += (own.x - sum.x) / ++placed;
-            if (isfinite(own.y))
-                sum.y += (own.y - sum.y) / ++valued;
-            sum.lower =
-                fmin(fmin(sum.lower, own.y), spread ? position_at(table, field, row, item - spread) : own.lower);
-            sum.upper =
-                fmax(fmax(sum.upper, own.y), spread ? position_at(table, field, row, item + spread) : own.upper);
-        }
-        if (placed > 0)
-            points[count++] = (sf_chart_point){sum.x, valued > 0 ? sum.y : NAN, sum.lower, sum.upper};
-    }
-    return count;
-}
-
-static void draw_line(page *self, const sf_answer_table *table, sf_answer_field field, sf_chart_size size) {
-    const sf_schema_field *along = sf_group_part_field(table, 0);
-    const size_t most =
-        size == SF_CHART_SPARK ? 24 : sf_min(size == SF_CHART_WIDE ? MOST_POINTS : MOST_POINTS / 2, self->budget / 200);
-    const bool is_box = field == SF_QUANTILE_VALUE;
-    sf_chart_point points[2][MOST_POINTS];
-    sf_chart chart = {
-        .out = self->out, .size = size, .x = sf_scale_empty(&along->meaning), .y = scale_for(table, field)};
-    chart.x.is_whole = along->type != SF_FLOAT64;
-    size_t count = 0;
-    for (size_t band = 0; band <= is_box; band++) {
-        const size_t spread = !is_box ? 0 : self->answers->questions.curve / (band ? 4 : 2);
-        count = read_line(table, field, is_box ? median_item(self) : 0, spread, points[band], most);
-        hold_points(&chart, points[band], count);
-    }
-    if (sf_answer_fields[field].quantity == SF_IS_COUNT)
-        sf_scale_hold(&chart.y, 0);
-    sf_chart_open(&chart);
-    for (size_t band = 0; band <= is_box; band++)
-        sf_chart_band(&chart, "band", points[band], count);
-    sf_chart_line(&chart, "line", points[0], count);
-    sf_chart_close(&chart);
 }
 
 static bool is_ever_above_zero(const sf_answer_table *table, sf_answer_field field) {
@@ -504,94 +336,17 @@ static void put_lines(page *self, const sf_answer_table *table) {
         sf_put_cell(&self->words, sf_cell_text(sf_part_heading(table, 0)));
         put_caption(self, table, field);
         open_figure(self, !shown, field == SF_QUANTILE_VALUE ? "bands: p25 to p75, and p1 to p99" : NULL);
-        draw_line(self, table, field, shown++ ? SF_CHART_FULL : SF_CHART_WIDE);
+        sf_plot_line(self->out, self->answers, table, field, shown++ ? SF_CHART_FULL : SF_CHART_WIDE,
+                     self->budget / BYTES_FOR_A_POINT);
         put(self, "</figure>");
     }
     put(self, "</div>");
-    if (table->count > sf_min(MOST_POINTS / 2, self->budget / 200))
+    if (table->count > sf_min(SF_MOST_POINTS / 2, self->budget / BYTES_FOR_A_POINT))
         put(self, "<p class=note>Where groups are too many to draw, a line is the mean of a run of them, and its band "
                   "holds them all.</p>");
 }
 
 /* ---- Maps ---- */
-
-/* One of the last two axes, as a map lays it out. */
-typedef struct {
-    const sf_schema_axis *axis;
-    uint64_t stride; /* among the cells */
-    sf_chart_scale scale;
-    bool falls;
-} map_axis;
-
-/* Coordinates label it only if they are evenly spaced, as pixels are. */
-static map_axis map_axis_of(const sf_schema_axis *axis, uint64_t stride) {
-    map_axis made = {axis, stride, {.low = -0.5, .high = (double)axis->length - 0.5, .is_whole = true}, false};
-    double first = NAN, step = NAN;
-    for (size_t i = 0; axis->coordinates && axis->length > 1 && i < axis->length; i++) {
-        const size_t at = i == 1 ? axis->length - 1 : i ? i - 1 : 0;
-        const double position = sf_position_of(
-            (sf_cell){SF_CELL_VALUE, sf_value_at(axis->field.type, axis->coordinates, at), &axis->field.meaning});
-        first = i ? first : position;
-        step = i == 1 ? (position - first) / (double)at : step;
-        made.falls = step < 0;
-        if (i && !(fabs(position - first - step * (double)at) < fabs(step)))
-            return made;
-    }
-    if (isfinite(step)) {
-        made.scale = sf_scale_empty(&axis->field.meaning);
-        sf_scale_hold(&made.scale, first - step / 2);
-        sf_scale_hold(&made.scale, first + step * ((double)axis->length - 0.5));
-    } else {
-        made.falls = false;
-    }
-    return made;
-}
-
-typedef struct {
-    map_axis across, up;
-    size_t block; /* a pixel is the mean of this many cells each way */
-    double *sums, *counts;
-} map_layout;
-
-static size_t pixel_along(const map_axis *along, uint64_t cell, bool is_reversed, size_t block) {
-    const uint64_t place = cell / along->stride % along->axis->length;
-    return (along->falls != is_reversed ? along->axis->length - 1 - place : place) / block;
-}
-
-/* The rows from `first` on that lie on one map. */
-static size_t end_of_map(const sf_answer_table *table, const map_layout *map, size_t first) {
-    const uint64_t cells = map->across.axis->length * map->up.axis->length;
-    size_t end = first + 1;
-    while (end < table->count &&
-           sf_series_at(&table->cells, end).uint64 / cells == sf_series_at(&table->cells, first).uint64 / cells &&
-           (!table->keys.count ||
-            sf_text_equal(sf_series_at(&table->keys, end).text, sf_series_at(&table->keys, first).text)))
-        end++;
-    return end;
-}
-
-static void draw_map(page *self, const sf_answer_table *table, const map_layout *map, sf_answer_field field,
-                     size_t item, size_t first) {
-    sf_chart_grid grid = {map->sums, sf_divide_up(map->up.axis->length, map->block),
-                          sf_divide_up(map->across.axis->length, map->block), scale_for(table, field)};
-    for (size_t i = 0; i < grid.rows * grid.columns; i++)
-        map->sums[i] = map->counts[i] = 0;
-    // The maps of one answer share their colours.
-    for (size_t row = 0, end = end_of_map(table, map, first); row < table->count; row++) {
-        const double value = position_at(table, field, row, item);
-        sf_scale_hold(&grid.colours, value);
-        if (row < first || row >= end || isnan(value))
-            continue;
-        const uint64_t cell = sf_series_at(&table->cells, row).uint64;
-        const size_t pixel = pixel_along(&map->up, cell, true, map->block) * grid.columns +
-                             pixel_along(&map->across, cell, false, map->block);
-        map->sums[pixel] += value;
-        map->counts[pixel]++;
-    }
-    for (size_t i = 0; i < grid.rows * grid.columns; i++)
-        map->sums[i] /= map->counts[i];
-    sf_chart_map(&(sf_chart){.out = self->out, .x = map->across.scale, .y = map->up.scale}, &grid);
-}
 
 typedef struct {
     sf_answer_field field;
@@ -625,8 +380,7 @@ static size_t list_mapped(const sf_answer_table *table, mapped_answer mapped[MOS
     return count;
 }
 
-static void put_map(page *self, const sf_answer_table *table, const map_layout *map, mapped_answer answer,
-                    size_t first) {
+static void put_map(page *self, const sf_answer_table *table, const sf_map *map, mapped_answer answer, size_t first) {
     sf_put_words(&self->words, answer.caption);
     if (answer.field == SF_QUANTILE_VALUE)
         sf_put_percentile(&self->words, table->labels[SF_QUANTILE_RANK][answer.item].float64);
@@ -636,45 +390,29 @@ static void put_map(page *self, const sf_answer_table *table, const map_layout *
     put_words(self, "<figure><figcaption>", "<small>");
     sf_put_group_parts(&self->words, table, first, sf_group_part_count(table) - 2, true);
     put_words(self, "", "</small></figcaption>");
-    draw_map(self, table, map, answer.field, answer.item, first);
+    sf_plot_map(self->out, table, map, answer.field, answer.item, first);
     put(self, "</figure>");
 }
 
 /* With keys or further axes there is a map for each of their groups, and so room for fewer answers. */
-static sf_status put_maps(page *self, const sf_answer_table *table, sf_error *error) {
-    const sf_schema *schema = &table->result->schema;
-    const size_t axes = schema->columns[table->column].axis_count;
-    const sf_schema_axis *slow = sf_schema_axis_of(schema, table->column, axes - 2),
-                         *fast = sf_schema_axis_of(schema, table->column, axes - 1);
-    const bool is_turned = strncmp(slow->field.name, "lon", 3) == 0 || strcmp(slow->field.name, "x") == 0 ||
-                           sf_meaning_is_time(&slow->field.meaning);
-    map_layout map = {.across = map_axis_of(is_turned ? slow : fast, is_turned ? fast->length : 1),
-                      .up = map_axis_of(is_turned ? fast : slow, is_turned ? 1 : fast->length)};
+static void put_maps(page *self, const sf_answer_table *table) {
+    sf_map map = sf_map_of(table);
     size_t firsts[MOST_MAPS], slices = 0, end = 0;
     const size_t room = sf_min(MOST_MAPS, sf_max(1, self->budget / 12000));
-    for (; end < table->count && slices < room; end = end_of_map(table, &map, end))
+    for (; end < table->count && slices < room; end = sf_map_end(table, &map, end))
         firsts[slices++] = end;
     mapped_answer mapped[MOST_MAPS];
     const size_t all = list_mapped(table, mapped), answers = sf_min(all, room / sf_max(slices, 1));
     const size_t most_pixels = sf_min(400000, (self->budget / sf_max(slices * answers, 1) - 4000) * 3 / 4);
-    size_t pixels;
-    do {
-        map.block++;
-        pixels = sf_divide_up(slow->length, map.block) * sf_divide_up(fast->length, map.block);
-    } while (pixels > most_pixels || sf_max(slow->length, fast->length) / map.block > 4000);
-    if (!(map.sums = calloc(2 * pixels + 1, sizeof *map.sums)))
-        return sf_out_of_memory(error);
-    map.counts = map.sums + pixels;
+    sf_map_fit(&map, most_pixels);
     put(self, "<div class=charts>");
     for (size_t i = 0; i < slices * answers; i++)
         put_map(self, table, &map, mapped[i / slices], firsts[i % slices]);
-    free(map.sums);
     put_cell(self, "</div><p class=note>", sf_cell_text(map.across.axis->field.name), " runs across, and ");
     put_cell(self, "", sf_cell_text(map.up.axis->field.name), " upwards. Grey cells have no answer.");
     if (map.block > 1)
         sf_put_format(self->out, " Each pixel is the mean of %zu × %zu cells.", map.block, map.block);
     put(self, end < table->count || answers < all ? " Not all is drawn; --answers FILE.nc holds all.</p>" : "</p>");
-    return SF_OK;
 }
 
 /* ---- The page ---- */
@@ -685,7 +423,7 @@ static sf_status put_section(page *self, const sf_answer_table *table, sf_error 
     SF_TRY(put_facts(self, table, error));
     const layout kind = layout_of(&table->result->schema, table->column, table->all_groups);
     if (table->count && kind == MAPS)
-        SF_TRY(put_maps(self, table, error));
+        put_maps(self, table);
     else if (table->count && kind == LINES && table->count == table->all_groups && self->answers->questions.curve)
         put_lines(self, table);
     else if (table->count)
@@ -704,22 +442,24 @@ static void put_row(page *self, const sf_answer_table *table) {
         put_cell(self, "<td colspan=5>", sf_cell_count(table->all_groups), " groups<td colspan=3>");
         if (table->count && self->answers->questions.curve &&
             layout_of(&table->result->schema, table->column, table->all_groups) == LINES)
-            draw_line(self, table, sf_answer_table_has(table, SF_QUANTILE_VALUE) ? SF_QUANTILE_VALUE : SF_TOTAL_ROWS,
-                      SF_CHART_SPARK);
+            sf_plot_line(self->out, self->answers, table,
+                         sf_answer_table_has(table, SF_QUANTILE_VALUE) ? SF_QUANTILE_VALUE : SF_TOTAL_ROWS,
+                         SF_CHART_SPARK, SPARK_POINTS);
         return;
     }
-    const sf_cell median =
-        has_curve(table, 0) ? sf_bounded_of(table, SF_QUANTILE_VALUE, 0, median_item(self)).answer : sf_cell_null();
+    const sf_cell median = has_curve(table, 0)
+                               ? sf_bounded_of(table, SF_QUANTILE_VALUE, 0, sf_median_item(self->answers)).answer
+                               : sf_cell_null();
     const sf_cell cells[] = {sf_answer_cell(table, SF_TOTAL_MISSING, 0), sf_answer_cell(table, SF_DISTINCT_COUNT, 0),
                              sf_answer_cell(table, SF_TOTAL_MIN, 0), median, sf_answer_cell(table, SF_TOTAL_MAX, 0)};
     for (size_t i = 0; i < SF_COUNT_OF(cells); i++)
         put_cell(self, "<td>", sf_cell_rounded(cells[i], 5), "");
     put(self, "<td>");
-    if (bins_of(table, 0))
-        draw_histogram(self, table, 0, SF_CHART_SPARK, NULL);
+    if (sf_plotted_bins(table, 0))
+        sf_plot_histogram(self->out, self->answers, table, 0, SF_CHART_SPARK, NULL);
     put(self, "<td>");
     if (has_curve(table, 0))
-        draw_curves(self, table, 0, SF_CHART_SPARK, SF_QUANTILE_VALUE, SF_QUANTILE_VALUE);
+        sf_plot_curves(self->out, self->answers, table, 0, SF_CHART_SPARK, SF_QUANTILE_VALUE, SF_QUANTILE_VALUE);
     put(self, "<td>");
     for (size_t i = 0; i < sf_min(table->fields[SF_TOP_VALUE].count, 3); i++)
         put_cell(self, i ? ", " : "", sf_cell_rounded(sf_answer_cell(table, SF_TOP_VALUE, i), 5), "");
@@ -773,7 +513,7 @@ static void put_entry_name(page *self, const sf_answer_table *table, size_t row)
     sf_put_group(&self->words, table, row, true);
 }
 
-static sf_status put_comparison(page *self, sf_error *error) {
+static void put_comparison(page *self) {
     const sf_answers *answers = self->answers;
     put_cell(self, "<section><h2>The largest differences</h2><b class=before>■ ", sf_cell_text(answers->sides[0]),
              "</b> &ensp;");
@@ -792,7 +532,8 @@ static sf_status put_comparison(page *self, sf_error *error) {
             put(self, "no difference seen");
         put(self, has_curves ? "; quantiles from p1 to p99</small></figcaption>" : "</small></figcaption>");
         if (has_curves)
-            draw_curves(self, table, at->row, SF_CHART_FULL, SF_QUANTILE_BEFORE, SF_QUANTILE_AFTER);
+            sf_plot_curves(self->out, self->answers, table, at->row, SF_CHART_FULL, SF_QUANTILE_BEFORE,
+                           SF_QUANTILE_AFTER);
         else
             put_changes(self, table, at->row);
         put(self, "</figure>");
@@ -802,7 +543,7 @@ static sf_status put_comparison(page *self, sf_error *error) {
          answers->count <= MOST_SECTIONS / 2 && table < answers->tables + answers->count; table++)
         if (table->count && answers->result->schema.columns[table->column].axis_count >= 2) {
             put_cell(self, "<section><h2>", sf_cell_text(name_of(table)), "</h2>");
-            SF_TRY(put_maps(self, table, error));
+            put_maps(self, table);
             put(self, "</section>");
         }
     put(self, "<section><h2>Distances</h2><table><thead><tr><th>column<th class=n>distance<th>bounds<th><th>what "
@@ -823,7 +564,6 @@ static sf_status put_comparison(page *self, sf_error *error) {
     if (answers->ranked > MOST_DISTANCES)
         put_cell(self, "<p class=note>And ", sf_cell_count(answers->ranked - MOST_DISTANCES), " smaller ones.</p>");
     put(self, "</section>");
-    return SF_OK;
 }
 
 static sf_status put_footer(page *self, const sf_job *job, sf_error *error) {
@@ -869,7 +609,11 @@ static sf_status end(sf_writing *writing, const sf_job *job, sf_error *error) {
     put_words(&self, "</style>\n<h1>", "</h1>");
     sf_put_visible(&self.words, sf_text_of(answers->command ? answers->command : ""), WIDEST_COMMAND);
     put_words(&self, "<code>", "</code>\n");
-    sf_status status = answers->sides[0] ? put_comparison(&self, error) : put_columns(&self, error);
+    sf_status status = SF_OK;
+    if (answers->sides[0])
+        put_comparison(&self);
+    else
+        status = put_columns(&self, error);
     if (status == SF_OK)
         status = put_footer(&self, job, error);
     writing->out.failed |= self.words.failed;

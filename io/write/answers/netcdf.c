@@ -237,9 +237,12 @@ static sf_status put_all(netcdf_file *self, const sf_answers *answers, sf_error 
     const sf_answer_dataset *dataset = self->dataset;
     for (size_t i = 0; i < dataset->dimension_count; i++)
         SF_TRY(put_scale(self, i, error));
-    for (size_t i = 0; i < dataset->variable_count; i++)
+    for (size_t i = 0; i < dataset->variable_count; i++) {
+        SF_TRY(sf_answer_variable_load(&dataset->variables[i], error));
         if (!is_scale(dataset, &dataset->variables[i]))
             SF_TRY(put_variable(self, &dataset->variables[i], error));
+        sf_answer_variable_unload(&dataset->variables[i]);
+    }
     SF_H5_SCOPED user = H5Tcreate(H5T_COMPOUND, sizeof(scale_user));
     H5Tinsert(user, "dataset", offsetof(scale_user, variable), H5T_STD_REF_OBJ);
     H5Tinsert(user, "dimension", offsetof(scale_user, axis), H5T_NATIVE_INT);
@@ -283,7 +286,7 @@ static sf_status write_file(netcdf_file *self, const sf_answers *answers, const 
 static sf_status save(const sf_answers *answers, const char *path, sf_error *error) {
     sf_answer_dataset dataset;
     netcdf_file self = {.dataset = &dataset};
-    sf_status status = sf_answers_gridded(answers, &dataset, error);
+    sf_status status = sf_answers_lay_out_grid(answers, &dataset, error);
     if (status == SF_OK && !(self.scales = calloc(dataset.dimension_count + 1, sizeof *self.scales)))
         status = sf_out_of_memory(error);
     if (status == SF_OK)
