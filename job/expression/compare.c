@@ -71,27 +71,37 @@ static void compare_row_by_row(const sf_program *program, sf_node *test) {
     SF_KERNELS(sf_slice_kernels, program->isa)->keep_flagged(passed, program->count, true, &test->holds);
 }
 
+static void drop_nans(const sf_program *program, sf_node *test) {
+    for (size_t i = 0; i < test->term.operand_count; i++) {
+        const sf_node *operand = sf_operand(test, i);
+        if (operand->term.type == SF_FLOAT64 && !sf_node_is_constant(operand))
+            SF_KERNELS(sf_slice_kernels, program->isa)->keep_ordered(operand->values, program->count, &test->known);
+    }
+    test->holds = test->known;
+}
+
 static sf_status compare(sf_program *program, sf_node *test, sf_error *error) {
     const sf_node *left = sf_operand(test, 0), *right = sf_operand(test, 1);
     const sf_type type = left->term.type, other = right->term.type;
     const unsigned orders = sf_orders_of(test->op);
-    if (right->op == SF_OP_LITERAL && !sf_type_is_number(type)) {
-        compare_with_text(program, left->values, orders, right->constant.text, &test->holds);
-        return SF_OK;
+    sf_operands operands;
+    if (sf_type_is_number(type) && (type == other || right->op != SF_OP_LITERAL)) {
+        SF_TRY(sf_node_operands(program, test, type != other, &operands, error));
+        test->holds = test->known;
+        if (type == other || (left->reals_are_exact && right->reals_are_exact)) {
+            SF_KERNELS(sf_arithmetic_kernels, program->isa)
+                ->keep_in_order(type == other ? type : SF_FLOAT64, orders, &operands, &test->holds, &test->known);
+            return SF_OK;
+        }
     }
-    if (right->op == SF_OP_LITERAL && type != other) {
+    drop_nans(program, test);
+    if (right->op != SF_OP_LITERAL)
+        compare_row_by_row(program, test);
+    else if (sf_type_is_number(type))
         SF_KERNELS(sf_slice_kernels, program->isa)
             ->keep_in_range(type, left->values, program->count, left->values, test->range, &test->holds);
-        return SF_OK;
-    }
-    sf_operands operands;
-    if (sf_type_is_number(type))
-        SF_TRY(sf_node_operands(program, test, type != other, &operands, error));
-    if (sf_type_is_number(type) && (type == other || (left->reals_are_exact && right->reals_are_exact)))
-        SF_KERNELS(sf_arithmetic_kernels, program->isa)
-            ->keep_in_order(type == other ? type : SF_FLOAT64, orders, &operands, &test->holds);
     else
-        compare_row_by_row(program, test);
+        compare_with_text(program, left->values, orders, right->constant.text, &test->holds);
     return SF_OK;
 }
 
@@ -134,14 +144,9 @@ static bool is_like(sf_text text, const char *pattern) {
 
 sf_status sf_test_run(sf_program *program, sf_node *test, sf_error *error) {
     const sf_slice_kernels *kernels = SF_KERNELS(sf_slice_kernels, program->isa);
-    for (size_t i = 0; i < test->term.operand_count; i++) {
-        const sf_node *operand = sf_operand(test, i);
-        if (operand->term.type == SF_FLOAT64 && !sf_node_is_constant(operand))
-            kernels->keep_ordered(operand->values, program->count, &test->known);
-    }
-    test->holds = test->known;
     if (sf_is_comparison(test->op))
         return compare(program, test, error);
+    drop_nans(program, test);
     if (test->op == SF_OP_IS_MISSING) {
         test->known = sf_row_set_without(&program->all, &test->overflowed);
         test->holds = sf_row_set_without(&test->known, &test->holds);

@@ -65,6 +65,39 @@ void sf_program_start(sf_program *program, const sf_vector *slots, size_t count)
     if (program->count != count)
         program->all = sf_first_rows(count);
     program->count = count;
+    program->ahead = program->ahead_end = NULL;
+}
+
+/* Rows that lie further apart are left to the processor. */
+static size_t upcoming_bytes(const sf_vector *vector) {
+    return vector->upcoming.bytes && vector->upcoming.stride <= sizeof(sf_bits) ? vector->upcoming.stride : 0;
+}
+
+/* The last batch tells how many loops there will be. */
+void sf_program_prefetch(sf_program *program, size_t slot_count) {
+    program->ahead = program->slots;
+    program->ahead_end = program->slots + slot_count;
+    program->ahead_done = 0;
+    for (program->ahead_step = 2; program->ahead_step < sizeof(sf_bits); program->ahead_step *= 2) {
+        size_t needed = 0;
+        for (size_t i = 0; i < slot_count; i++)
+            needed += sf_divide_up(upcoming_bytes(&program->slots[i]), program->ahead_step);
+        if (needed <= program->loops)
+            break;
+    }
+    program->loops = 0;
+}
+
+sf_upcoming sf_program_next_upcoming(sf_program *program) {
+    program->loops++;
+    for (; program->ahead != program->ahead_end; program->ahead++, program->ahead_done = 0) {
+        const size_t done = program->ahead_done,
+                     step = sf_min(upcoming_bytes(program->ahead) - done, program->ahead_step);
+        program->ahead_done += step;
+        if (step)
+            return (sf_upcoming){(const char *)program->ahead->upcoming.bytes + done * program->count, step};
+    }
+    return (sf_upcoming){program, 0};
 }
 
 static void drop_row(sf_row_set *rows, size_t row) {
@@ -200,8 +233,12 @@ static sf_status compute_integers(sf_program *program, sf_node *node, sf_error *
         op = SF_OP_MULTIPLY;
         right = left;
     }
-    sf_operands operands = {left->values, right->values, sf_node_is_constant(left), sf_node_is_constant(right),
-                            program->count};
+    sf_operands operands = {left->values,
+                            right->values,
+                            sf_node_is_constant(left),
+                            sf_node_is_constant(right),
+                            program->count,
+                            sf_program_next_upcoming(program)};
     SF_TRY(make_room(node, error));
     if (fits_int64(program, left) && fits_int64(program, right) &&
         SF_KERNELS(sf_arithmetic_kernels, program->isa)->small_integers(op, &operands, node->room->numbers))
@@ -260,7 +297,7 @@ static sf_status compute_reals(sf_program *program, sf_node *node, sf_error *err
     sf_bits *out = node->room->numbers;
     if (op == SF_OP_POWER && right->op == SF_OP_LITERAL && sf_value_to_double(right->constant) == 2) {
         op = SF_OP_MULTIPLY;
-        in = (sf_operands){in.left, in.left, in.left_is_constant, in.left_is_constant, in.count};
+        in = (sf_operands){in.left, in.left, in.left_is_constant, in.left_is_constant, in.count, in.upcoming};
     }
     if (op == SF_OP_BIN) {
         kernels->bin(&node->width, &in, out);
@@ -417,11 +454,15 @@ static sf_status reals_of(const sf_program *program, sf_node *node, const sf_bit
     return SF_OK;
 }
 
-sf_status sf_node_operands(const sf_program *program, const sf_node *node, bool as_reals, sf_operands *operands,
+sf_status sf_node_operands(sf_program *program, const sf_node *node, bool as_reals, sf_operands *operands,
                            sf_error *error) {
     sf_node *left = sf_operand(node, 0), *right = sf_operand(node, node->term.operand_count - 1);
-    *operands = (sf_operands){left->values, right->values, sf_node_is_constant(left), sf_node_is_constant(right),
-                              program->count};
+    *operands = (sf_operands){left->values,
+                              right->values,
+                              sf_node_is_constant(left),
+                              sf_node_is_constant(right),
+                              program->count,
+                              sf_program_next_upcoming(program)};
     if (!as_reals)
         return SF_OK;
     SF_TRY(reals_of(program, left, &operands->left, error));

@@ -1,5 +1,6 @@
 #include "job/expression/kernels/arithmetic.h"
 
+#include "job/expression/kernels/slice.h"
 #include "sketches/kernels/lanes.h"
 
 #include <assert.h>
@@ -15,6 +16,11 @@ SF_INLINE sf_u64x load(const sf_bits *words, bool is_constant, size_t first, siz
     sf_u64x lanes = sf_lanes_all(words[0]);
     memcpy(&lanes, words + first, (count - first) * sizeof *words);
     return lanes;
+}
+
+SF_INLINE void prefetch(sf_operands in, size_t row) {
+    if (row % 8 == 0)
+        sf_prefetch_past(in.upcoming.bytes, row * in.upcoming.stride);
 }
 
 SF_INLINE bool any_bit(sf_u64x lanes) {
@@ -64,9 +70,16 @@ SF_INLINE sf_f64x real_result(sf_operator op, sf_f64x a, sf_f64x b) {
 }
 
 SF_INLINE void reals_of(sf_operator op, sf_operands in, sf_bits *out) {
-    for (size_t i = 0; i < in.count; i += SF_LANES)
-        sf_lanes_store(out + i, (sf_u64x)real_result(op, (sf_f64x)load(in.left, in.left_is_constant, i, in.count),
-                                                     (sf_f64x)load(in.right, in.right_is_constant, i, in.count)));
+    const size_t left_step = !in.left_is_constant * SF_LANES, right_step = !in.right_is_constant * SF_LANES;
+    const sf_bits *left = in.left, *right = in.right;
+    size_t i = 0;
+    for (; i + SF_LANES <= in.count; i += SF_LANES, left += left_step, right += right_step) {
+        prefetch(in, i);
+        sf_lanes_store(out + i, (sf_u64x)real_result(op, (sf_f64x)sf_lanes_load(left), (sf_f64x)sf_lanes_load(right)));
+    }
+    if (i < in.count)
+        sf_lanes_store(out + i, (sf_u64x)real_result(op, (sf_f64x)load(in.left, false, i, in.count),
+                                                     (sf_f64x)load(in.right, false, i, in.count)));
 }
 
 /* Each case is a loop of its own, with its operator compiled in. */
@@ -111,6 +124,7 @@ SF_INLINE bool small_integers_of(sf_operator op, sf_operands in, sf_bits *out) {
     for (size_t i = 0; i < in.count; i += SF_LANES) {
         const sf_u64x a = load(in.left, in.left_is_constant, i, in.count);
         const sf_u64x b = load(in.right, in.right_is_constant, i, in.count);
+        prefetch(in, i);
         spread |= (a + limit) | (op <= SF_OP_MULTIPLY ? b + limit : b - 1);
         sf_lanes_store(out + i, small_result(op, a, b));
     }
@@ -144,6 +158,7 @@ static void bin(const sf_bin_width *width, const sf_operands *operands, sf_bits 
     const bool as_float32 = width->as_float32;
     for (size_t i = 0; i < in.count; i += SF_LANES) {
         const sf_f64x x = (sf_f64x)load(in.left, in.left_is_constant, i, in.count), scaled = x * inverse;
+        prefetch(in, i);
         const sf_f64x nearest = scaled + ROUNDER - ROUNDER, edge = nearest * numerator / denominator;
         const sf_f64x seen =
             as_float32 ? __builtin_convertvector(__builtin_convertvector(edge, singles), sf_f64x) : edge;
@@ -180,49 +195,56 @@ SF_INLINE sf_i64x in_order(sf_type type, unsigned orders, sf_u64x a, sf_u64x b) 
 #undef IN_ORDER
 }
 
-SF_INLINE void keep_in_order_of(sf_type type, unsigned orders, sf_operands in, sf_row_set *rows) {
-    size_t first = 0;
-    for (; first + 64 <= in.count; first += 64) {
-        const sf_bits *left = in.left + (in.left_is_constant ? 0 : first);
-        const sf_bits *right = in.right + (in.right_is_constant ? 0 : first);
-        uint64_t word = 0;
-        for (int i = 0; i < 64; i += SF_LANES)
-            word |= (uint64_t)sf_lanes_mask(in_order(type, orders, sf_lanes_load(left + i), sf_lanes_load(right + i)))
-                    << i;
-        rows->words[first / 64] &= word;
+SF_INLINE sf_i64x are_numbers(sf_u64x a, sf_u64x b) {
+    return (sf_i64x)((sf_f64x)a == (sf_f64x)a) & (sf_i64x)((sf_f64x)b == (sf_f64x)b);
+}
+
+SF_INLINE void keep_in_order_of(sf_type type, unsigned orders, sf_operands in, sf_row_set *rows, sf_row_set *known) {
+    for (size_t first = 0; first < in.count; first += 64) {
+        uint64_t left_end[64], right_end[64], holds = 0;
+        const sf_bits *left =
+            sf_whole_word(in.left_is_constant ? in.left : in.left + first, 8, in.count - first, left_end);
+        const sf_bits *right =
+            sf_whole_word(in.right_is_constant ? in.right : in.right + first, 8, in.count - first, right_end);
+        // NaN is rare, so at first only a sum is looked at. Infinities of both signs make that NaN too.
+        sf_f64x sum = {0};
+        for (int i = 0; i < 64; i += SF_LANES) {
+            const sf_u64x a = sf_lanes_load(left + i), b = sf_lanes_load(right + i);
+            prefetch(in, first + (size_t)i);
+            holds |= (uint64_t)sf_lanes_mask(in_order(type, orders, a, b)) << i;
+            sum += type == SF_FLOAT64 ? (sf_f64x)a + (sf_f64x)b : (sf_f64x){0};
+        }
+        rows->words[first / 64] &= holds;
+        for (int i = 0; sf_lanes_mask((sf_i64x)(sum != sum)) && i < 64; i += SF_LANES)
+            known->words[first / 64] &=
+                ~((uint64_t)sf_lanes_mask(~are_numbers(sf_lanes_load(left + i), sf_lanes_load(right + i))) << i);
     }
-    uint64_t word = 0;
-    for (size_t i = first; i < in.count; i += SF_LANES)
-        word |= (uint64_t)sf_lanes_mask(
-                    in_order(type, orders, load(in.left, false, i, in.count), load(in.right, false, i, in.count)))
-                << (i - first);
-    if (first < in.count)
-        rows->words[first / 64] &= word;
 }
 
-SF_INLINE void keep_in_order_as(sf_type type, unsigned orders, sf_operands in, sf_row_set *rows) {
+SF_INLINE void keep_in_order_as(sf_type type, unsigned orders, sf_operands in, sf_row_set *rows, sf_row_set *known) {
     if (orders == SF_LESS)
-        keep_in_order_of(type, SF_LESS, in, rows);
+        keep_in_order_of(type, SF_LESS, in, rows, known);
     else if (orders == SF_SAME)
-        keep_in_order_of(type, SF_SAME, in, rows);
+        keep_in_order_of(type, SF_SAME, in, rows, known);
     else if (orders == (SF_LESS | SF_SAME))
-        keep_in_order_of(type, SF_LESS | SF_SAME, in, rows);
+        keep_in_order_of(type, SF_LESS | SF_SAME, in, rows, known);
     else
-        keep_in_order_of(type, SF_LESS | SF_GREATER, in, rows);
+        keep_in_order_of(type, SF_LESS | SF_GREATER, in, rows, known);
 }
 
-static void keep_in_order(sf_type type, unsigned orders, const sf_operands *operands, sf_row_set *rows) {
+static void keep_in_order(sf_type type, unsigned orders, const sf_operands *operands, sf_row_set *rows,
+                          sf_row_set *known) {
     sf_operands in = *operands;
     if ((orders & (SF_LESS | SF_GREATER)) == SF_GREATER) {
-        in = (sf_operands){in.right, in.left, in.right_is_constant, in.left_is_constant, in.count};
+        in = (sf_operands){in.right, in.left, in.right_is_constant, in.left_is_constant, in.count, in.upcoming};
         orders ^= SF_LESS | SF_GREATER;
     }
     if (type == SF_FLOAT64)
-        keep_in_order_as(SF_FLOAT64, orders, in, rows);
+        keep_in_order_as(SF_FLOAT64, orders, in, rows, known);
     else if (type == SF_INT64)
-        keep_in_order_as(SF_INT64, orders, in, rows);
+        keep_in_order_as(SF_INT64, orders, in, rows, known);
     else
-        keep_in_order_as(SF_UINT64, orders, in, rows);
+        keep_in_order_as(SF_UINT64, orders, in, rows, known);
 }
 
 SF_DEFINE_KERNELS(sf_arithmetic_kernels) = {reals, small_integers, bin, to_reals, keep_in_order};

@@ -10,6 +10,7 @@ typedef struct {
     const sf_bits *left, *right;
     bool left_is_constant, right_is_constant;
     size_t count;
+    sf_upcoming upcoming; /* up to 8 bytes a row, to prefetch meanwhile */
 } sf_operands;
 
 /* The edges of bins are the multiples of numerator / denominator. Dividing last makes the third edge of 0.1 be 0.3. */
@@ -27,8 +28,10 @@ typedef struct {
     void (*bin)(const sf_bin_width *width, const sf_operands *operands, sf_bits *out);
     /* Rounds integers to doubles, and says whether all were sure to stay the same. */
     bool (*to_reals)(sf_type type, const sf_bits *integers, size_t count, sf_bits *out);
-    /* Clears the rows whose two sides, both of this type, are in none of these orders. NaN is in none. */
-    void (*keep_in_order)(sf_type type, unsigned orders, const sf_operands *operands, sf_row_set *rows);
+    /* Clears the rows whose two sides, both of this type, are in none of these orders. NaN is in none, and
+     * its rows are also cleared from `known`. */
+    void (*keep_in_order)(sf_type type, unsigned orders, const sf_operands *operands, sf_row_set *rows,
+                          sf_row_set *known);
 } sf_arithmetic_kernels;
 SF_DECLARE_KERNELS(sf_arithmetic_kernels);
 

@@ -5,18 +5,10 @@
 
 enum { AHEAD = 4096 };
 
-/* The 64 elements that one word of a row set stands for; at the end of the array, a padded copy of those left. */
-SF_INLINE const void *whole_word(const void *elements, size_t size, size_t count, size_t first, void *padded) {
-    const char *start = (const char *)elements + first * size;
-    if (count - first >= 64)
-        return start;
-    return memcpy(memset(padded, 0, 64 * size), start, (count - first) * size);
-}
-
 static void keep_flagged(const uint8_t *flags, size_t count, bool wanted, sf_row_set *rows) {
     for (size_t first = 0; first < count; first += 64) {
         uint64_t eights[8], padded[8], word = 0;
-        memcpy(eights, whole_word(flags, 1, count, first, padded), sizeof eights);
+        memcpy(eights, sf_whole_word(flags + first, 1, count - first, padded), sizeof eights);
         for (int i = 0; i < 8; i++) // The product lines the eight low bits up in the top byte.
             word |= (eights[i] * 0x0102040810204080 >> 56) << 8 * i;
         rows->words[first / 64] &= wanted ? word : ~word;
@@ -36,7 +28,7 @@ SF_INLINE void keep_in_range_of(sf_type type, const void *values, size_t count, 
     const uint64_t shift = range.low ^ SF_SIGN_BIT;
     for (size_t first = 0; first < count; first += 64) {
         uint64_t padded[64], beyond = 0;
-        const sf_bits *at = whole_word(values, 8, count, first, padded);
+        const sf_bits *at = sf_whole_word((const sf_bits *)values + first, 8, count - first, padded);
         for (size_t i = 0; i < 64; i += 16) // There is time for four bytes a row.
             sf_prefetch_past(next, 4 * (first + i));
         for (int i = 0; i < 64; i += SF_LANES)
@@ -58,7 +50,7 @@ static void keep_in_range(sf_type type, const void *values, size_t count, const 
 static void keep_ordered(const void *doubles, size_t count, sf_row_set *rows) {
     for (size_t first = 0; first < count; first += 64) {
         uint64_t padded[64], ordered = 0;
-        const sf_bits *at = whole_word(doubles, 8, count, first, padded);
+        const sf_bits *at = sf_whole_word((const sf_bits *)doubles + first, 8, count - first, padded);
         for (int i = 0; i < 64; i += SF_LANES) {
             sf_f64x lanes = (sf_f64x)sf_lanes_load(at + i);
             ordered |= (uint64_t)sf_lanes_mask((sf_i64x)(lanes == lanes)) << i;
@@ -96,7 +88,7 @@ static size_t gather(const void *words, size_t count, const sf_row_set *rows, ui
         uint64_t padded[64], word = rows->words[first / 64];
         if (!word)
             continue;
-        const sf_bits *at = whole_word(words, 8, count, first, padded);
+        const sf_bits *at = sf_whole_word((const sf_bits *)words + first, 8, count - first, padded);
         for (int i = 0; i < 64; i += 8)
             sf_prefetch_past(at + i, AHEAD);
         for (int i = 0; i < 64; i += SF_LANES)

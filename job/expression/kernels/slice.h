@@ -4,6 +4,11 @@
 
 #include "sketches/vector.h"
 
+/* The 64 elements that one word of a row set stands for; if fewer are left, a padded copy of those. */
+static inline const void *sf_whole_word(const void *elements, size_t size, size_t left, void *padded) {
+    return left >= 64 ? elements : memcpy(memset(padded, 0, 64 * size), elements, left * size);
+}
+
 /* The keys from `low` to `high`, or all others. */
 typedef struct {
     uint64_t low, high;
