@@ -1,8 +1,8 @@
 #include "job/query.h"
 
-#include "io/saved/files.h"
 #include "io/saved/result_file.h"
 #include "io/select/selector.h"
+#include "io/write/answers/writer.h"
 #include "job/cache/cache.h"
 #include "job/filter/build.h"
 #include "job/merge/file_keys.h"
@@ -94,6 +94,17 @@ static bool is_named(const sf_request *request, const char *column) {
     return request->selectors.count || request->keys.count;
 }
 
+static sf_status check_outputs(const sf_query *query, const sf_plan *plan, sf_error *error) {
+    sf_strings inputs = {0};
+    sf_status status = sf_plan_list_files(plan, &inputs, error);
+    if (status == SF_OK && query->questions.file)
+        status = sf_answers_check_output(query->questions.file, &inputs, error);
+    if (status == SF_OK && query->output)
+        status = sf_result_check_output(query->output, &inputs, error);
+    sf_strings_free(&inputs);
+    return status;
+}
+
 /* Finds before the scan what would fail after it. */
 static sf_status check(const sf_team *team, const sf_query *query, const sf_plan *plan, sf_error *error) {
     const bool all_answer_something = query->questions.distinct || query->questions.top;
@@ -107,10 +118,7 @@ static sf_status check(const sf_team *team, const sf_query *query, const sf_plan
         if (status != SF_OK && ((!all_answer_something && is_named(&query->request, name)) || (!i && !suited)))
             return status;
     }
-    if (query->questions.file && sf_team_rank(team) == 0)
-        SF_TRY(sf_file_check_output(query->questions.file, sf_plan_paths(plan), error));
-    return query->output && sf_team_rank(team) == 0 ? sf_result_check_output(query->output, sf_plan_paths(plan), error)
-                                                    : SF_OK;
+    return sf_team_rank(team) == 0 ? check_outputs(query, plan, error) : SF_OK;
 }
 
 sf_status sf_query_check_all(sf_team *team, const sf_query *query, sf_strings *paths, sf_error *error) {

@@ -67,8 +67,7 @@ static const char *last_kept(const sf_notes *notes) {
 
 /* Those of a reading's conditions that are not everyone's, as one string. */
 static void put_own_conditions(sf_buffer *out, const sf_result *result, size_t reading) {
-    sf_cursor conditions;
-    sf_catalog_reading(&result->catalog, reading, &conditions);
+    sf_cursor conditions = sf_catalog_reading(&result->catalog, reading).conditions;
     for (size_t shared = 0; sf_cursor_left(&conditions);) {
         sf_text condition = sf_get_text(&conditions);
         if (shared < result->schema.where.count &&

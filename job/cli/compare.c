@@ -2,6 +2,7 @@
 
 #include "io/saved/files.h"
 #include "io/saved/result_file.h"
+#include "io/write/answers/writer.h"
 #include "job/ask.h"
 #include "job/cli/commands.h"
 #include "job/cli/saved_columns.h"
@@ -86,7 +87,7 @@ static sf_status compare(const sf_call *call, comparing *work, sf_error *error) 
     char *const *paths = call->operands.items;
     const sf_result *before = &work->results[0], *after = call->operands.count == 2 ? &work->results[1] : NULL;
     if (work->questions.file)
-        SF_TRY(sf_file_check_output(work->questions.file, &call->operands, error));
+        SF_TRY(sf_answers_check_output(work->questions.file, &call->operands, error));
     SF_TRY(load(call, work, error));
     SF_TRY(sf_within(sf_comparison_schema(before, after, &work->joined, error), error, "cannot compare %s with %s",
                      paths[0], paths[after != NULL]));

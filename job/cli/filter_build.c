@@ -47,7 +47,14 @@ static sf_status parse(sf_call *call, build *work, sf_error *error) {
 
 static sf_status check(const sf_call *call, const build *work, sf_error *error) {
     SF_TRY(sf_filter_check_one_column(work->plan, "-c", error));
-    return sf_call_leads(call) ? sf_result_check_output(work->output, sf_plan_paths(work->plan), error) : SF_OK;
+    if (!sf_call_leads(call))
+        return SF_OK;
+    sf_strings inputs = {0};
+    sf_status status = sf_plan_list_files(work->plan, &inputs, error);
+    if (status == SF_OK)
+        status = sf_result_check_output(work->output, &inputs, error);
+    sf_strings_free(&inputs);
+    return status;
 }
 
 static sf_status save(build *work, sf_filter_record *record, sf_error *error) {

@@ -18,7 +18,7 @@ static sf_status add_origin(sf_result *result, const char *path, sf_error *error
     sf_file_stamp stamp;
     if (sf_file_stamp_of(path, &stamp, error) != SF_OK)
         return SF_OK;
-    const sf_status status = sf_result_add_origin(result, 0, &stamp, "DataSketches image", error);
+    const sf_status status = sf_result_add_origin(result, 0, &stamp, "DataSketches image", 0, error);
     free(stamp.path);
     return status;
 }

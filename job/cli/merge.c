@@ -95,7 +95,7 @@ static sf_status shape(const merge_call *merge, sf_result *result, sf_error *err
 static sf_status fill_origins(sf_result *result, const sf_file_stamp *own_file, sf_error *error) {
     for (size_t i = 0; i < result->column_count; i++)
         if (!result->columns[i].origins.count)
-            SF_TRY(sf_result_add_origin(result, i, own_file, result->columns[i].name, error));
+            SF_TRY(sf_result_add_origin(result, i, own_file, result->columns[i].name, 0, error));
     return SF_OK;
 }
 

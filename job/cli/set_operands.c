@@ -112,8 +112,7 @@ static sf_status note_conditions(const sf_result *result, const sf_origins *orig
     sf_buffer note = {0};
     sf_status status = SF_OK;
     for (size_t i = 0; i < origins->count && status == SF_OK; i++) {
-        sf_cursor conditions;
-        sf_catalog_reading(&result->catalog, origins->runs[i].reading, &conditions);
+        sf_cursor conditions = sf_catalog_reading(&result->catalog, origins->runs[i].reading).conditions;
         sf_buffer listed = {0};
         size_t count = 0;
         for (; sf_cursor_left(&conditions); count++) {

@@ -1,5 +1,6 @@
 #include "io/saved/files.h"
 #include "io/saved/result_file.h"
+#include "io/write/answers/writer.h"
 #include "job/cli/commands.h"
 #include "job/cli/saved_columns.h"
 #include "job/options/questions.h"
@@ -47,7 +48,7 @@ static sf_status show(const sf_call *call, showing *work, sf_error *error) {
     const char *path = call->operands.items[0];
     sf_result result;
     if (work->questions.file)
-        SF_TRY(sf_file_check_output(work->questions.file, &call->operands, error));
+        SF_TRY(sf_answers_check_output(work->questions.file, &call->operands, error));
     SF_TRY(sf_result_load(path, &result, error));
     sf_status status = sf_within(answer(call, work, &result, error), error, "%s", path);
     sf_result_free(&result);

@@ -79,18 +79,19 @@ static sf_status refuse(input ours, input theirs, bool same_conditions, sf_error
 }
 
 static sf_status check_readings(input ours, input theirs, sf_error *error) {
-    sf_cursor our_conditions, their_conditions;
-    const sf_text a = sf_catalog_reading(&ours.result->catalog, ours.reading, &our_conditions);
-    const sf_text b = sf_catalog_reading(&theirs.result->catalog, theirs.reading, &their_conditions);
-    if (!is_part_of(a, b) && !is_part_of(b, a))
+    const sf_reading a = sf_catalog_reading(&ours.result->catalog, ours.reading);
+    const sf_reading b = sf_catalog_reading(&theirs.result->catalog, theirs.reading);
+    if (!is_part_of(a.selector, b.selector) && !is_part_of(b.selector, a.selector))
         return SF_OK;
-    const size_t length = sf_cursor_left(&our_conditions);
-    if (length == sf_cursor_left(&their_conditions) && memcmp(our_conditions.at, their_conditions.at, length) == 0)
+    if (a.with != b.with)
+        return refuse(ours, theirs, false, error);
+    const size_t length = sf_cursor_left(&a.conditions);
+    if (length == sf_cursor_left(&b.conditions) && memcmp(a.conditions.at, b.conditions.at, length) == 0)
         return refuse(ours, theirs, true, error);
     sf_strings first = {0}, second = {0};
-    sf_status status = list_conditions(our_conditions, &first, error);
+    sf_status status = list_conditions(a.conditions, &first, error);
     if (status == SF_OK)
-        status = list_conditions(their_conditions, &second, error);
+        status = list_conditions(b.conditions, &second, error);
     if (status == SF_OK && !sf_conditions_exclude(&first, &second))
         status = refuse(ours, theirs, false, error);
     sf_strings_free(&first);

@@ -1,6 +1,7 @@
 #include "job/plan/plan.h"
 
 #include "io/paths.h"
+#include "io/saved/files.h"
 #include "job/cache/reports.h"
 #include "job/filter/set.h"
 #include "job/parallel/gather.h"
@@ -8,6 +9,7 @@
 #include "job/parallel/reduce.h"
 #include "job/plan/inspect.h"
 #include "sketches/base/numbers.h"
+#include "sketches/base/random.h"
 
 #include <stdlib.h>
 
@@ -302,9 +304,31 @@ sf_status sf_plan_all(sf_team *team, const sf_request *request, sf_plan **made, 
     return status;
 }
 
+sf_status sf_plan_list_files(const sf_plan *plan, sf_strings *paths, sf_error *error) {
+    const sf_strings *lists[] = {sf_plan_paths(plan), &plan->request->lists, &plan->request->with};
+    for (size_t i = 0; i < SF_COUNT_OF(lists); i++)
+        for (size_t j = 0; j < lists[i]->count; j++)
+            SF_TRY(sf_strings_add(paths, lists[i]->items[j], error));
+    for (size_t i = 0; i < plan->clauses->sets.count; i++)
+        SF_TRY(sf_strings_add(paths, plan->clauses->sets.items[i].path, error));
+    return SF_OK;
+}
+
 /* The result */
 
-static sf_status add_origins(const sf_plan *plan, const sf_task *task, sf_result *result, sf_error *error) {
+/* A condition may name a column of --with, and then means something else beside other such files. */
+static sf_status hash_with_files(const sf_plan *plan, uint64_t *hash, sf_error *error) {
+    for (size_t i = 0; plan->schema.where.count && i < plan->request->with.count; i++) {
+        sf_file_stamp stamp;
+        SF_TRY(sf_file_stamp_of(plan->request->with.items[i], &stamp, error));
+        free(stamp.path);
+        *hash = sf_mix(sf_mix(*hash ^ stamp.fingerprint) ^ (uint64_t)stamp.modified) | 1;
+    }
+    return SF_OK;
+}
+
+static sf_status add_origins(const sf_plan *plan, const sf_task *task, uint64_t with, sf_result *result,
+                             sf_error *error) {
     const sf_input_file *file = &plan->inventory->files[task->file];
     sf_task_column column;
     size_t number;
@@ -312,7 +336,7 @@ static sf_status add_origins(const sf_plan *plan, const sf_task *task, sf_result
         if (!sf_records_find(&plan->names, sf_text_of(column.name), &number))
             continue;
         const char *selector = column.part_count > 1 ? column.name : sf_get_name(&column.parts) + 1;
-        SF_TRY(sf_result_add_origin(result, number, &file->stamp, selector, error));
+        SF_TRY(sf_result_add_origin(result, number, &file->stamp, selector, with, error));
     }
     return SF_OK;
 }
@@ -332,8 +356,10 @@ sf_status sf_plan_start_result(const sf_plan *plan, bool origins, sf_result *res
         SF_TRY(sf_strings_add(&result->skipped_files, inventory->paths.items[i], error));
         SF_TRY(sf_strings_add(&result->skipped_files, file->problem, error));
     }
+    uint64_t with = 0;
+    SF_TRY(inventory->task_count ? hash_with_files(plan, &with, error) : SF_OK);
     for (size_t i = 0; i < inventory->task_count; i++)
-        SF_TRY(add_origins(plan, &inventory->tasks[i], result, error));
+        SF_TRY(add_origins(plan, &inventory->tasks[i], with, result, error));
     for (size_t i = 0; i < inventory->skipped_columns.count; i++)
         SF_TRY(sf_strings_add(&result->skipped_columns, inventory->skipped_columns.items[i], error));
     return SF_OK;

@@ -61,6 +61,9 @@ static inline const sf_strings *sf_plan_paths(const sf_plan *plan) {
     return &plan->inventory->paths;
 }
 
+/* On rank 0: adds every file that the job reads by name, which an output must not replace. */
+sf_status sf_plan_list_files(const sf_plan *plan, sf_strings *paths, sf_error *error);
+
 /* Starts a result with the plan's schema and no groups. On rank 0, with `origins`, it also lists the inputs and what
  * was skipped: only one of the results that will be merged does. */
 sf_status sf_plan_start_result(const sf_plan *plan, bool origins, sf_result *result, sf_error *error);

@@ -185,6 +185,26 @@ def archives(bench: Harness) -> None:
     row("merging their 10,000 saved files", figure(bench.seconds("merge 'part*.sk' -o all.sk", 2)))
 
 
+def cache(bench: Harness) -> None:
+    """Milliseconds for the whole command, without mpirun: the default questions on 300 files of two columns."""
+    random, rows = bench.random(), bench.rows // 400
+
+    def write(day: int) -> None:
+        bench.write(f"day{day:03}.h5", {"x": random.lognormal(size=rows), "user": data.zipf_ids(random, rows)})
+
+    def milliseconds(options: str, runs: int) -> str:
+        return figure(bench.best(lambda: bench.run(f"scan 'day*.h5' {options}"), runs) * 1e3)
+
+    for day in range(300):
+        write(day)
+    head(f"Scan, {rows:,} rows a file", "ms")
+    row("without a cache", milliseconds("", 3))
+    row("filling the cache", milliseconds("--cache cache", 1))
+    row("nothing has changed", milliseconds("--cache cache", 5))
+    write(300)
+    row("one file is new", milliseconds("--cache cache", 1))
+
+
 def scaling(bench: Harness) -> None:
     """The default questions as the input grows. Memory is a rank's largest resident set, mapped windows included."""
     head("Input", "Seconds, one rank", "Seconds, two ranks", "Speed-up", "Memory, MB", "Bytes sent")
@@ -197,5 +217,6 @@ def scaling(bench: Harness) -> None:
 
 
 SUITES = {suite.__name__: suite
-          for suite in (headline, shapes, table, expressions, joins, sketches, filters, commands, archives, scaling,
+          for suite in (headline, shapes, table, expressions, joins, sketches, filters, commands, archives, cache,
+                        scaling,
                         storage.formats, storage.latency, storage.cold)}

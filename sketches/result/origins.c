@@ -1,5 +1,5 @@
 /* A file's record is its size (u64), its time (i64), its fingerprint (u64), and its path with a final NUL. A reading's
- * is its selector and then its conditions, each as text with a length. */
+ * is its hash of --with (varint), its selector and then its conditions, each as text with a length. */
 #include "sketches/result/origins.h"
 
 #include "sketches/base/array.h"
@@ -54,10 +54,12 @@ sf_file_stamp sf_catalog_file(const sf_catalog *catalog, size_t file) {
     return get_file(&in);
 }
 
-sf_text sf_catalog_reading(const sf_catalog *catalog, size_t reading, sf_cursor *conditions) {
-    sf_text record = sf_records_at(&catalog->readings, reading);
-    *conditions = sf_cursor_over(record.bytes, record.length);
-    return sf_get_text(conditions);
+sf_reading sf_catalog_reading(const sf_catalog *catalog, size_t reading) {
+    const sf_text record = sf_records_at(&catalog->readings, reading);
+    sf_reading read = {.conditions = sf_cursor_over(record.bytes, record.length)};
+    read.with = sf_get_varint(&read.conditions);
+    read.selector = sf_get_text(&read.conditions);
+    return read;
 }
 
 static bool intern_and_free(sf_records *records, sf_buffer *record, size_t *number) {
@@ -84,12 +86,13 @@ sf_status sf_catalog_add_file(sf_catalog *catalog, const sf_file_stamp *file, sf
 }
 
 sf_status sf_origins_add(sf_origins *origins, sf_catalog *catalog, const sf_file_stamp *file, const char *selector,
-                         const sf_strings *conditions, sf_error *error) {
+                         uint64_t with, const sf_strings *conditions, sf_error *error) {
     size_t file_number, reading;
     sf_buffer record = {0};
     put_file(&record, file);
     if (!intern_and_free(&catalog->files, &record, &file_number))
         return sf_out_of_memory(error);
+    sf_put_varint(&record, with);
     sf_put_string(&record, selector);
     for (size_t i = 0; i < conditions->count; i++)
         sf_put_string(&record, conditions->items[i]);
@@ -140,6 +143,7 @@ void sf_put_catalog(sf_buffer *out, const sf_catalog *catalog) {
 
 static bool is_reading(sf_text record) {
     sf_cursor in = sf_cursor_over(record.bytes, record.length);
+    sf_get_varint(&in);
     do
         sf_get_text(&in);
     while (sf_cursor_left(&in));
@@ -164,9 +168,13 @@ static void get_files(sf_cursor *in, unsigned version, sf_records *files) {
 void sf_get_catalog(sf_cursor *in, unsigned version, sf_catalog *catalog) {
     get_files(in, version, &catalog->files);
     for (size_t i = 0, count = sf_get_count(in, 2), number; i < count && !in->failed; i++) {
-        const sf_text record = sf_get_text(in);
-        sf_cursor_require(in,
-                          is_reading(record) && sf_records_intern(&catalog->readings, record, &number) && number == i);
+        const sf_text saved = sf_get_text(in);
+        sf_buffer record = {0};
+        if (version == 1)
+            sf_put_varint(&record, 0);
+        sf_put_bytes(&record, saved.bytes, saved.length);
+        const bool is_sound = is_reading(sf_buffer_text(&record));
+        sf_cursor_require(in, intern_and_free(&catalog->readings, &record, &number) && is_sound && number == i);
     }
     const sf_text folder = version == 1 ? sf_text_of("") : sf_get_text(in);
     if (folder.length)

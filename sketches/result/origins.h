@@ -50,11 +50,18 @@ sf_status sf_catalog_add_file(sf_catalog *catalog, const sf_file_stamp *file, sf
 
 /* The path is borrowed. */
 sf_file_stamp sf_catalog_file(const sf_catalog *catalog, size_t file);
-/* Returns the selector, which is borrowed, and a cursor over the conditions, each of which sf_get_text reads. */
-sf_text sf_catalog_reading(const sf_catalog *catalog, size_t reading, sf_cursor *conditions);
+
+/* All is borrowed. */
+typedef struct {
+    sf_text selector;
+    uint64_t with;        /* a hash of the files of --with that the conditions may have read, or 0 */
+    sf_cursor conditions; /* sf_get_text reads each */
+} sf_reading;
+
+sf_reading sf_catalog_reading(const sf_catalog *catalog, size_t reading);
 
 sf_status sf_origins_add(sf_origins *origins, sf_catalog *catalog, const sf_file_stamp *file, const char *selector,
-                         const sf_strings *conditions, sf_error *error);
+                         uint64_t with, const sf_strings *conditions, sf_error *error);
 
 /* How many different files they name. */
 sf_status sf_origins_count_files(const sf_origins *origins, const sf_catalog *catalog, size_t *count, sf_error *error);

@@ -29,9 +29,9 @@ sf_status sf_result_follow_schema(sf_result *result, sf_error *error) {
 }
 
 sf_status sf_result_add_origin(sf_result *result, size_t column, const sf_file_stamp *file, const char *selector,
-                               sf_error *error) {
-    return sf_origins_add(&result->columns[column].origins, &result->catalog, file, selector, &result->schema.where,
-                          error);
+                               uint64_t with, sf_error *error) {
+    return sf_origins_add(&result->columns[column].origins, &result->catalog, file, selector, with,
+                          &result->schema.where, error);
 }
 
 sf_status sf_result_give_summary(sf_result *result, size_t column, sf_summary *summary, sf_error *error) {

@@ -38,9 +38,10 @@ static inline const sf_meaning *sf_result_meaning(const sf_result *result, size_
     return &result->schema.columns[column].field.meaning;
 }
 
-/* Records that this column of this file, under the conditions already in the schema, is counted in `column`. */
+/* Records that this column of this file, under the conditions already in the schema, is counted in `column`.
+ * `with` is as in an sf_reading. */
 sf_status sf_result_add_origin(sf_result *result, size_t column, const sf_file_stamp *file, const char *selector,
-                               sf_error *error);
+                               uint64_t with, sf_error *error);
 
 /* A summary that shows which sketches a column has, or NULL if it has no groups. */
 static inline sf_summary *sf_result_model(const sf_result *result, size_t column) {

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 
+import h5py
 import numpy as np
 import pytest
 
@@ -190,3 +191,72 @@ def test_an_export_replaces_only_an_image(sf):
     for items in "float32", "float64":
         size = sf.json("export", "a.sk", "--type", items, "-o", "a.kll")["image_bytes"]
         assert (sf.folder / "a.kll").stat().st_size == size
+
+
+def test_no_output_replaces_a_file_that_an_option_names(sf):
+    save(sf, "a.npy", np.arange(10))
+    sf.text("filter", "build", "a.npy", "-o", "set.sk")
+    kept = (sf.folder / "set.sk").read_bytes()
+    for call in "scan", "filter build":
+        assert "overwrite the input" in sf.error(*call.split(), "a.npy", "--where", "values in set.sk", "-o", "set.sk")
+    assert (sf.folder / "set.sk").read_bytes() == kept
+    (sf.folder / "files.csv").write_text("a.npy\n")
+    assert "overwrite the input" in sf.error("scan", "--files-from", "files.csv", "--answers", "files.csv")
+
+
+def write_grid(sf, name, first_day=0, lat=(-10, 0, 10), kind="f8", units="degrees_north", axis="lat"):
+    values = np.random.default_rng(first_day).integers(0, 40, (700, len(lat))).astype("f4")
+    with h5py.File(sf.folder / name, "w") as file:
+        file["t"] = values
+        for place, (key, coordinate) in enumerate({"day": first_day + np.arange(700), axis: np.array(lat, kind)}.items()):
+            file.create_dataset(key, data=coordinate).make_scale(key)
+            file["t"].dims[place].attach_scale(file[key])
+        file[axis].attrs["units"] = units
+    return values
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_saved_cells_merge_and_take_new_questions(sf, ranks):
+    years = [write_grid(sf, f"{year}.h5", 700 * year, (0.1, 0.2, 0.3), kind) for year, kind in enumerate(["f4", "f8"] * 2)]
+    for year in range(4):
+        sf.text("scan", f"{year}.h5", "-c", "t", "--over", "day", "-o", f"{year}.sk")
+    sf.text("merge", "[123].sk", "-o", "period.sk", ranks=ranks)
+    cells, values = sf.json("show", "period.sk", "--quantiles", "0.3", "--stats")["columns"], np.concatenate(years[1:])
+    assert [cell["group"] for cell in cells] == [[0.1], [0.2], [0.3]]
+    for cell, own in zip(cells, values.T):
+        (item,) = cell["quantiles"]["items"]
+        assert item["lower"] <= np.sort(own)[629] <= item["upper"] <= item["lower"] + 2
+        assert (cell["rows"], cell["stats"]["sum"]) == (2100, own.sum())
+    assert sf.column("show", "period.sk", "--group", "0.2")["stats"]["sum"] == values[:, 1].sum()
+
+
+@pytest.mark.parametrize("other, words", [
+    ({"lat": (-10, 0, 10, 20)}, "along lat: it has 3 places in one and 4"),
+    ({"lat": (10, 0, -10)}, "along lat: at place 0 its coordinate is -10 in one and 10"),
+    ({"units": "m"}, "along lat"), ({"axis": "y"}, "along lat and the other along y")])
+def test_grids_that_differ_are_refused_by_name(sf, other, words):
+    write_grid(sf, "a.h5")
+    write_grid(sf, "b.h5", 700, **other)
+    for name in "ab":
+        sf.text("scan", f"{name}.h5", "-c", "t", "--over", "day", "-o", f"{name}.sk")
+    assert words in sf.error("merge", "a.sk", "b.sk", "-o", "both.sk")
+    assert words in sf.error("scan", "a.h5", "b.h5", "-c", "t", "--over", "day")
+
+
+def test_one_name_for_two_definitions_does_not_merge(sf):
+    for name, factor in ("a", 2), ("b", 3):
+        save(sf, f"{name}.npy", np.arange(factor))
+        sf.text("scan", f"{name}.npy", "--let", f"y = {factor} * values", "-c", "y", "-o", f"{name}.sk")
+    assert "3 * values" in sf.error("merge", "a.sk", "b.sk", "-o", "both.sk")
+
+
+def test_a_condition_on_another_file_is_not_proved_by_its_name_alone(sf):
+    write_grid(sf, "a.h5")
+    for name, mask in ("north", [0, 0, 1]), ("south", [1, 0, 0]):
+        with h5py.File(sf.folder / f"{name}.h5", "w") as file:
+            file["mask"] = np.tile(mask, (700, 1))
+    sf.text("scan", "a.h5", "-c", "t", "--with", "north.h5", "--where", "mask = 1", "-o", "1.sk")
+    sf.text("scan", "a.h5", "-c", "t", "--with", "south.h5", "--where", "mask = 0", "-o", "2.sk")
+    sf.text("scan", "a.h5", "-c", "t", "--with", "north.h5", "--where", "mask = 0", "-o", "3.sk")
+    assert "could meet both" in sf.error("merge", "1.sk", "2.sk", "-o", "both.sk")
+    sf.text("merge", "1.sk", "3.sk", "-o", "both.sk")

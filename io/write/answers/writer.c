@@ -1,5 +1,8 @@
 #include "io/write/answers/writer.h"
 
+#include "io/saved/files.h"
+#include "io/writer.h"
+
 #include <strings.h>
 
 static const sf_answer_writer *const writers[SF_FORMAT_COUNT] = {
@@ -18,6 +21,13 @@ sf_status sf_format_of_path(const char *path, sf_format *format, sf_error *error
         if (writers[*format]->extension && strcasecmp(extension, writers[*format]->extension) == 0)
             return SF_OK;
     return sf_misuse(error, "--answers takes a file that ends in .json, .csv, .nc or .html, not '%s'", path);
+}
+
+sf_status sf_answers_check_output(const char *path, const sf_strings *inputs, sf_error *error) {
+    sf_format format;
+    SF_TRY(sf_format_of_path(path, &format, error));
+    SF_TRY(sf_file_check_output(path, inputs, error));
+    return SF_OK;
 }
 
 static sf_cell cell_of(const sf_answer_table *table, sf_answer_field field, sf_value value) {

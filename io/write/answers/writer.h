@@ -42,6 +42,11 @@ extern const sf_answer_writer sf_text_writer, sf_json_writer, sf_long_csv_writer
 const sf_answer_writer *sf_answer_writer_for(sf_format format);
 /* By the extension, in any case. */
 sf_status sf_format_of_path(const char *path, sf_format *format, sf_error *error);
+/* The attribute "created_by" of a netCDF file of answers. */
+#define SF_ANSWERS_CREATOR "sketchfold --answers"
+
+/* As sf_file_check_output. A .nc file also must not be data, as the first match of a shell's *.nc would be. */
+sf_status sf_answers_check_output(const char *path, const sf_strings *inputs, sf_error *error);
 
 /* A field's value as a cell, which is null if there is none: for a row, and for one of its items. */
 sf_cell sf_answer_cell(const sf_answer_table *table, sf_answer_field field, size_t row);
