@@ -460,6 +460,40 @@ static sf_status place_rows(const grid *self, const sf_answer_table *table, size
     return SF_OK;
 }
 
+static sf_item_range items_at(const sf_answer_variable *variable, size_t place) {
+    const size_t number = variable->rows ? variable->rows[place] : place + 1;
+    if (!number || variable->table->labels[variable->field])
+        return (sf_item_range){0};
+    return sf_field_is_of_items(variable->field)
+               ? sf_answer_items(variable->table, sf_answer_fields[variable->field].ask, number - 1)
+               : (sf_item_range){number - 1, 1};
+}
+
+/* A table has a row's items together, and a grid an item's places. Numbers can be turned round in one pass. */
+static void load_numbers(sf_answer_variable *variable, size_t width) {
+    const sf_series *source = &variable->table->fields[variable->field];
+    const bool is_tally = variable->field == SF_TOTAL_ROWS || variable->field == SF_TOTAL_MISSING;
+    const size_t places = variable->places, count = width * places;
+    sf_series *values = &variable->values;
+    sf_bits *words = sf_put_space(&values->words, count * sizeof *words);
+    for (size_t place = 0; words && place < places; place++) {
+        const sf_item_range items = items_at(variable, place);
+        for (size_t item = 0, at = place; item < width; item++, at += places) {
+            const bool exists = item < items.count && sf_series_has(source, items.first + item);
+            words[at] = exists                       ? sf_series_at(source, items.first + item).uint64
+                        : values->type == SF_FLOAT64 ? sf_real(NAN).uint64
+                                                     : 0;
+            if (exists || (is_tally && !items.count))
+                continue;
+            if (!values->absent.length && sf_put_space(&values->absent, count))
+                memset(values->absent.bytes, 0, count);
+            if (values->absent.length)
+                values->absent.bytes[at] = 1;
+        }
+    }
+    values->count = words ? count : 0;
+}
+
 sf_status sf_answer_variable_load(sf_answer_variable *variable, sf_error *error) {
     const sf_answer_table *table = variable->table;
     const sf_answer_field field = variable->field;
@@ -473,17 +507,15 @@ sf_status sf_answer_variable_load(sf_answer_variable *variable, sf_error *error)
     }
     const size_t width = has_items ? table->sections[ask].width : 1;
     sf_series_reserve(&variable->values, width * variable->places);
+    if (sf_type_is_number(variable->values.type) && !table->labels[field]) {
+        load_numbers(variable, width);
+        return sf_series_status(&variable->values, error);
+    }
     for (size_t item = 0; item < width; item++)
         for (size_t place = 0; place < variable->places; place++) {
-            const size_t number = variable->rows ? variable->rows[place] : place + 1;
-            const sf_item_range items = !number || table->labels[field] ? (sf_item_range){0}
-                                        : has_items                     ? sf_answer_items(table, ask, number - 1)
-                                                                        : (sf_item_range){number - 1, 1};
             sf_value value;
-            if (sf_answer_item(table, field, items, item, &value))
+            if (sf_answer_item(table, field, items_at(variable, place), item, &value))
                 sf_series_add(&variable->values, value);
-            else if (!number && (field == SF_TOTAL_ROWS || field == SF_TOTAL_MISSING))
-                sf_series_add(&variable->values, sf_number(SF_UINT64, 0));
             else
                 sf_series_add_absent(&variable->values);
         }

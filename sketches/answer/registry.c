@@ -37,7 +37,7 @@ typedef struct {
     sf_buffer room; /* for one question's work */
 } subject;
 
-static void add(subject *group, sf_answer_field field, sf_value value) {
+static inline void add(subject *group, sf_answer_field field, sf_value value) {
     sf_series_add(&group->table->fields[field], value);
 }
 
@@ -45,7 +45,7 @@ static void add_count(subject *group, sf_answer_field field, uint64_t count) {
     add(group, field, sf_number(SF_UINT64, count));
 }
 
-static void add_if(subject *group, sf_answer_field field, bool exists, sf_value value) {
+static inline void add_if(subject *group, sf_answer_field field, bool exists, sf_value value) {
     if (exists)
         add(group, field, value);
     else
@@ -64,10 +64,6 @@ typedef struct {
     sf_weight estimate, lower, upper;
 } bounded_weight;
 
-static bounded_weight exactly(sf_weight weight) {
-    return (bounded_weight){weight, weight, weight};
-}
-
 static bounded_weight counted(const subject *group, sf_count count) {
     return (bounded_weight){count.estimate * group->unit, count.lower * group->unit, count.upper * group->unit};
 }
@@ -81,6 +77,16 @@ static bounded_weight add_weight(subject *group, sf_answer_field field, bounded_
     add(group, field, weight_value(group, weight.estimate));
     add_if(group, field + SF_LOWER_BOUND, has_bounds, weight_value(group, weight.lower));
     add_if(group, field + SF_UPPER_BOUND, has_bounds, weight_value(group, weight.upper));
+    return weight;
+}
+
+/* The same for a small group's count, and returns its lower bound. */
+static sf_weight add_tallied(subject *group, sf_answer_field field, sf_weight weight) {
+    if (group->is_doubted)
+        return add_weight(group, field, (bounded_weight){weight, weight, weight}, true).lower;
+    const sf_value value = weight_value(group, weight);
+    for (int bound = 0; bound <= SF_UPPER_BOUND; bound++)
+        add(group, field + bound, value);
     return weight;
 }
 
@@ -240,7 +246,7 @@ static sf_status ask_top(subject *group, bool *exact, sf_error *error) {
             cutoff = top[--listed].count;
         for (size_t i = 0; i < listed; i++) {
             add(group, SF_TOP_VALUE, top[i].value);
-            least = add_weight(group, SF_TOP_COUNT, exactly(top[i].count), true).lower;
+            least = add_tallied(group, SF_TOP_COUNT, top[i].count);
         }
     }
     cutoff += group->lost;
@@ -260,8 +266,10 @@ static sf_status ask_counts(subject *group, bool *exact, sf_error *error) {
         sf_count count = {0};
         if (group->summary && sf_type_is_number(values[i].type) == sf_type_is_number(group->summary->type))
             SF_TRY(sf_summary_count(group->summary, values[i], group->confidence, &count, error));
-        add_weight(group, SF_COUNTED,
-                   group->summary ? counted(group, count) : exactly(sf_small_count(&group->small, values[i])), true);
+        if (group->summary)
+            add_weight(group, SF_COUNTED, counted(group, count), true);
+        else
+            add_tallied(group, SF_COUNTED, sf_small_count(&group->small, values[i]));
         *exact &= count.lower == count.upper;
     }
     return SF_OK;
@@ -446,12 +454,13 @@ static sf_status ask_histogram(subject *group, bool *exact, sf_error *error) {
     for (size_t i = 0; is_sketched && i < bins + 2; i++)
         *exact &= found[i].exact;
     const bool has_bounds = *exact || certainty_of(group) != SF_UNBOUNDED;
-    for (size_t i = 0; i < bins + 2; i++)
-        add_weight(group,
-                   i == 0     ? SF_BELOW_BINS
-                   : i > bins ? SF_ABOVE_BINS
-                              : SF_BIN_COUNT,
-                   is_sketched ? estimated(group, found[i]) : exactly(has_values ? tallied[i] : 0), has_bounds);
+    for (size_t i = 0; i < bins + 2; i++) {
+        const sf_answer_field field = i == 0 ? SF_BELOW_BINS : i > bins ? SF_ABOVE_BINS : SF_BIN_COUNT;
+        if (is_sketched)
+            add_weight(group, field, estimated(group, found[i]), has_bounds);
+        else
+            add_tallied(group, field, has_values ? tallied[i] : 0);
+    }
     for (size_t i = 0; i < bins && !is_shared; i++) {
         add(group, SF_BIN_LOW, edges[i]);
         add(group, SF_BIN_HIGH, edges[i + 1]);

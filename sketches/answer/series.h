@@ -24,7 +24,7 @@ void sf_series_add_any(sf_series *series, sf_value value);
 void sf_series_add_absent(sf_series *series);
 
 /* NaN is added as absent. */
-static inline void sf_series_add(sf_series *series, sf_value value) {
+static inline __attribute__((always_inline)) void sf_series_add(sf_series *series, sf_value value) {
     if (value.type != series->type || !sf_type_is_number(value.type) ||
         (value.type == SF_FLOAT64 && value.float64 != value.float64)) {
         sf_series_add_any(series, value);

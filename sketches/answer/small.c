@@ -123,11 +123,56 @@ sf_weight sf_small_count(const sf_small_group *small, sf_value value) {
     return count;
 }
 
+static void sort(sf_small_group *small) {
+    const sf_bits *numbers = small->values;
+    if (small->is_sorted)
+        return;
+    small->is_sorted = true;
+    if (!small->is_weighted) {
+        uint64_t scratch[SF_SMALL_VALUES];
+        for (size_t i = 0; i < small->count; i++)
+            small->sorted[i] = sf_key_of(small->type, numbers[i]);
+        sf_sort_keys(small->sorted, small->count, scratch);
+        return;
+    }
+    sf_pair pairs[2 * SF_SMALL_VALUES];
+    for (size_t i = 0; i < small->count; i++)
+        pairs[i] = (sf_pair){sf_key_of(small->type, numbers[i]), i};
+    sf_sort_pairs(pairs, small->count, pairs + SF_SMALL_VALUES);
+    for (size_t i = 0; i < small->count; i++) {
+        small->sorted[i] = pairs[i].key;
+        small->reached[i] = (i ? small->reached[i - 1] : 0) + small->weights[pairs[i].value];
+    }
+}
+
+/* Sorted numbers come in runs, and the least first among runs of one length. */
+static size_t top_of_sorted(sf_small_group *small, size_t k, sf_small_tally *top) {
+    uint32_t best[SF_SMALL_VALUES]; // A run's length, and below that where it starts.
+    size_t listed = 0;
+    sort(small);
+    for (uint32_t start = 0, length; start < small->count; start += length) {
+        for (length = 1; start + length < small->count && small->sorted[start + length] == small->sorted[start];)
+            length++;
+        if (listed == k && length <= best[k - 1] >> 16)
+            continue;
+        size_t place = listed < k ? listed++ : k - 1;
+        for (; place && length > best[place - 1] >> 16; place--)
+            best[place] = best[place - 1];
+        best[place] = length << 16 | start;
+    }
+    for (size_t i = 0; i < listed; i++)
+        top[i] =
+            (sf_small_tally){sf_value_of_key(small->type, small->sorted[best[i] & UINT16_MAX]), (int)(best[i] >> 16)};
+    return listed;
+}
+
 static bool ranks_above(const sf_small_tally *a, const sf_small_tally *b) {
     return a->count != b->count ? a->count > b->count : sf_value_compare(a->value, b->value) < 0;
 }
 
 size_t sf_small_top(sf_small_group *small, size_t k, sf_small_tally top[SF_SMALL_VALUES]) {
+    if (sf_type_is_number(small->type) && !small->is_weighted)
+        return top_of_sorted(small, k, top);
     uint16_t repeats[SF_SMALL_VALUES];
     tell_apart(small, true);
     for (size_t i = 0; i < small->count; i++) {
@@ -153,28 +198,6 @@ size_t sf_small_top(sf_small_group *small, size_t k, sf_small_tally top[SF_SMALL
         top[place] = next;
     }
     return listed;
-}
-
-static void sort(sf_small_group *small) {
-    const sf_bits *numbers = small->values;
-    if (small->is_sorted)
-        return;
-    small->is_sorted = true;
-    if (!small->is_weighted) {
-        uint64_t scratch[SF_SMALL_VALUES];
-        for (size_t i = 0; i < small->count; i++)
-            small->sorted[i] = sf_key_of(small->type, numbers[i]);
-        sf_sort_keys(small->sorted, small->count, scratch);
-        return;
-    }
-    sf_pair pairs[2 * SF_SMALL_VALUES];
-    for (size_t i = 0; i < small->count; i++)
-        pairs[i] = (sf_pair){sf_key_of(small->type, numbers[i]), i};
-    sf_sort_pairs(pairs, small->count, pairs + SF_SMALL_VALUES);
-    for (size_t i = 0; i < small->count; i++) {
-        small->sorted[i] = pairs[i].key;
-        small->reached[i] = (i ? small->reached[i - 1] : 0) + small->weights[pairs[i].value];
-    }
 }
 
 sf_value sf_small_quantile(sf_small_group *small, double rank) {
