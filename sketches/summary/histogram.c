@@ -1,5 +1,5 @@
-/* A counter for each bin, and one for either side of them. A vector pass guesses each row's counter, and the counter's
- * range of keys confirms it, so rounding in the guess never misplaces a row.
+/* A counter for each bin, and one for either side of them. A vector pass guesses each row's counter, and near an edge
+ * the counter's range of keys confirms it, so rounding in the guess never misplaces a row.
  *
  * Merge: add the counters. A summary drops them if the other side has none, or other edges.
  *
@@ -26,6 +26,8 @@ typedef struct {
      * those past `reached`. */
     uint64_t *starts;
     size_t reached;
+    double low, scale; /* the guess is (value - low) * scale + 1 */
+    double margin;     /* the most by which it misses the start of a counter */
 } counters;
 
 static size_t counter_count(const sf_edges *edges) {
@@ -73,6 +75,17 @@ static sf_status find_starts(counters *self, sf_error *error) {
     self->reached = i;
     self->starts[i + 1] = 0; // One past the greatest key.
     free(list);
+
+    const sf_type type = self->base.type;
+    self->low = sf_value_to_double(self->edges.low);
+    const double span = sf_value_to_double(self->edges.high) - self->low;
+    self->scale = span > 0 ? (double)bins / span : 0;
+    // The guess never falls as the value rises, except for a uint64, which it may take for signed.
+    self->margin = type != SF_UINT64 && isnormal(self->scale) ? 0 : 1;
+    for (i = 1; i <= self->reached; i++) {
+        const double start = sf_value_to_double(sf_value_of_key(type, self->starts[i]));
+        self->margin = fmax(self->margin, fabs((start - self->low) * self->scale + 1 - (double)i));
+    }
     return SF_OK;
 }
 
@@ -83,19 +96,32 @@ static size_t search(const counters *self, uint64_t key) {
     return (size_t)(start - self->starts);
 }
 
-static inline void count_rows(counters *self, sf_type type, const sf_batch *batch, const double *weights,
-                              const int32_t *guesses) {
+static inline void confirm(const counters *self, sf_type type, const sf_batch *batch, size_t first, int32_t *guesses) {
     const sf_bits *values = batch->values;
     const uint64_t *starts = self->starts;
-    double *counts = self->counts;
-    for (size_t i = 0, count = batch->count, ahead = sf_batch_ahead(batch); i < count; i++) {
+    for (size_t i = first, count = batch->count; i < count; i++) {
         const uint64_t key = sf_key_of(type, values[i]);
-        size_t at = (size_t)guesses[i];
+        const size_t at = (size_t)guesses[i];
         if (__builtin_expect(key - starts[at] >= starts[at + 1] - starts[at], 0))
-            at = search(self, key);
-        counts[at] += weights ? weights[i] : 1;
-        __builtin_prefetch((const void *)((uintptr_t)(values + i) + ahead), 0, 2);
+            guesses[i] = (int32_t)search(self, key);
     }
+}
+
+/* The next values and weights are fetched meanwhile. */
+static inline void count_rows(double *counts, const sf_batch *batch, const double *weights, const int32_t *places) {
+    enum { LINE = 8 };
+    const size_t count = batch->count, ahead = sf_batch_ahead(batch);
+    size_t i = 0;
+    for (; i + LINE <= count; i += LINE) {
+        __builtin_prefetch((const void *)((uintptr_t)batch->values + ahead + i * sizeof(sf_bits)), 0, 2);
+        if (weights)
+            __builtin_prefetch((const void *)((uintptr_t)(weights + i) + count * sizeof *weights), 0, 2);
+#pragma GCC unroll 8
+        for (size_t row = i; row < i + LINE; row++)
+            counts[places[row]] += weights ? weights[row] : 1;
+    }
+    for (; i < count; i++)
+        counts[places[i]] += weights ? weights[i] : 1;
 }
 
 static sf_status update(sf_sketch *sketch, sf_batch *batch, sf_error *error) {
@@ -103,21 +129,22 @@ static sf_status update(sf_sketch *sketch, sf_batch *batch, sf_error *error) {
     if (!self->starts)
         SF_TRY(find_starts(self, error));
     double room[SF_BATCH_ROWS];
-    int32_t guesses[SF_BATCH_ROWS];
+    int32_t places[SF_BATCH_ROWS];
     const double *weights = sf_batch_real_weights(batch, room);
+    size_t sure = 0;
     if (self->edges.logarithmic) {
-        for (size_t i = 0; i < batch->count; i++)
-            guesses[i] = (int32_t)search(self, sf_key_of(batch->type, ((const sf_bits *)batch->values)[i]));
+        for (; sure < batch->count; sure++)
+            places[sure] = (int32_t)search(self, sf_key_of(batch->type, ((const sf_bits *)batch->values)[sure]));
     } else {
-        const double low = sf_value_to_double(self->edges.low), span = sf_value_to_double(self->edges.high) - low;
-        SF_KERNELS(sf_sum_kernels, batch->isa)
-            ->place(batch->type, batch->values, batch->count, low, span > 0 ? (double)self->edges.bins / span : 0,
-                    (int32_t)self->reached, guesses);
+        sure = SF_KERNELS(sf_sum_kernels, batch->isa)
+                   ->place(batch->type, batch->values, batch->count, self->low, self->scale, (int32_t)self->reached,
+                           self->margin, places);
     }
     if (batch->type == SF_FLOAT64)
-        count_rows(self, SF_FLOAT64, batch, weights, guesses);
+        confirm(self, SF_FLOAT64, batch, sure, places);
     else
-        count_rows(self, batch->type == SF_INT64 ? SF_INT64 : SF_UINT64, batch, weights, guesses);
+        confirm(self, batch->type == SF_INT64 ? SF_INT64 : SF_UINT64, batch, sure, places);
+    count_rows(self->counts, batch, weights, places);
     return SF_OK;
 }
 

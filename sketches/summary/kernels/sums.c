@@ -115,22 +115,26 @@ static double to_units(const double *weights, size_t count, double scale, uint64
     return total_of(moved);
 }
 
-static void place(sf_type type, const void *values, size_t count, double low, double scale, int32_t most,
-                  int32_t *places) {
+static size_t place(sf_type type, const void *values, size_t count, double low, double scale, int32_t most,
+                    double margin, int32_t *places) {
     const sf_bits *words = values;
     const uint64_t to_signed = type == SF_UINT64 && low >= 0x1p62 ? SF_SIGN_BIT : 0;
     low -= (double)to_signed;
+    sf_f64x nearest = (sf_f64x){0} + 1;
     size_t i = 0;
     for (; i + SF_LANES <= count; i += SF_LANES) {
         const sf_u64x bits = sf_lanes_load(words + i);
         const sf_f64x at =
             ((type == SF_FLOAT64 ? (sf_f64x)bits : signed_to_doubles(bits ^ to_signed)) - low) * scale + 1;
-        const sf_f64x inside = sf_lanes_min_f64(sf_lanes_max_f64(at, (sf_f64x){0}), (sf_f64x){0} + most);
+        const sf_f64x inside = sf_lanes_min_f64(sf_lanes_max_f64(at, (sf_f64x){0} + 0.5), (sf_f64x){0} + (most + 0.5));
         const half_lanes whole = __builtin_convertvector(inside, half_lanes);
         memcpy(places + i, &whole, sizeof whole);
+        nearest = sf_lanes_min_f64((sf_f64x)((sf_u64x)(inside + 0x1p52 - 0x1p52 - inside) & ~SF_SIGN_BIT), nearest);
     }
+    const size_t sure = sf_lanes_mask((sf_i64x)(nearest <= margin)) ? 0 : i;
     for (; i < count; i++)
         places[i] = 0;
+    return sure;
 }
 
 SF_DEFINE_KERNELS(sf_sum_kernels) = {.powers = powers, .survey = survey, .to_units = to_units, .place = place};

@@ -21,9 +21,10 @@ typedef struct {
     sf_weight_survey (*survey)(const double *weights, size_t count);
     /* Rounds each weight x `scale` to a whole number above 0, and returns the sum of how far they moved. */
     double (*to_units)(const double *weights, size_t count, double scale, uint64_t *units);
-    /* A guess at where each value lies: mostly 1 + (value - low) x scale, rounded down, and always in [0, most]. */
-    void (*place)(sf_type type, const void *values, size_t count, double low, double scale, int32_t most,
-                  int32_t *places);
+    /* A guess at where each value lies: mostly 1 + (value - low) x scale, rounded down, and always in [0, most].
+     * Returns for how many of the first values that is sure to be more than `margin` from a whole number. */
+    size_t (*place)(sf_type type, const void *values, size_t count, double low, double scale, int32_t most,
+                    double margin, int32_t *places);
 } sf_sum_kernels;
 SF_DECLARE_KERNELS(sf_sum_kernels);
 
