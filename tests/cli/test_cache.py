@@ -1,4 +1,5 @@
 """scan --cache gives a fresh scan's answers, and reads only what has changed."""
+import json
 import os
 import shutil
 import signal
@@ -216,3 +217,28 @@ def test_what_a_cache_cannot_serve_is_refused(sf):
     assert "--exact" in sf.error("scan", "day00.h5", "--exact", "--top", 1, "--cache", "cache", status=2)
     assert "filter" in sf.error("scan", "day00.h5", "--sketch", "bloom", "--cache", "cache", status=2)
     assert "cannot make the folder day00.h5" in sf.error("scan", "day00.h5", "--cache", "day00.h5")
+
+
+def test_a_signal_stops_a_job_that_the_cache_resumes(sf):
+    for day in range(200):
+        np.save(sf.folder / f"{day}.npy", np.arange(5000) + day)
+    words = "scan", "*.npy", "--distinct", "--cache", "cache", "--checkpoint", "saved"
+    with subprocess.Popen(sf.command(*words), cwd=sf.folder, env=sf.env, stdout=subprocess.DEVNULL) as job:
+        while not any(sf.folder.glob("cache/*.sk")) and job.poll() is None:
+            time.sleep(0.001)
+        job.send_signal(signal.SIGUSR1)
+    said = sf.json(*words)
+    assert job.returncode in (0, 75) and (said["job"]["files_read"] == 0 or job.returncode == 75)
+    assert said["columns"][0]["rows"] == 1_000_000 and said["job"]["files_cached"] > 0
+
+
+def test_a_rewritten_chunk_of_a_zarr_store_is_seen(sf):
+    store = sf.folder / "day00.zarr"
+    store.mkdir()
+    (store / ".zarray").write_text(json.dumps({"zarr_format": 2, "shape": [400], "chunks": [2], "dtype": "<i4",
+                                               "compressor": None, "filters": None, "fill_value": 0, "order": "C"}))
+    for chunk in range(200):
+        np.full(2, chunk, "<i4").tofile(store / str(chunk))
+    assert [files_read(sf, inputs=store) for _ in range(2)] == [1, 0]
+    replace_unseen(store / "123", lambda: np.full(2, 999, "<i4").tofile(store / "123"))
+    assert files_read(sf, inputs=store) == 1

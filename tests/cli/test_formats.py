@@ -1,4 +1,5 @@
 """Saved results of every format open whole and merge with new ones, and docs/format.md tells the truth."""
+import ctypes.util
 import runpy
 import struct
 from pathlib import Path
@@ -55,6 +56,30 @@ def test_version_1_tells_enough_to_refuse_what_does_not_fit(sf):
     assert "--missing 3" in sf.error("merge", GUARDS / "format-1/missing.sk", "plain.sk", "-o", "out.sk")
     assert "twice" in sf.error("merge", GUARDS / "format-1/missing.sk", GUARDS / "format-1/missing.sk", "-o", "out.sk")
     assert sf.column("show", GUARDS / "format-1/float32-key.sk", "--group", "0.1")["rows"] == 490
+
+
+def xxh3(data, seed=0):
+    library = ctypes.util.find_library("xxhash")
+    if not library:
+        pytest.skip("needs xxHash as a shared library")
+    function = ctypes.CDLL(library).XXH3_64bits_withSeed
+    function.argtypes, function.restype = (ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64), ctypes.c_uint64
+    return function(data, len(data), seed)
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+@pytest.mark.parametrize("guard", sorted(GUARDS.glob("format-*/checkpoint")), ids=lambda path: path.parent.name)
+def test_a_checkpoint_resumes(sf, guard, ranks):
+    """A checkpoint holds a hash of its input's path, which is replaced by that of the path here."""
+    data = (sf.folder / "long.npy").resolve()
+    tables["write_long"](data)
+    inputs = xxh3(struct.pack("<QQ", data.stat().st_size, data.stat().st_mtime_ns), xxh3(bytes(data)))
+    body = guard.read_bytes()[:8] + struct.pack("<Q", inputs) + guard.read_bytes()[16:-8]
+    (sf.folder / "saved").mkdir()
+    (sf.folder / "saved/checkpoint").write_bytes(body + struct.pack("<Q", xxh3(body)))
+    resumed, whole = sf.json(*tables["INTERRUPTED"], ranks=ranks), sf.json(*tables["INTERRUPTED"])
+    assert answers(resumed, guard) == answers(whole, guard)
+    assert 0 < resumed["job"]["bytes_read"] < whole["job"]["bytes_read"]
 
 
 class Reader:

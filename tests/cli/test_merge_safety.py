@@ -215,6 +215,15 @@ def write_grid(sf, name, first_day=0, lat=(-10, 0, 10), kind="f8", units="degree
     return values
 
 
+def test_answers_replace_their_like_and_no_data(sf):
+    for name in "a.nc", "b.nc":
+        write_grid(sf, name)
+    sf.text("scan", "a.nc", "-c", "t", "-o", "a.sk")
+    for call in "scan a.nc -c t", "show a.sk", "compare a.sk a.sk":
+        assert "not overwritten" in sf.error(*call.split(), "--answers", "b.nc")
+        sf.text(*call.split(), "--answers", "out.nc")
+
+
 @pytest.mark.parametrize("ranks", [0, 2])
 def test_saved_cells_merge_and_take_new_questions(sf, ranks):
     years = [write_grid(sf, f"{year}.h5", 700 * year, (0.1, 0.2, 0.3), kind) for year, kind in enumerate(["f4", "f8"] * 2)]

@@ -1,7 +1,9 @@
 """The data and the calls behind tests/guards/format-N. As a script, it writes that folder with the given program."""
 import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import h5py
@@ -23,6 +25,9 @@ FORMAT_2 = {
     "cells": ("-c", "/grid", "--over", "time"),
     "time-key": ("-c", "/grid", "--group-by", "date(time)"),
 }
+INTERRUPTED = ("scan", "long.npy", "-c", ":x", "--where", ":x >= 2", "--group-by", ":g", "--distinct", "--top", "2",
+               "--checkpoint", "saved")
+MODIFIED = 946684800
 CALLS = {1: FORMAT_1, 2: FORMAT_2}
 
 
@@ -41,14 +46,33 @@ def write(path: Path, day: int) -> None:
         file["time"].attrs.update(units="days since 2001-01-01", calendar="noleap")
 
 
+def write_long(path: Path) -> None:
+    """Long enough to be interrupted, and different all along, so that a lost stretch shows."""
+    rows = np.zeros(8_000_000, [("x", "u1"), ("g", "u1")])
+    rows["x"], rows["g"] = np.sqrt(np.arange(len(rows))) // 20, np.arange(len(rows)) % 3
+    np.save(path, rows)
+    os.utime(path, (MODIFIED, MODIFIED))
+
+
+def interrupt(program: str, scratch: Path) -> bytes:
+    write_long(scratch / "long.npy")
+    checkpoint = scratch / "saved/checkpoint"
+    with subprocess.Popen([program, *INTERRUPTED, "--checkpoint-every", "0.001"], cwd=scratch) as scan:
+        while not checkpoint.exists() and scan.poll() is None:
+            time.sleep(0.001)
+        scan.send_signal(signal.SIGUSR1)
+    return checkpoint.read_bytes()
+
+
 def main(program: str, version: int, scratch: Path) -> None:
     guards = Path(__file__).resolve().with_name(f"format-{version}")
     guards.mkdir(exist_ok=True)
     write(scratch / "day.h5", 0)
-    os.utime(scratch / "day.h5", (946684800, 946684800))
+    os.utime(scratch / "day.h5", (MODIFIED, MODIFIED))
     for name, call in CALLS[version].items():
         subprocess.run([program, "scan", "day.h5", *call, *SIZES, "-o", guards / f"{name}.sk"], cwd=scratch, check=True,
                        stdout=subprocess.DEVNULL)
+    (guards / "checkpoint").write_bytes(interrupt(program, scratch))
 
 
 if __name__ == "__main__":

@@ -254,6 +254,7 @@ static sf_status put_all(netcdf_file *self, const sf_answers *answers, sf_error 
                                        users->bytes, error));
     }
     SF_TRY(sf_h5_put_text_attributes(self->file, &dataset->attributes, error));
+    SF_TRY(sf_h5_put_text_attribute(self->file, "created_by", SF_ANSWERS_CREATOR, error));
     SF_TRY(put_notes(self->file, answers, error));
     return sf_h5_check_written(H5Fflush(self->file, H5F_SCOPE_LOCAL), error);
 }

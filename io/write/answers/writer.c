@@ -27,6 +27,9 @@ sf_status sf_answers_check_output(const char *path, const sf_strings *inputs, sf
     sf_format format;
     SF_TRY(sf_format_of_path(path, &format, error));
     SF_TRY(sf_file_check_output(path, inputs, error));
+    if (format == SF_FORMAT_NETCDF && sf_file_holds_bytes(path) && !sf_file_was_created_by(path, SF_ANSWERS_CREATOR))
+        return sf_fail(
+            error, "%s exists and was not written by --answers, so it is not overwritten; choose another name", path);
     return SF_OK;
 }
 
