@@ -102,8 +102,6 @@ static sf_status open_array(sf_input *input, const sf_lent_array *lent, sf_datas
         status = sf_dtype_parse("uint8", &header.dtype, error);
     if (status == SF_OK && lent->mask)
         status = make_array(input, &header, lent->mask, lent->mask_strides, &dataset->mask, error);
-    if (status == SF_OK && lent->units && !(dataset->conventions.units = strdup(lent->units)))
-        status = sf_out_of_memory(error);
     sf_fields_free(&header.dtype.fields);
     if (status == SF_OK)
         *opened = dataset;
@@ -206,6 +204,17 @@ static sf_status list_all(void *file, sf_strings *listed, sf_error *error) {
     return SF_OK;
 }
 
+static sf_status read_attribute(void *file, const char *name, const char *key, sf_attribute *attribute,
+                                sf_error *error) {
+    const borrowed *own = file;
+    const size_t index = own->loan.table ? SIZE_MAX : find_name(own, name);
+    if (index >= own->loan.array_count)
+        return SF_OK;
+    const sf_lent_array *lent = &own->loan.arrays[index];
+    const char *text = strcmp(key, "units") == 0 ? lent->units : strcmp(key, "calendar") == 0 ? lent->calendar : NULL;
+    return text ? sf_labels_add(&attribute->values, 0, (sf_value){SF_TEXT, .text = sf_text_of(text)}, error) : SF_OK;
+}
+
 static sf_status name_dimensions(void *file, const char *name, const sf_dataset *dataset, sf_dimension *dimensions,
                                  sf_error *error) {
     const borrowed *own = file;
@@ -223,4 +232,5 @@ const sf_input_format sf_borrowed_format = {.recognizes = recognizes,
                                             .look_up = look_up,
                                             .list_group = list_group,
                                             .list_all = list_all,
+                                            .attribute = read_attribute,
                                             .dimensions = name_dimensions};

@@ -13,7 +13,7 @@ typedef struct {
     const uint8_t *bytes, *mask; /* the mask is NULL, or has a byte for each element: 1 if it is missing */
     const int64_t *strides, *mask_strides;
     const char *const *dimensions; /* a name for each axis, or NULL */
-    const char *units;             /* or NULL */
+    const char *units, *calendar;  /* or NULL */
 } sf_lent_array;
 
 /* A table, or some arrays. They stay the lender's. */

@@ -110,6 +110,10 @@ class Summary:
     def __add__(self, other: Summary) -> Summary:
         return Summary(**self._options).merge(self).merge(other)
 
+    def __radd__(self, other: int) -> Summary:
+        """For sum(), which starts at 0."""
+        return self + Summary() if other == 0 else NotImplemented
+
     def result(self) -> Result:
         """The answers so far, which later updates do not change."""
         if self._result is None:

@@ -53,10 +53,13 @@ def lend_table(source: Any, read: Any = native.PartReader(), part_rows: Any = ()
 def as_stored(data: Any) -> tuple[Any, Any]:
     """An array of a type that a .npy file could hold, and its mask or None. Only Python's objects are copied."""
     mask = np.ma.getmask(data) if isinstance(data, np.ma.MaskedArray) else np.ma.nomask
-    array = np.asarray(data, object if isinstance(data, (list, tuple)) else None)
+    array = np.asarray(data, object if isinstance(data, (list, tuple, range)) else None)
+    if array.dtype.kind == "f" and "int" in str(getattr(data, "dtype", getattr(data, "type", ""))).lower():
+        # A series of integers with nulls, which reaches NumPy only as floats.
+        array = np.array(data.to_pylist() if hasattr(data, "to_pylist") else list(data), object)
     if array.dtype.kind in "OT":
         items = array.ravel().tolist()
-        gaps = np.array([item is None or isinstance(item, float) and item != item for item in items], bool)
+        gaps = np.array([is_gap(item) for item in items], bool)
         values = stored_objects([item for item, gap in zip(items, gaps) if not gap])
         mask = gaps.reshape(array.shape) | mask
         array = np.zeros(array.shape, values.dtype)
@@ -64,6 +67,10 @@ def as_stored(data: Any) -> tuple[Any, Any]:
     if mask is not np.ma.nomask and mask.dtype.names:
         raise native.Error("pass a masked array of records as a dict of its fields", native.MISUSE)
     return array, None if mask is np.ma.nomask else np.asarray(mask)
+
+
+def is_gap(item: Any) -> bool:
+    return item is None or type(item).__name__ in ("NAType", "NaTType") or isinstance(item, float) and item != item
 
 
 def stored_objects(items: list[Any]) -> Any:
@@ -75,6 +82,8 @@ def stored_objects(items: list[Any]) -> Any:
             raise native.Error("the integers fit neither int64 nor uint64", native.MISUSE) from None
     values = np.array(items, "M8[us]" if all(hasattr(kind, "toordinal") for kind in kinds) else None)
     is_mixed = values.dtype.kind in "US" and not all(issubclass(kind, (str, bytes)) for kind in kinds)
+    if values.dtype.kind == "f" and any(isinstance(item, int) and float(item) != item for item in items):
+        raise native.Error("a column mixes floats with integers that a float would round", native.MISUSE)
     if values.dtype.kind == "O" or values.ndim != 1 or is_mixed:
         names = ", ".join(sorted(kind.__name__ for kind in kinds))
         raise native.Error(f"a column holds numbers, text or times, and this one holds {names}", native.MISUSE)
@@ -86,6 +95,10 @@ def lend_arrays(arrays: Mapping[Any, Any]) -> Loan:
     lent = loan.native.arrays = (native.LentArray * len(arrays))()
     loan.native.array_count = len(arrays)
     for slot, (name, data) in zip(lent, arrays.items()):
+        if hasattr(data, "dims") and data.dtype == object and data.size and hasattr(data.values.flat[0], "calendar"):
+            import cftime
+            units, calendar = "microseconds since 1970-01-01", data.values.flat[0].calendar
+            data = data.copy(data=cftime.date2num(data.values, units)).assign_attrs(units=units, calendar=calendar)
         array, mask = as_stored(data)
         text = repr({"descr": np.lib.format.dtype_to_descr(array.dtype), "fortran_order": False,
                      "shape": array.shape}).encode()
@@ -96,7 +109,7 @@ def lend_arrays(arrays: Mapping[Any, Any]) -> Loan:
             slot.mask, slot.mask_strides = mask.ctypes.data, (c.c_int64 * mask.ndim)(*mask.strides)
         if hasattr(data, "dims"):
             slot.dimensions = native.strings([str(dimension) for dimension in data.dims])
-            slot.units = str(data.attrs.get("units", "")).encode() or None
+            slot.units, slot.calendar = (str(data.attrs.get(key, "")).encode() or None for key in ("units", "calendar"))
         loan.kept += [array, mask]
         loan.fingerprint = zlib.crc32(header + array.flat[::array.size // 64 + 1].tobytes(), loan.fingerprint)
     return loan
@@ -105,14 +118,12 @@ def lend_arrays(arrays: Mapping[Any, Any]) -> Loan:
 def lend(data: Any) -> Loan:
     if hasattr(data, "dims") and hasattr(data, "coords"):  # xarray's
         named = data.data_vars if hasattr(data, "data_vars") else {data.name or "values": data}
-        usable = {name: axis for name, axis in data.coords.items() if axis.dtype != object or axis.size and
-                  isinstance(axis.values.flat[0], str)}
-        return lend_arrays({**usable, **named})
+        return lend_arrays({**data.coords, **named})
     if hasattr(data, "__arrow_c_stream__"):
         return lend_table(data)
     if isinstance(data, Mapping):
         return lend_arrays(data)
-    if hasattr(data, "__array__") or isinstance(data, (list, tuple)):
+    if hasattr(data, "__array__") or isinstance(data, (list, tuple, range)):
         return lend_arrays({"values": data})
     raise native.Error(f"an input is a path, an array, a dict of arrays or a table, not {type(data).__name__}",
                        native.MISUSE)

@@ -32,7 +32,7 @@ class LentArray(c.Structure):
     _fields_ = [("name", c.c_char_p), ("header", c.c_char_p), ("header_length", c.c_size_t),
                 ("bytes", c.c_void_p), ("mask", c.c_void_p),
                 ("strides", c.POINTER(c.c_int64)), ("mask_strides", c.POINTER(c.c_int64)),
-                ("dimensions", c.POINTER(c.c_char_p)), ("units", c.c_char_p)]
+                ("dimensions", c.POINTER(c.c_char_p)), ("units", c.c_char_p), ("calendar", c.c_char_p)]
 
 
 class Loan(c.Structure):

@@ -46,16 +46,21 @@ def test_records_and_objects():
     assert found(records) == {"/values:id": {1: 2}, "/values:t": {2.5: 1, 3.5: 1}}
     assert found({"id": [ID, None, 2**63 + 1], "site": np.array(["NA", None, ""], object)}) == {
         "/id": {ID: 1, 2**63 + 1: 1, None: 1}, "/site": {"NA": 1, None: 1, "": 1}}
-    with pytest.raises(sketchfold.Error, match="int, str"):
-        sketchfold.scan({"x": [1, "a"]})
+    assert found({"a": pd.Series([ID, None], dtype="Int64"), "b": pa.array([ID, None])}) == {
+        "/a": {ID: 1, None: 1}, "/b": {ID: 1, None: 1}}
+    for mixed, message in ([1, "a"], "int, str"), ([ID, 0.5], "would round"):
+        with pytest.raises(sketchfold.Error, match=message):
+            sketchfold.scan({"x": mixed})
 
 
-def test_axes_go_by_number_or_by_xarrays_names():
+@pytest.mark.parametrize("calendar", ["standard", "noleap"])
+def test_axes_go_by_number_or_by_xarrays_names(calendar):
     values = RNG.normal(size=(30, 4, 5)).astype("f4")
     by_number = sketchfold.scan(values, over=[0, 2], stats=True).to_xarray()
     np.testing.assert_array_equal(by_number.values_max, values.max((0, 2)))
-    array = xr.DataArray(values, {"time": pd.date_range("2001-01-20", periods=30), "lat": [0., 20, 40, 60],
-                                  "lon": np.arange(5)}, name="tas", attrs={"units": "K"})
+    time = xr.date_range("2001-01-20", periods=30, calendar=calendar)
+    array = xr.DataArray(values, {"time": time, "lat": [0., 20, 40, 60], "lon": np.arange(5)}, name="tas",
+                         attrs={"units": "K"})
     named = sketchfold.scan(array, over="time", where="month(time) = 2 and lat > 10", quantiles=0.5,
                             interpolate=True).to_xarray()
     xr.testing.assert_allclose(named.tas_quantile.sel(quantile=0.5, drop=True), array[12:, 1:].median("time"))
@@ -84,6 +89,7 @@ def test_every_arrow_type_with_nulls_in_sliced_batches(way):
     columns = {name: pa.array([[*values, None][pick] for pick in picks], kind)
                for name, (kind, values, _) in COLUMNS.items()}
     columns["nest"] = pa.array([[{"in": {"x": 1}}, {"in": None}, None][pick] for pick in picks])
+    columns["void"] = pa.nulls(len(picks))
     columns["list"] = pa.array([[1]] * len(picks))
     table = pa.table({**columns, "pick": picks})[3:]
     source = pa.Table.from_batches(table.to_batches(17_001)) if way == "memory" else way
@@ -98,6 +104,7 @@ def test_every_arrow_type_with_nulls_in_sliced_batches(way):
     counts["/zoned"] = {time and time.replace(".500", ".5"): count for time, count in counts["/zoned"].items()}
     for name, (_, values, shown) in COLUMNS.items():
         assert counts[f"/{name}"] == dict(zip([*(shown or values), None], times)), name
+    assert counts["/void"] == {None: sum(times)}
     assert counts["/nest/in/x"] == {1: times[0], None: times[1] + times[2]} and "/list" not in counts
     assert found(source, columns="pick", where="string = 'NA' or int8 is missing") == {
         "/pick": {0: times[0], 2: times[2]}}

@@ -263,7 +263,7 @@ static bool bit_at(const void *bits, uint64_t at) {
 }
 
 static bool is_null(const sf_arrow_array *array, uint64_t at) {
-    return array->null_count != 0 && (!array->buffer_count || (array->buffers[0] && !bit_at(array->buffers[0], at)));
+    return array->null_count != 0 && array->buffer_count && array->buffers[0] && !bit_at(array->buffers[0], at);
 }
 
 /* Where a piece's values lie: in the leaf's array from `at` on. */
@@ -275,6 +275,8 @@ typedef struct {
 /* On the way down it also marks the `nulls` of the piece, unless that is NULL. */
 static slice find_slice(const column *own, const sf_piece *piece, uint8_t *nulls) {
     slice found = {own->batch, piece->first - own->first};
+    if (nulls && own->encoding == NULLS) // Producers differ in what they say of such an array.
+        memset(nulls, 1, piece->count);
     for (int level = 0;; level++) {
         found.at += (uint64_t)found.array->offset;
         for (uint64_t i = 0; nulls && found.array->null_count != 0 && i < piece->count; i++)
@@ -480,7 +482,7 @@ static void describe(const char *format, column *own, sf_record_field *field) {
     } else if (strchr("uzUZv", *format)) {
         own->encoding = *format == 'v' ? VIEWS : *format >= 'a' ? STRINGS : LARGE_STRINGS;
     } else {
-        field->problem = *format == 't' ? "it holds calendar intervals, which have no order"
+        field->problem = *format != '+' ? "its Arrow type is not read; cast it to numbers, times or text"
                                         : "it holds lists, maps, unions or runs, and not one value in each row";
     }
 }
@@ -537,7 +539,7 @@ static sf_status start_column(column *own, sf_error *error) {
     SF_TRY(start_tiling(table, &own->dataset, error));
     if (type->dictionary && type->flags & SF_ARROW_ORDERED && own->encoding >= STRINGS && table->rows)
         SF_TRY(read_order(own, error));
-    return nullable ? add_mask(own, error) : SF_OK;
+    return nullable || own->encoding == NULLS ? add_mask(own, error) : SF_OK;
 }
 
 sf_status sf_arrow_table_open(const sf_arrow_table *table, size_t name, uint64_t *bytes_read, sf_dataset **dataset,
