@@ -72,8 +72,9 @@ static sf_status describe_storage(describing *all, sf_dataset *dataset, sf_colum
     }
     column->stored_bytes = all->survey.stored_bytes;
     column->written_rows = sf_min(column->rows, (uint64_t)((long double)column->rows * all->survey.written_share));
-    const bool is_plain = (double)column->stored_bytes >=
-                          (double)dataset->tiling.elements * (double)dataset->element_size * all->survey.written_share;
+    const bool is_plain = !dataset->sparse && (double)column->stored_bytes >= (double)dataset->tiling.elements *
+                                                                                  (double)dataset->element_size *
+                                                                                  all->survey.written_share;
     column->least_run =
         is_plain && all->is_mapped &&
                 (dataset->flat || dataset->tiling.tile_elements * dataset->element_size >= LEAST_MAPPED_TILE)

@@ -3,7 +3,7 @@
  * Where the rows need not be told apart, because they are all of one group and nobody asks for their numbers, the frame
  * is a tally: one column, of any length and in any encoding, with only the rows that count. Any other frame has a value
  * for each of at most SF_BATCH_ROWS rows. Nothing in it has been moved: the rows that failed a condition are still
- * there, and `kept` tells them apart. */
+ * there, and `kept` tells them apart. A row stands for several if its columns have `repeats`. */
 #ifndef SF_FRAME_H
 #define SF_FRAME_H
 
@@ -34,6 +34,7 @@ typedef struct {
 
     const sf_cell_run *runs; /* with --over, they cover the rows in order */
     size_t run_count;
+    const uint64_t *cells; /* or else each row's cell, where the rows are scattered */
 
     const sf_reader *reader; /* for sf_frame_row */
     size_t reader_offset;
@@ -48,7 +49,7 @@ static inline uint64_t sf_frame_row(const sf_frame *frame, size_t row) {
 typedef struct {
     sf_status (*take)(void *state, const sf_frame *frame, sf_error *error);
     void *state;
-    bool takes_padded;       /* a tally's padded texts need no `values` */
+    bool takes_padded;       /* a tally's texts may come as `padded`, with no `values` */
     bool takes_singles;      /* a float32 column with cells may come as `singles` */
     sf_doubt_tally **doubts; /* one for each column, to which a filter's possible mistakes are added; or NULL */
 } sf_sink;

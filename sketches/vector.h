@@ -13,7 +13,7 @@ typedef struct {
     const uint8_t *missing;  /* not in a tally: 1 where the value is missing and means nothing; NULL for none */
     const uint64_t *repeats; /* in a tally: how many rows hold each value; NULL for one */
     uint64_t dropped;        /* in a tally: the missing rows left out */
-    sf_padded padded;        /* in a tally: the same texts as they are stored, if that is how they lie */
+    sf_padded padded;        /* in a tally, only for who asks: texts as they are stored, in place of `values` */
     const float *singles;    /* only for who asks: float32 in place of `values`, with NaN for each missing one */
     sf_upcoming upcoming;
     bool constant; /* a hint: every value is the same as the first, or all are missing */

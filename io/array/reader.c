@@ -17,7 +17,7 @@ struct sf_reader {
     uint64_t item_rows; /* the field's values in one element */
     sf_stepper stepper;
     bool counts_bytes;
-    bool gives_padded, skips_texts;
+    bool gives_padded;
 
     uint64_t rows_to_skip, rows_left; /* a range of rows may start and end inside an element */
     sf_elements run;                  /* elements not yet opened */
@@ -99,7 +99,6 @@ static sf_status start_decoder(sf_reader *reader, const sf_dataset_pick *pick, c
     }
     if (dataset->mask)
         SF_TRY(open_companion(dataset->mask, dataset->mask->fields.items, &reader->mask, error));
-    reader->gives_padded = decoder->drops && !dataset->mask && lies_padded(&decoder->rules);
     return sf_decoder_start(decoder, error);
 }
 
@@ -155,7 +154,7 @@ void sf_reader_close(sf_reader *reader) {
 }
 
 void sf_reader_skip_texts(sf_reader *reader) {
-    reader->skips_texts = true;
+    reader->gives_padded = reader->decoder.drops && !reader->mask && lies_padded(&reader->decoder.rules);
 }
 
 void sf_reader_seek(sf_reader *reader, uint64_t first, uint64_t end) {
@@ -333,12 +332,8 @@ static sf_status next_padded_block(sf_reader *reader, sf_vector *block, sf_error
     const sf_elements rows = reader->rows;
     if (!rows.count || reader->times > 1)
         return next_block(reader, block, error);
-    if (reader->skips_texts) {
-        *block = (sf_vector){.type = SF_TEXT, .rows = rows.count, .count = rows.count};
-        pass_rows(reader, rows.count);
-    } else {
-        SF_TRY(next_block(reader, block, error));
-    }
+    *block = (sf_vector){.type = SF_TEXT, .rows = rows.count, .count = rows.count};
+    pass_rows(reader, rows.count);
     block->padded = (sf_padded){(const char *)rows.bytes, reader->field.layout.size, rows.stride};
     return SF_OK;
 }

@@ -150,7 +150,7 @@ static sf_status load_utf32(const sf_layout *layout, sf_isa isa, sf_elements *el
     char *utf8 = sf_put_space(&loaded->text, elements->count * layout->size);
     if (!utf8)
         return sf_out_of_memory(error);
-    if (!SF_KERNELS(sf_load_kernels, isa)->utf32(layout, *elements, utf8, loaded->texts))
+    if (!SF_KERNELS(sf_load_kernels, isa)->utf32(layout, isa, *elements, utf8, loaded->texts))
         return sf_fail(error, "its text is not Unicode; the file is damaged, or its type or byte order is another");
     return SF_OK;
 }
@@ -162,7 +162,9 @@ sf_status sf_layout_load(const sf_layout *layout, sf_isa isa, sf_elements *eleme
     if (layout->kind == SF_STORED_UTF32)
         return load_utf32(layout, isa, elements, loaded, error);
     if (layout->kind == SF_STORED_BYTES)
-        SF_KERNELS(sf_load_kernels, isa)->strings(layout, *elements, loaded->texts);
+        SF_KERNELS(sf_padded_kernels, isa)
+            ->unpad(layout->padding, (sf_padded){(const char *)elements->bytes, layout->size, elements->stride},
+                    elements->count, loaded->texts);
     else if (is_ordinary(layout))
         SF_KERNELS(sf_load_kernels, isa)->numbers(layout, *elements, loaded->words);
     else if (is_long_double(layout))

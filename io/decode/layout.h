@@ -3,6 +3,7 @@
 #define SF_DECODE_LAYOUT_H
 
 #include "sketches/batch.h"
+#include "sketches/kernels/padded.h"
 
 /* Of a record, a string or anything else that is one element. */
 enum { SF_LARGEST_ELEMENT = 64 << 20 };
@@ -41,8 +42,6 @@ typedef enum {
     SF_STORED_UTF32,
     SF_STORED_ELSEWHERE, /* text that only the format can find */
 } sf_stored;
-
-typedef enum { SF_ENDS_AT_ZERO, SF_PADDED_WITH_ZEROS, SF_PADDED_WITH_SPACES } sf_padding;
 
 /* Any binary floating-point format of up to 128 bits. */
 typedef struct {

@@ -9,10 +9,8 @@ typedef struct {
     void (*numbers)(const sf_layout *layout, sf_elements elements, uint64_t *words);
     /* float32 as float32. */
     void (*singles)(bool big_endian, sf_elements elements, float *singles);
-    /* Fixed strings, without their padding. */
-    void (*strings)(const sf_layout *layout, sf_elements elements, sf_text *texts);
     /* `utf8` has as many bytes as the elements. False for a number that is no code point. */
-    bool (*utf32)(const sf_layout *layout, sf_elements elements, char *utf8, sf_text *texts);
+    bool (*utf32)(const sf_layout *layout, sf_isa isa, sf_elements elements, char *utf8, sf_text *texts);
 } sf_load_kernels;
 SF_DECLARE_KERNELS(sf_load_kernels);
 

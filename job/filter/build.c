@@ -87,7 +87,8 @@ static sf_status add_tally(void *summary, const sf_frame *frame, sf_error *error
 }
 
 static sf_status fill_all(sf_team *team, const sf_plan *plan, sf_summary *summary, sf_job *job, sf_error *error) {
-    SF_TRY(sf_scan_all(team, plan, "building the filter", (sf_sink){.take = add_tally, .state = summary}, job, error));
+    SF_TRY(sf_scan_all(team, plan, "building the filter", (sf_sink){add_tally, summary, .takes_padded = true}, job,
+                       error));
     return sf_filter_reduce_all(team, summary, job, error);
 }
 

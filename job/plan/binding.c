@@ -316,13 +316,18 @@ sf_status sf_binding_start(sf_binding *binding, sf_clauses *clauses, sf_lookup *
     return find_reduced_axes(binding, error);
 }
 
+static bool is_tally(const sf_binding *binding) {
+    const sf_clauses *clauses = binding->clauses;
+    return binding->is_lone && !binding->companions.length && !binding->condition_count && !binding->weight &&
+           !clauses->over.count && !clauses->request->carried.count && !clauses->request->needs_row_numbers;
+}
+
 sf_status sf_binding_add(sf_binding *binding, const sf_part *parts, size_t count, sf_error *error) {
     const size_t known = binding->slot_count;
-    const bool is_tally = sf_binding_walk(binding) == SF_WALK_TALLY;
     SF_TRY(bind_parts(&(search){binding, NULL}, parts, count, error));
     for (size_t i = known; i < binding->slot_count; i++) {
         binding->slots[i].in_step = true; // The fields of a record are tallied each by itself, whatever their shapes.
-        if (!is_tally)
+        if (!is_tally(binding))
             SF_TRY(pair(binding, &binding->slots[i], error));
     }
     return SF_OK;
@@ -343,7 +348,7 @@ void sf_binding_mark_slots(const sf_binding *binding, bool *read) {
 }
 
 bool sf_binding_needs_grid(const sf_binding *binding) {
-    bool needs = binding->clauses->over.count;
+    bool needs = binding->clauses->over.count || (sf_binding_lead(binding)->sparse && !is_tally(binding));
     for (size_t i = 0; i < binding->slot_count; i++)
         needs |= !binding->slots[i].in_step;
     for (size_t i = 0; i < binding->condition_count; i++)
@@ -352,9 +357,7 @@ bool sf_binding_needs_grid(const sf_binding *binding) {
 }
 
 sf_walk sf_binding_walk(const sf_binding *binding) {
-    const sf_clauses *clauses = binding->clauses;
-    if (binding->is_lone && !binding->companions.length && !binding->condition_count && !binding->weight &&
-        !clauses->over.count && !clauses->request->carried.count && !clauses->request->needs_row_numbers)
+    if (is_tally(binding))
         return SF_WALK_TALLY;
     const sf_column *lead = sf_binding_lead(binding);
     for (size_t i = 0; i < binding->slot_count; i++)

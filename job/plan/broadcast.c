@@ -251,6 +251,28 @@ sf_status sf_broadcasts_spread(sf_broadcasts *tables, const sf_stretch *stretch,
     return spread(tables, NULL, stretch, kept, error);
 }
 
+void sf_broadcasts_gather(sf_broadcasts *tables, const uint64_t *rows, const uint64_t *columns, size_t count) {
+    for (sf_broadcast *table = tables->items; table < tables->items + tables->count; table++) {
+        if (table->slot == SF_NO_SLOT || !table->is_read)
+            continue;
+        struct sf_broadcast_room *room = table->room;
+        const uint8_t *missing = table->missing.length ? table->missing.bytes : NULL;
+        bool constant = true;
+        for (size_t i = 0, first = *rows * table->strides[0] + *columns * table->strides[1]; i < count; i++) {
+            const size_t place = rows[i] * table->strides[0] + columns[i] * table->strides[1];
+            if (sf_type_is_number(table->type))
+                room->values.numbers[i] = sf_word_at(table->values.bytes + place * sizeof(uint64_t));
+            else
+                memcpy(&room->values.texts[i], table->values.bytes + place * sizeof(sf_text), sizeof(sf_text));
+            room->flags[i] = missing && missing[place];
+            constant &= place == first;
+        }
+        table->repeated = 0;
+        tables->vectors[table->slot] =
+            (sf_vector){table->type, count, count, &room->values, missing ? room->flags : NULL, .constant = constant};
+    }
+}
+
 /* Filling a table */
 
 /* Texts point to their letters only once those have stopped moving. */

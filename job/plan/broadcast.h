@@ -57,6 +57,9 @@ sf_status sf_broadcast_cover(sf_broadcasts *tables, sf_broadcast *table, uint64_
 /* Sets the vectors that frames need for these rows, and clears the rows that fail a condition. */
 sf_status sf_broadcasts_spread(sf_broadcasts *tables, const sf_stretch *stretch, sf_row_set *kept, sf_error *error);
 
+/* The same vectors for scattered rows of a matrix, from tables that are whole. */
+void sf_broadcasts_gather(sf_broadcasts *tables, const uint64_t *rows, const uint64_t *columns, size_t count);
+
 /* Reads all of a small column into a table that has only `type`, `values` and `places`. */
 sf_status sf_broadcast_read(sf_lookup *file, const sf_column *column, sf_broadcast *table, sf_error *error);
 void sf_broadcast_free(sf_broadcast *table);

@@ -24,7 +24,10 @@ struct sf_grid {
     sf_range chosen;
 
     sf_stretch stretch;
-    sf_cell_run runs[SF_BATCH_ROWS];
+    union {
+        sf_cell_run runs[SF_BATCH_ROWS];
+        uint64_t scattered_cells[SF_BATCH_ROWS];
+    };
 };
 
 void sf_grid_free(sf_grid *grid) {
@@ -125,6 +128,8 @@ sf_status sf_grid_create(sf_binding *binding, sf_walk walk, sf_grid **created, s
 
     grid->tables = (sf_broadcasts){.binding = binding, .tiling = &grid->tiling};
     SF_TRY(sf_broadcasts_start(&grid->tables, error));
+    for (size_t i = 0; i < grid->tables.count; i++)
+        grid->tables.items[i].has_window &= !lead->sparse || !sf_is_power_of_two(grid->tables.items[i].axes);
     for (size_t i = 0; i < grid->tables.count; i++)
         if (grid->tables.items[i].slot == SF_NO_SLOT)
             SF_TRY(apply_condition(grid, &grid->tables.items[i], error));
@@ -444,4 +449,57 @@ sf_status sf_grid_place(sf_grid *grid, uint64_t position, sf_frame *frame, sf_ro
     frame->runs = work.run_count ? grid->runs : NULL;
     frame->run_count = work.run_count;
     return sf_broadcasts_spread(&grid->tables, &grid->stretch, kept, error);
+}
+
+/* Reading by entries */
+
+bool sf_grid_is_separable(const sf_grid *grid) {
+    const sf_binding *binding = grid->binding;
+    const sf_request *request = binding->clauses->request;
+    const sf_column *lead = sf_binding_lead(binding);
+    bool is = lead->sparse && grid->walk == SF_WALK_STORED && lead->grain == lead->axes[lead->in_order].length &&
+              !binding->weight && !request->needs_row_numbers && !request->carried.count;
+    for (size_t i = 0; i < binding->condition_count; i++)
+        is &= !binding->conditions[i]->is_uncertain;
+    for (size_t i = 0; i < binding->slot_count; i++)
+        is &= i == binding->lead || !binding->slots[i].in_step;
+    for (size_t i = 0; i < grid->tables.count; i++)
+        is &= __builtin_popcountll(grid->tables.items[i].axes) <= 1;
+    return is;
+}
+
+sf_status sf_grid_hold_tables(sf_grid *grid, sf_error *error) {
+    for (sf_broadcast *table = grid->tables.items; table < grid->tables.items + grid->tables.count; table++)
+        SF_TRY(table->is_read ? sf_broadcast_cover(&grid->tables, table, 0, 0, error) : SF_OK);
+    return SF_OK;
+}
+
+bool sf_grid_sign_place(const sf_grid *grid, int axis, uint64_t place, sf_buffer *signature) {
+    if (grid->is_ruled_out || !is_counted(grid->wanted[axis], place))
+        return false;
+    if (grid->kept >> axis & 1) {
+        const uint64_t cell = count_before(grid->uncropped[axis], place);
+        sf_put_u64(signature, cell);
+        return grid->chosen.first <= cell && cell < grid->chosen.end;
+    }
+    for (const sf_broadcast *table = grid->tables.items; table < grid->tables.items + grid->tables.count; table++) {
+        if (table->slot == SF_NO_SLOT || !table->is_read || !(table->axes >> axis & 1))
+            continue;
+        const sf_value value = sf_value_at(table->type, table->values.bytes, place);
+        sf_put_u8(signature, table->missing.length && table->missing.bytes[place]);
+        if (sf_type_is_number(value.type))
+            sf_put_u64(signature, value.uint64);
+        else
+            sf_put_text(signature, value.text);
+    }
+    return true;
+}
+
+void sf_grid_place_points(sf_grid *grid, const sf_points *points, sf_frame *frame) {
+    frame->count = points->count;
+    frame->cells = grid->binding->reduced ? grid->scattered_cells : NULL;
+    for (size_t i = 0; frame->cells && i < points->count; i++)
+        grid->scattered_cells[i] =
+            grid->kept ? count_before(grid->uncropped[grid->last_kept], points->places[grid->last_kept][i]) : 0;
+    sf_broadcasts_gather(&grid->tables, points->places[0], points->places[1], points->count);
 }

@@ -57,4 +57,24 @@ size_t sf_grid_frame_length(const sf_grid *grid, uint64_t position, size_t count
 /* Gives a frame of `frame->count` rows its cells, clears the rows that are not wanted, and sets the vectors. */
 sf_status sf_grid_place(sf_grid *grid, uint64_t position, sf_frame *frame, sf_row_set *kept, sf_error *error);
 
+/* For reading a sparse matrix by its entries (job/scan/zeros.h). */
+
+typedef struct {
+    size_t count;
+    uint64_t places[2][SF_BATCH_ROWS]; /* on each axis */
+} sf_points;
+
+/* Whether the rows are those of a sparse matrix, and all else that they need depends on one of its axes at a time. */
+bool sf_grid_is_separable(const sf_grid *grid);
+
+/* Reads and works out all that the next two need. */
+sf_status sf_grid_hold_tables(sf_grid *grid, sf_error *error);
+
+/* Whether a place on an axis is wanted. If so, appends bytes that it shares with those that have the same cell and give
+ * frames the same values. */
+bool sf_grid_sign_place(const sf_grid *grid, int axis, uint64_t place, sf_buffer *signature);
+
+/* As sf_grid_place, but the rows that are not wanted are the caller's to clear. */
+void sf_grid_place_points(sf_grid *grid, const sf_points *points, sf_frame *frame);
+
 #endif

@@ -3,6 +3,7 @@
 #include "job/expression/mistakes.h"
 #include "job/filter/set.h"
 #include "job/scan/tuples.h"
+#include "job/scan/zeros.h"
 #include "sketches/base/array.h"
 #include "sketches/base/numbers.h"
 #include "sketches/base/random.h"
@@ -33,6 +34,8 @@ struct sf_open_task {
     const sf_work *work;
     sf_binding binding;
     sf_grid *grid;
+    sf_zeros *zeros; /* if it is read by its entries */
+    sf_frame frame;  /* what the frames of the current stretch have in common */
     stream *streams; /* in the order of their slots */
     size_t stream_count;
     open_column *columns;
@@ -59,6 +62,7 @@ static void close_task(sf_scanner *scanner) {
             sf_buffer_free(&task->columns[i].tuples->bytes);
         free(task->columns[i].tuples);
     }
+    sf_zeros_free(task->zeros);
     sf_grid_free(task->grid);
     sf_binding_free(&task->binding);
     free(task->streams);
@@ -69,21 +73,6 @@ static void close_task(sf_scanner *scanner) {
     free((void *)task->carried_meanings);
     free(task);
     scanner->task = NULL;
-}
-
-sf_status sf_scanner_close(sf_scanner *scanner, sf_status status, sf_error *error) {
-    close_task(scanner);
-    const sf_clauses *clauses = scanner->plan->clauses;
-    for (size_t i = 0; scanner->file.source && i <= clauses->request->with.count; i++) {
-        const sf_lookup *file = i ? &clauses->with[i - 1] : &scanner->file;
-        sf_error change;
-        if (sf_source_confirm(file->source, &change) != SF_OK)
-            status = sf_fail_as(change.kind, error, "%s: %s", file->path, change.message);
-    }
-    if (scanner->file.source)
-        scanner->bytes_read += sf_source_bytes_read(scanner->file.source);
-    sf_lookup_close(&scanner->file);
-    return status;
 }
 
 static sf_status bind_column(sf_scanner *scanner, sf_task_column *column, sf_part *parts, sf_error *error) {
@@ -137,7 +126,7 @@ static sf_status ease_readers(const sf_scanner *scanner, sf_error *error) {
     for (const stream *each = task->streams; each < task->streams + task->stream_count; each++) {
         if (scanner->sink.takes_padded)
             sf_reader_skip_texts(each->reader);
-        if (scanner->sink.takes_singles && binding->reduced && !read[each->slot])
+        if (scanner->sink.takes_singles && binding->reduced && !task->zeros && !read[each->slot])
             sf_reader_keep_singles(each->reader);
     }
     free(read);
@@ -162,6 +151,8 @@ static sf_status open_work(sf_scanner *scanner, const sf_work *work, sf_error *e
     if (sf_binding_needs_grid(binding)) {
         SF_TRY(sf_grid_create(binding, work->task.walk, &task->grid, error));
         sf_grid_choose_cells(task->grid, work->span.cells);
+        if (sf_grid_is_separable(task->grid))
+            SF_TRY(sf_zeros_create(task->grid, sf_binding_lead(binding), &task->zeros, error));
     }
     task->makes_tallies = !binding->reduced && !request->needs_row_numbers && !request->carried.count;
     for (size_t i = 0; i < binding->key_count; i++)
@@ -266,24 +257,36 @@ static size_t find_present(const open_task *task, const open_column *column, sf_
     return SF_KERNELS(sf_slice_kernels, isa)->count(rows);
 }
 
-/* Each row stands for `times` rows, which is 1 unless there is just one. */
+static uint64_t count_rows(const sf_row_set *rows, const uint64_t *repeats, sf_isa isa) {
+    if (!repeats)
+        return SF_KERNELS(sf_slice_kernels, isa)->count(rows);
+    uint16_t list[SF_BATCH_ROWS];
+    uint64_t sum = 0;
+    for (size_t i = 0, count = sf_row_set_list(rows, list); i < count; i++)
+        sum += repeats[list[i]];
+    return sum;
+}
+
 static sf_status tally_column(const sf_scanner *scanner, const sf_frame *frame, size_t number, sf_row_set rows,
-                              size_t kept, uint64_t times, sf_error *error) {
+                              const uint64_t *repeats, sf_error *error) {
     const open_column *column = &scanner->task->columns[number];
     const sf_vector *parts = &scanner->task->parts[column->first_part];
     const sf_isa isa = scanner->options.isa;
+    const uint64_t kept = count_rows(&rows, repeats, isa);
     const size_t count = find_present(scanner->task, column, isa, &rows);
-    sf_slice_room room, weight_room;
+    sf_slice_room room, weight_room, repeat_room;
     sf_vector values = {parts->type, .count = count, .upcoming = parts->upcoming}, weights;
     if (column->tuples)
         SF_TRY(sf_pack_tuples(parts, column->part_count, &rows, count,
-                              scanner->sink.takes_padded && !frame->weights && times == 1, isa, column->tuples, &values,
+                              scanner->sink.takes_padded && !repeats && !frame->weights, isa, column->tuples, &values,
                               error));
     else
         values.values = sf_slice_gather(parts, isa, &rows, count, &room);
-    values.rows = kept * times;
-    values.dropped = (kept - count) * times;
-    values.repeats = times > 1 ? &times : NULL;
+    values.rows = kept;
+    values.dropped = kept - (repeats ? count_rows(&rows, repeats, isa) : count);
+    if (repeats)
+        values.repeats = sf_slice_gather(&(sf_vector){SF_UINT64, .count = frame->count, .values = repeats}, isa, &rows,
+                                         count, &repeat_room);
     if (frame->weights)
         weights = (sf_vector){frame->weights->type, count, count,
                               .values = sf_slice_gather(frame->weights, isa, &rows, count, &weight_room)};
@@ -305,15 +308,15 @@ static sf_status apply_conditions(const open_task *task, sf_row_set *kept, uint6
     return SF_OK;
 }
 
-/* Takes the rows that the slots hold through the conditions, keys and weight to the sink. */
-static sf_status hand_on(const sf_scanner *scanner, sf_frame *frame, sf_row_set *kept, uint64_t times,
+/* Takes the rows that the slots hold through the conditions, keys and weight to the sink. `repeats` may be NULL. */
+static sf_status hand_on(const sf_scanner *scanner, sf_frame *frame, sf_row_set *kept, const uint64_t *repeats,
                          sf_error *error) {
     open_task *task = scanner->task;
     const sf_binding *binding = &task->binding;
     const sf_isa isa = scanner->options.isa;
     if (binding->program)
         sf_program_start(binding->program, task->slots, frame->count);
-    SF_TRY(binding->program ? apply_conditions(task, kept, times, error) : SF_OK);
+    SF_TRY(binding->program ? apply_conditions(task, kept, repeats ? *repeats : 1, error) : SF_OK);
     const size_t count = SF_KERNELS(sf_slice_kernels, isa)->count(kept);
     if (!count)
         return SF_OK;
@@ -331,14 +334,15 @@ static sf_status hand_on(const sf_scanner *scanner, sf_frame *frame, sf_row_set 
         if (binding->parts[i].term)
             SF_TRY(evaluate(task, binding->parts[i].term, frame->kept, &task->parts[i], error));
     }
-    if (task->makes_tallies || times > 1) {
+    if (task->makes_tallies) {
         for (size_t i = 0; i < task->column_count; i++)
-            SF_TRY(tally_column(scanner, &whole, i, *kept, count, times, error));
+            SF_TRY(tally_column(scanner, &whole, i, *kept, repeats, error));
         return SF_OK;
     }
     for (size_t i = 0; i < task->column_count; i++) {
         const open_column *column = &task->columns[i];
         task->values[i] = task->parts[column->first_part];
+        task->values[i].repeats = repeats;
         if (!column->tuples)
             continue;
         sf_row_set rows = *kept;
@@ -346,6 +350,7 @@ static sf_status hand_on(const sf_scanner *scanner, sf_frame *frame, sf_row_set 
         SF_TRY(sf_pack_tuples(&task->parts[column->first_part], column->part_count, &rows, present, false, isa,
                               column->tuples, &task->values[i], error));
         sf_spread_tuples(&rows, frame->count, column->tuples, &task->values[i]);
+        task->values[i].repeats = repeats;
     }
     for (size_t i = 0; i < scanner->plan->request->carried.count; i++)
         task->carried[i] = task->slots[binding->carried[i]];
@@ -445,8 +450,67 @@ static sf_status read_in_step(sf_scanner *scanner, sf_frame frame, uint64_t posi
         sf_row_set kept = sf_first_rows(frame.count);
         if (task->grid)
             SF_TRY(blame_file(scanner, sf_grid_place(task->grid, position, &frame, &kept, error)));
-        SF_TRY(hand_on(scanner, &frame, &kept, times, error));
+        SF_TRY(hand_on(scanner, &frame, &kept, times > 1 ? &times : NULL, error));
     }
+}
+
+static sf_status hand_on_zeros(sf_scanner *scanner, sf_error *error) {
+    open_task *task = scanner->task;
+    sf_reader *reader = task->streams->reader;
+    sf_points points;
+    uint64_t repeats[SF_BATCH_ROWS], values[SF_BATCH_ROOM];
+    uint8_t missing[SF_BATCH_ROOM];
+    for (sf_vector zero = {0};;) {
+        sf_zeros_take(task->zeros, &points, repeats);
+        if (!points.count)
+            return SF_OK;
+        if (!zero.count) { // --missing, for one, may have made something else of it.
+            sf_reader_seek(reader, sf_zeros_example(task->zeros), sf_zeros_example(task->zeros) + 1);
+            SF_TRY(blame_file(scanner, sf_reader_next(reader, &zero, error)));
+            memset(missing, zero.missing && *zero.missing, sizeof missing);
+            for (size_t i = 0; i < SF_BATCH_ROOM; i++)
+                values[i] = sf_word_at(zero.values);
+        }
+        task->slots[task->binding.lead] =
+            (sf_vector){zero.type, points.count, points.count, values, .missing = missing};
+        sf_frame frame = task->frame;
+        sf_row_set kept = sf_first_rows(points.count);
+        sf_grid_place_points(task->grid, &points, &frame);
+        SF_TRY(hand_on(scanner, &frame, &kept, repeats, error));
+    }
+}
+
+static sf_status read_entries(sf_scanner *scanner, sf_range positions, sf_error *error) {
+    open_task *task = scanner->task;
+    sf_reader *reader = task->streams->reader;
+    sf_vector *entries = &task->slots[task->binding.lead];
+    sf_points points;
+    for (sf_range lines; positions.first < positions.end; positions.first = lines.end) {
+        lines = positions;
+        SF_TRY(sf_zeros_add_lines(task->zeros, &lines, error));
+        if (lines.first == lines.end)
+            SF_TRY(hand_on_zeros(scanner, error));
+        sf_reader_seek(reader, lines.first, lines.end);
+        for (const uint64_t *places;;) {
+            SF_TRY(blame_file(scanner, sf_reader_next_entries(reader, entries, &places, error)));
+            if (!entries->count)
+                break;
+            sf_frame frame = task->frame;
+            sf_row_set kept = sf_first_rows(entries->count);
+            sf_zeros_add_entries(task->zeros, places, entries->count, &points, &kept);
+            sf_grid_place_points(task->grid, &points, &frame);
+            SF_TRY(hand_on(scanner, &frame, &kept, NULL, error));
+        }
+    }
+    return SF_OK;
+}
+
+/* The zeros of a sparse matrix wait until now, so that each group gets many at once. */
+static sf_status finish_task(sf_scanner *scanner, sf_status status, sf_error *error) {
+    if (status == SF_OK && scanner->task && scanner->task->zeros)
+        status = hand_on_zeros(scanner, error);
+    close_task(scanner);
+    return status;
 }
 
 /* A row of a composite key, or of a derived column, counts as unwritten if its first column is. */
@@ -467,7 +531,7 @@ static void count_unwritten(const sf_scanner *scanner) {
 
 static sf_status read_work(sf_scanner *scanner, const sf_work *work, sf_range positions, sf_error *error) {
     if (!scanner->task || scanner->task->work != work) {
-        close_task(scanner);
+        SF_TRY(finish_task(scanner, SF_OK, error));
         SF_TRY(blame_file(scanner, open_work(scanner, work, error)));
     }
     open_task *task = scanner->task;
@@ -477,15 +541,17 @@ static sf_status read_work(sf_scanner *scanner, const sf_work *work, sf_range po
     if (part && !(task->binding.program && sf_program_is_partial(task->binding.program)))
         return SF_OK;
     const uint64_t seed = XXH3_64bits_withSeed(name, strlen(name), work->seed + part);
-    const sf_frame frame = {.file = work->task.file, .origin = sf_seed_for(seed, positions.first)};
+    task->frame = (sf_frame){.file = work->task.file, .origin = sf_seed_for(seed, positions.first)};
+    if (task->zeros)
+        return read_entries(scanner, positions, error);
     for (sf_range range; positions.first < positions.end; positions.first = range.end) {
         range = task->grid ? sf_grid_next_wanted(task->grid, positions) : positions;
         for (stream *each = task->streams; each < task->streams + task->stream_count; each++) {
             sf_reader_seek(each->reader, range.first, range.end);
             each->used = each->vector.count = 0;
         }
-        SF_TRY(work->task.walk == SF_WALK_TALLY ? read_tallies(scanner, frame, error)
-                                                : read_in_step(scanner, frame, range.first, error));
+        SF_TRY(work->task.walk == SF_WALK_TALLY ? read_tallies(scanner, task->frame, error)
+                                                : read_in_step(scanner, task->frame, range.first, error));
     }
     if (!part)
         count_unwritten(scanner);
@@ -494,6 +560,21 @@ static sf_status read_work(sf_scanner *scanner, const sf_work *work, sf_range po
     if (task->doubt)
         memset(task->doubt, 0, sizeof *task->doubt);
     return SF_OK;
+}
+
+sf_status sf_scanner_close(sf_scanner *scanner, sf_status status, sf_error *error) {
+    status = finish_task(scanner, status, error);
+    const sf_clauses *clauses = scanner->plan->clauses;
+    for (size_t i = 0; scanner->file.source && i <= clauses->request->with.count; i++) {
+        const sf_lookup *file = i ? &clauses->with[i - 1] : &scanner->file;
+        sf_error change;
+        if (sf_source_confirm(file->source, &change) != SF_OK)
+            status = sf_fail_as(change.kind, error, "%s: %s", file->path, change.message);
+    }
+    if (scanner->file.source)
+        scanner->bytes_read += sf_source_bytes_read(scanner->file.source);
+    sf_lookup_close(&scanner->file);
+    return status;
 }
 
 sf_status sf_scanner_read(sf_scanner *scanner, const sf_work *work, sf_range positions, sf_error *error) {

@@ -48,8 +48,9 @@ static uint64_t block_cells_all(const sf_summarizer *summarizer) {
     for (uint64_t holders = (uint64_t)ranks;; holders /= 2) {
         uint64_t cells = fitting < plan->cells ? sf_min(fitting * sf_max(holders, shared), plan->cells) : plan->cells;
         cells = sf_divide_up(plan->cells, sf_divide_up(plan->cells, cells));
-        if (cells < plan->cells && cells > plan->cell_grain)
-            cells -= cells % plan->cell_grain;
+        const uint64_t grain = plan->cell_grain * (cells / holders >= plan->cell_grain ? holders : 1);
+        if (cells < plan->cells && cells > grain)
+            cells -= cells % grain;
         if (holders <= shared || sf_plan_parts(plan, (sf_range){0, cells}, ranks) * fitting >= cells)
             return cells;
     }
@@ -102,7 +103,7 @@ sf_status sf_group_table_add_frame(sf_group_table *table, const sf_frame *frame,
                                 frame->keys,
                                 frame->runs,
                                 frame->run_count,
-                                NULL};
+                                frame->cells};
     SF_TRY(sf_group_table_locate(table, &rows, error));
     for (size_t i = 0; i < frame->column_count; i++)
         SF_TRY(sf_group_table_add(table, frame->column_numbers[i], &frame->columns[i], frame->weights, frame->origin,
@@ -114,7 +115,8 @@ static sf_status take_frame(void *state, const sf_frame *frame, sf_error *error)
     sketching *work = state;
     const sf_summarizer *summarizer = work->summarizer;
     SF_TRY(sf_group_table_add_frame(work->table, frame, error));
-    work->is_due = work->pass.pause && sf_groups_are_due(summarizer->team, work->table);
+    // The zeros of a sparse matrix would be handed on at each pause, a few at a time.
+    work->is_due = work->pass.pause && !frame->cells && sf_groups_are_due(summarizer->team, work->table);
     work->has_outgrown = work->may_shrink && sf_group_table_memory(work->table) > summarizer->memory;
     return work->has_outgrown ? sf_out_of_memory(error) : SF_OK;
 }
@@ -157,7 +159,7 @@ static sf_status start_table(sketching *work, sf_result *so_far, sf_error *error
     const bool has_cells = plan->schema.over.count;
     summarizer->owns_cells =
         has_cells && !summarizer->checkpoint->folder && sf_scan_owns_cells(summarizer->team, plan, &cells);
-    work->may_shrink = plan->block.end - plan->block.first > 1 && plan->schema.key_count;
+    work->may_shrink = plan->block.end - plan->block.first > 1;
     work->pass.pause = has_cells && !summarizer->owns_cells ? &work->is_due : NULL;
     grouping->first_cell = cells.first;
     grouping->cell_count = has_cells ? sf_max(cells.end - cells.first, 1) : 0;
@@ -325,7 +327,6 @@ static sf_status merge_all(sketching *work, sf_result *result, sf_page_sink sink
 
 sf_status sf_summarize_block_all(sf_summarizer *summarizer, sf_result *result, sf_page_sink sink, sf_error *error) {
     sf_plan *plan = summarizer->plan;
-    const sf_recipe *recipe = summarizer->grouping.recipes;
     plan->block =
         (sf_range){plan->block.end, plan->block.end + sf_min(summarizer->block_cells, plan->cells - plan->block.end)};
     sketching work = {summarizer, .unwritten = calloc(sf_plan_column_count(plan), sizeof(uint64_t)),
@@ -334,8 +335,7 @@ sf_status sf_summarize_block_all(sf_summarizer *summarizer, sf_result *result, s
         (sf_pass){summarizer->team,
                   plan,
                   "scanning",
-                  {take_frame, &work, .takes_padded = sf_recipe_needs_only_hashes(recipe), .takes_singles = true,
-                   .doubts = work.doubts},
+                  {take_frame, &work, .takes_padded = true, .takes_singles = true, .doubts = work.doubts},
                   summarizer->job,
                   .finds_bad_files = plan->request->skip_bad_files && !(plan->inventory->all_read && plan->cells > 1),
                   .unwritten = work.unwritten};

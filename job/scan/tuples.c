@@ -53,10 +53,10 @@ sf_status sf_pack_tuples(const sf_vector *parts, size_t part_count, const sf_row
     *tuples = (sf_vector){SF_TUPLE, count, count, room->texts, .upcoming = parts->upcoming};
     if (!count || !pack_in_rows(parts, part_count, rows, isa, &room->bytes, &packed))
         return pack_singly(parts, part_count, rows, room, error);
-    if (packed.stride <= SF_MOST_PADDED)
+    if (padded && packed.stride <= SF_MOST_PADDED) {
         tuples->padded = (sf_padded){packed.bytes, packed.stride, packed.stride};
-    if (tuples->padded.bytes && padded)
         tuples->values = NULL;
+    }
     for (size_t i = 0; tuples->values && i < count; i++)
         room->texts[i] = (sf_text){packed.bytes + i * packed.stride, packed.shared + (packed.ragged ? lengths[i] : 0)};
     return SF_OK;

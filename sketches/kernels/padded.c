@@ -53,4 +53,101 @@ static void widen(sf_padded texts, size_t count, const char **min, const char **
     *max = high;
 }
 
-SF_DEFINE_KERNELS(sf_padded_kernels) = {.widen = widen};
+/* The padding is found a span at a time, with no branch on the length. */
+
+enum { SPAN = 32, AHEAD = 4096 };
+
+/* A bit for each byte of a span that has any of the `mask` bits. Adding 127 with saturation moves that to its top. */
+SF_INLINE uint32_t bytes_with(const uint8_t *bytes, uint8_t mask) {
+#if defined(__AVX2__)
+    __m256i some = _mm256_loadu_si256((const void *)bytes) & _mm256_set1_epi8((char)mask);
+    return (uint32_t)_mm256_movemask_epi8(_mm256_adds_epu8(some, _mm256_set1_epi8(127)));
+#elif defined(__x86_64__)
+    uint32_t found = 0;
+    for (int at = 0; at < SPAN; at += 16) {
+        __m128i some = _mm_loadu_si128((const void *)(bytes + at)) & _mm_set1_epi8((char)mask);
+        found |= (uint32_t)_mm_movemask_epi8(_mm_adds_epu8(some, _mm_set1_epi8(127))) << at;
+    }
+    return found;
+#else
+    const uint64_t ones = 0x0101010101010101, low = 127 * ones;
+    uint32_t found = 0;
+    for (int at = 0; at < SPAN; at += 8) {
+        uint64_t some = sf_word_at(bytes + at) & mask * ones, tops = (((some & low) + low) | some) & ~low;
+        found |= (uint32_t)((tops >> 7) * 0x0102040810204080 >> 56) << at;
+    }
+    return found;
+#endif
+}
+
+/* The bytes of a span that end a string, or that are no padding. */
+SF_INLINE uint64_t telling_bytes(sf_padding padding, const uint8_t *bytes) {
+    uint32_t found = bytes_with(bytes, padding == SF_PADDED_WITH_SPACES ? (uint8_t) ~' ' : 0xff);
+    return padding == SF_ENDS_AT_ZERO ? ~found : found;
+}
+
+SF_INLINE size_t bit_length(uint64_t word) {
+#ifdef __LZCNT__
+    return 64 - _lzcnt_u64(word);
+#else
+    return (size_t)(64 - __builtin_clzll(word | 1)) - !word;
+#endif
+}
+
+/* For fewer than 64 bytes: in one span, which may reach past them, or in two that overlap. */
+SF_INLINE size_t short_length(sf_padding padding, const uint8_t *bytes, size_t size, bool two_spans) {
+    uint64_t found = telling_bytes(padding, bytes), end = UINT64_C(1) << size;
+    found = two_spans ? found | telling_bytes(padding, bytes + size - SPAN) << (size - SPAN) : found & (end - 1);
+    return padding == SF_ENDS_AT_ZERO ? (size_t)__builtin_ctzll(found | end) : bit_length(found);
+}
+
+SF_INLINE size_t long_length(sf_padding padding, const uint8_t *bytes, size_t size) {
+    for (size_t done = 0; done < size; done += 64) {
+        size_t inward = sf_min(done, size - 64), at = padding == SF_ENDS_AT_ZERO ? inward : size - 64 - inward;
+        uint64_t found = telling_bytes(padding, bytes + at) | telling_bytes(padding, bytes + at + SPAN) << SPAN;
+        if (found)
+            return at + (padding == SF_ENDS_AT_ZERO ? (size_t)__builtin_ctzll(found) : bit_length(found));
+    }
+    return padding == SF_ENDS_AT_ZERO ? size : 0;
+}
+
+SF_INLINE void short_strings(sf_padding padding, bool two_spans, sf_padded from, size_t count, sf_text *texts) {
+    const size_t size = from.width;
+    // The last few might be read past the end of the storage, so they are measured in a copy.
+    size_t unsafe = two_spans ? 0 : from.stride ? sf_min(count, sf_divide_up(SPAN - size, from.stride)) : count;
+    const uint8_t *at = (const uint8_t *)from.bytes;
+    const sf_text *safe_end = texts + (count - unsafe);
+#pragma GCC unroll 4
+    for (; texts < safe_end; at += from.stride) {
+        if (two_spans)
+            sf_prefetch_past(at, AHEAD);
+        *texts++ = (sf_text){(const char *)at, short_length(padding, at, size, two_spans)};
+    }
+    for (uint8_t copy[SPAN] = {0}; unsafe--; at += from.stride)
+        *texts++ = (sf_text){(const char *)at, short_length(padding, memcpy(copy, at, size), size, false)};
+}
+
+SF_INLINE void strings_with(sf_padding padding, sf_padded from, size_t count, sf_text *texts) {
+    const size_t size = from.width;
+    if (size <= SPAN)
+        short_strings(padding, false, from, count, texts);
+    else if (size < 64)
+        short_strings(padding, true, from, count, texts);
+    else
+        for (size_t i = 0; i < count; i++, from.bytes += from.stride) {
+            for (size_t line = 0; line < sf_min(size, AHEAD); line += 64)
+                sf_prefetch_past(from.bytes + line, AHEAD);
+            texts[i] = (sf_text){from.bytes, long_length(padding, (const uint8_t *)from.bytes, size)};
+        }
+}
+
+static void unpad(sf_padding padding, sf_padded from, size_t count, sf_text *texts) {
+    if (padding == SF_ENDS_AT_ZERO)
+        strings_with(SF_ENDS_AT_ZERO, from, count, texts);
+    else if (padding == SF_PADDED_WITH_ZEROS)
+        strings_with(SF_PADDED_WITH_ZEROS, from, count, texts);
+    else
+        strings_with(SF_PADDED_WITH_SPACES, from, count, texts);
+}
+
+SF_DEFINE_KERNELS(sf_padded_kernels) = {.widen = widen, .unpad = unpad};

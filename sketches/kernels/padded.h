@@ -20,7 +20,13 @@ static inline sf_text sf_padded_text(const char *row, size_t width) {
     return (sf_text){row, width};
 }
 
+typedef enum { SF_ENDS_AT_ZERO, SF_PADDED_WITH_ZEROS, SF_PADDED_WITH_SPACES } sf_padding;
+
+/* Finds where each text ends. This takes any width, and other paddings too. */
+typedef void sf_unpad(sf_padding padding, sf_padded from, size_t count, sf_text *texts);
+
 typedef struct {
+    sf_unpad *unpad;
     /* Replaces `min` and `max`, which are rows of the same width, by any of the texts that lie beyond them. */
     void (*widen)(sf_padded texts, size_t count, const char **min, const char **max);
 } sf_padded_kernels;

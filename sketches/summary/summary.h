@@ -48,10 +48,9 @@ sf_status sf_summary_add_spec(sf_summary *summary, const sf_spec *spec, sf_error
 sf_status sf_summary_sketch(sf_summary *summary, sf_family family, sf_sketch **sketch, sf_error *error);
 
 /* Adds a vector in any encoding, but without `missing` flags. `weights` may be NULL, and else has a number from 0 up
- * for each value. Padded texts need no `values` if the summary's recipe needs only their hashes. */
+ * for each value. */
 sf_status sf_summary_add(sf_summary *summary, const sf_vector *values, const sf_vector *weights, uint64_t origin,
                          sf_error *error);
-bool sf_recipe_needs_only_hashes(const sf_recipe *recipe);
 
 /* Makes questions cheaper, and changes no answer. For a summary that takes no more values. */
 sf_status sf_summary_settle(sf_summary *summary, sf_error *error);

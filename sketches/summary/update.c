@@ -251,13 +251,6 @@ static sf_status update_batch(sf_summary *summary, sf_batch *batch, sf_upcoming 
     return feed(summary, batch, error);
 }
 
-bool sf_recipe_needs_only_hashes(const sf_recipe *recipe) {
-    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
-        if (family != SF_DISTINCT && recipe->specs[family].algorithm && sf_family_takes(family, SF_TEXT))
-            return false;
-    return recipe->hashing.hash == SF_HASH_XXH3;
-}
-
 /* Starting from the range so far, few of the texts have to be compared in full. `row` is all zeros. */
 static const char *as_row(const sf_summary *summary, sf_value bound, sf_padded texts, char *row) {
     if (!summary->totals.weight || !summary->totals.knows_range || bound.text.length > texts.width ||
@@ -266,8 +259,11 @@ static const char *as_row(const sf_summary *summary, sf_value bound, sf_padded t
     return memcpy(row, bound.text.bytes, bound.text.length);
 }
 
-static sf_status add_padded(sf_summary *summary, sf_padded texts, const sf_text *values, size_t count,
-                            sf_error *error) {
+static sf_status add_padded(sf_summary *summary, sf_padded texts, size_t count, sf_error *error) {
+    bool needs_values = false; /* a distinct count does with their hashes */
+    for (sf_family family = 0; family < SF_FAMILY_COUNT; family++)
+        needs_values |= family != SF_DISTINCT && summary->sketches[family];
+    sf_text values[SF_BATCH_ROWS];
     uint64_t hashes[SF_BATCH_ROOM];
     sf_batch batch = {
         .type = summary->type, .isa = summary->isa, .hashing = summary->hashing, .hashed = true, .hashes = hashes};
@@ -277,7 +273,9 @@ static sf_status add_padded(sf_summary *summary, sf_padded texts, const sf_text 
     for (size_t done = 0; done < count; done += batch.count) {
         const sf_padded some = {texts.bytes + done * texts.stride, texts.width, texts.stride};
         batch.weight = batch.count = sf_min(count - done, SF_BATCH_ROWS * sizeof(uint64_t) / texts.width);
-        batch.values = values ? values + done : NULL;
+        batch.values = needs_values ? values : NULL;
+        if (needs_values)
+            SF_KERNELS(sf_padded_kernels, batch.isa)->unpad(SF_PADDED_WITH_ZEROS, some, batch.count, values);
         sf_hash_padded(batch.hashing.seed, batch.isa, some, batch.count, hashes);
         SF_KERNELS(sf_padded_kernels, batch.isa)->widen(some, batch.count, &min, &max);
         SF_TRY(feed(summary, &batch, error));
@@ -312,19 +310,27 @@ sf_status sf_summary_add(sf_summary *summary, const sf_vector *values, const sf_
     const bool stays_padded = values->padded.bytes && values->count && !weights && !values->repeats &&
                               !summary->has_real_weights && summary->hashing.hash == SF_HASH_XXH3;
     if (stays_padded)
-        SF_TRY(add_padded(summary, values->padded, values->values, values->count, error));
+        SF_TRY(add_padded(summary, values->padded, values->count, error));
     scratch room;
+    sf_text unpadded[SF_BATCH_ROWS];
     const uint64_t stream = sf_seed_for(summary->hashing.seed, origin);
     for (size_t done = 0; done < values->count && !stays_padded; done += SF_BATCH_ROWS) {
         sf_batch batch = {
             .type = values->type,
             .count = sf_min(values->count - done, SF_BATCH_ROWS),
-            .values = (const char *)values->values + done * sf_type_size(values->type),
+            .values = values->values ? (const char *)values->values + done * sf_type_size(values->type)
+                                     : (const char *)unpadded,
             .salt = sf_seed_for(stream, summary->totals.rows),
             .isa = summary->isa,
             .hashing = summary->hashing,
             .hashes = room.hashes,
         };
+        const sf_padded padded = values->padded;
+        if (!values->values)
+            SF_KERNELS(sf_padded_kernels, batch.isa)
+                ->unpad(SF_PADDED_WITH_ZEROS,
+                        (sf_padded){padded.bytes + done * padded.stride, padded.width, padded.stride}, batch.count,
+                        unpadded);
         take_weights(summary, values, weights, done, &batch, &room);
         const bool is_last = done + batch.count == values->count;
         const sf_upcoming within = {(const sf_bits *)batch.values + batch.count, sizeof(sf_bits)};

@@ -6,6 +6,7 @@ import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from test_checkpoint import interrupt
 
 NAMES = ["t", "z", "y", "x"]
@@ -200,3 +201,31 @@ def test_cells_resume_from_a_checkpoint(sf, archive, memory, ranks, later_ranks)
     found, said = answers(sf, *words, "--checkpoint", "saved", ranks=later_ranks)
     assert "resuming" in said and (found["v_sum"] == values.sum(0)).all() and (found["v_rows"] == 300).all()
     assert list((sf.folder / "saved").iterdir()) == []
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_sparse_matrix_answers_as_the_dense_one(sf, tmp_path, seed):
+    dice = np.random.default_rng(seed)
+    shape = dice.choice([40, 700, 3000]), dice.choice([1, 31, 90])
+    dense = (dice.integers(1, 9, shape) * (dice.random(shape) < dice.choice([0, 0.1, 0.1, 1]))).astype("f4")
+    with h5py.File(tmp_path / "a.h5ad", "w") as file:
+        file.attrs["encoding-type"] = "anndata"
+        file["layers/dense"] = dense
+        file["obs/kind"], file["var/even"] = dice.integers(0, 3, shape[0]), np.arange(shape[1]) % 2
+        for name, matrix in ("X", scipy.sparse.csr_matrix(dense)), ("layers/csc", scipy.sparse.csc_matrix(dense)):
+            file.create_group(name).attrs.update({"encoding-type": f"{matrix.format}_matrix", "shape": shape})
+            for part in "data", "indices", "indptr":
+                file[f"{name}/{part}"] = getattr(matrix, part)
+        for table, column in ("obs", "kind"), ("var", "even"):
+            file[f"{table}/index"] = np.arange(len(file[table][column]))
+            file[table].attrs.update({"encoding-type": "dataframe", "_index": "index"})
+    words = [*[["--over", "obs"], ["--over", "var"], []][seed % 3], "--stats"]
+    for option in (["--group-by", "/obs/kind"], ["--group-by", "/var/even"], ["--where", "/obs/kind > 0"],
+                   ["--where", "/var/index % 3 > 0"], ["--where", "x != 3"], ["--missing", "0"]):
+        words += option * (dice.random() < 0.4 and not ("--missing" in option and len(words) > 3))
+
+    def facts(matrix, ranks=0):
+        entries = sf.json("scan", "a.h5ad", "--let", f"x = {matrix}", "-c", "x", *words, ranks=ranks)["columns"]
+        return [(e.get("group"), e["rows"], e["missing"], e["max"], e["stats"]["sum"]) for e in entries]
+
+    assert facts("/X", seed % 2 * 2) == facts("/layers/csc") == facts("/layers/dense"), words
