@@ -135,9 +135,8 @@ static void pack(shipment *rows, sf_answer_table *table) {
     sf_answer_table_clear(table);
 }
 
-static sf_status produce_piece(void *state, int to, sf_buffer *piece, sf_error *error) {
+static sf_status produce_piece(void *state, sf_buffer *piece, sf_error *error) {
     shipment *rows = state;
-    (void)to;
     if (rows->sent < rows->pieces.length) {
         const size_t length = sf_word_at(rows->pieces.bytes + rows->sent);
         sf_put_bytes(piece, rows->pieces.bytes + rows->sent + sizeof(uint64_t), length - sizeof(uint64_t));
@@ -146,9 +145,8 @@ static sf_status produce_piece(void *state, int to, sf_buffer *piece, sf_error *
     return sf_buffer_status(piece, error);
 }
 
-static sf_status consume_piece(void *state, int from, sf_cursor *piece, sf_error *error) {
+static sf_status consume_piece(void *state, sf_cursor *piece, sf_error *error) {
     const shipment *rows = state;
-    (void)from;
     sf_answer_table *table = &rows->answers->tables[sf_get_u64(piece)];
     return sf_get_answer_table(piece, table, error);
 }
@@ -177,7 +175,8 @@ static sf_status gather_all(sf_team *team, sf_asking *asking, sf_error *error) {
                              : answer_and_pack(&rows, i, asking->most_groups, error);
     status = agree_all(team, status, error);
     if (team && status == SF_OK)
-        status = sf_pieces_gather_all(team, &(sf_pieces){&rows, produce_piece, consume_piece}, &(uint64_t){0}, error);
+        status =
+            sf_pieces_gather_all(team, &(sf_pieces){&rows, produce_piece, consume_piece, NULL}, &(uint64_t){0}, error);
     sf_buffer_free(&rows.pieces);
     // Ranges of keys follow the processes' order, but blocks of cells need not.
     for (size_t i = 0; leads(team) && i < answers->count && status == SF_OK; i++) {
@@ -228,8 +227,7 @@ static sf_status emit(output *self, sf_text text, sf_error *error) {
     return self->held.length >= HELD_BYTES ? flush(self, error) : sf_buffer_status(&self->held, error);
 }
 
-static sf_status emit_rows(void *state, int from, sf_cursor *rows, sf_error *error) {
-    (void)from;
+static sf_status emit_rows(void *state, sf_cursor *rows, sf_error *error) {
     output *self = state;
     if (!self->has_rows && sf_cursor_left(rows))
         sf_get_bytes(rows, self->writer->separator);
@@ -244,7 +242,7 @@ static sf_status emit_written(output *self, bool are_rows, sf_error *error) {
     sf_cursor made = sf_cursor_over(out->bytes, out->length);
     const sf_text text = sf_buffer_text(out);
     out->length = 0;
-    return are_rows ? emit_rows(self, 0, &made, error) : emit(self, text, error);
+    return are_rows ? emit_rows(self, &made, error) : emit(self, text, error);
 }
 
 /* Answers and formats groups of the column until there are that many bytes, or no more groups. */
@@ -264,8 +262,7 @@ static sf_status format_groups(output *self, size_t bytes, sf_error *error) {
     return sf_buffer_status(&self->writing.out, error);
 }
 
-static sf_status produce_rows(void *state, int to, sf_buffer *piece, sf_error *error) {
-    (void)to;
+static sf_status produce_rows(void *state, sf_buffer *piece, sf_error *error) {
     output *self = state;
     SF_TRY(format_groups(self, PIECE_BYTES, error));
     const sf_buffer empty = *piece;
@@ -285,7 +282,7 @@ static sf_status stream_rows_all(sf_team *team, output *self, sf_error *error) {
             continue;
         // A failure here comes again at this process's turn, where all hear of it.
         self->writing.out.failed |= !leads(team) && format_groups(self, AHEAD_BYTES, error) != SF_OK;
-        SF_TRY(sf_pieces_gather_all(team, &(sf_pieces){self, produce_rows, emit_rows}, &(uint64_t){0}, error));
+        SF_TRY(sf_pieces_gather_all(team, &(sf_pieces){self, produce_rows, emit_rows, NULL}, &(uint64_t){0}, error));
     }
     if (team)
         sf_sum_all(team, &self->entries, 1);

@@ -7,7 +7,7 @@
 #include "io/saved/spill.h"
 #include "io/writer.h"
 #include "job/expression/slice.h"
-#include "job/parallel/funnel.h"
+#include "job/parallel/pieces.h"
 #include "job/parallel/reduce.h"
 #include "sketches/base/numbers.h"
 
@@ -422,7 +422,7 @@ sf_status sf_emitter_write_all(sf_team *team, sf_emitter *emitter, const char *p
     uint64_t sent = 0;
     status = sf_agree_all(team, sf_team_rank(team) == 0 ? open_writer(emitter, path, written, error) : SF_OK, error);
     if (status == SF_OK)
-        status = sf_funnel_all(team, &(sf_funnel){emitter, read_piece, write_piece}, &sent, error);
+        status = sf_pieces_gather_all(team, &(sf_pieces){emitter, read_piece, write_piece, NULL}, &sent, error);
     job->bytes_sent += sent;
     if (emitter->writer)
         status = sf_writer_finish(emitter->writer, status, error);

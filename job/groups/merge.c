@@ -134,9 +134,7 @@ static sf_status merge_in_tree_all(merging *work, sf_traffic *traffic, sf_error 
     sf_traffic tree = {0};
     sf_status status = sf_agree_all(work->team, read_columns(work, error), error);
     if (status == SF_OK)
-        status =
-            sf_reduce_all(work->team, &(sf_foldable){.state = work, .encode = encode_columns, .absorb = absorb_columns},
-                          &tree, error);
+        status = sf_reduce_all(work->team, &(sf_foldable){work, encode_columns, absorb_columns}, &tree, error);
     traffic->bytes_sent += tree.bytes_sent;
     traffic->rounds += tree.rounds;
     return sf_agree_all(work->team, hand_over_columns(work, status, error), error);
@@ -150,7 +148,7 @@ typedef struct {
 
     /* What the others have sent. It is merged as a binary counter adds, so each group is merged log2 P times. */
     sf_page_list arriving, runs[MOST_RUNS];
-    int sender;
+    size_t receiver, sender;
     size_t held_bytes;
     /* The last sender's pages are merged with all the rest as they come, and go straight to the sink. */
     bool is_finishing;
@@ -270,9 +268,10 @@ static sf_status open_streams(ranging *self, sf_page_list *pages, sf_cursor boun
     return SF_OK;
 }
 
-static sf_status produce_page(void *state, int to, sf_buffer *piece, sf_error *error) {
+static sf_status produce_page(void *state, sf_buffer *piece, sf_error *error) {
+    ranging *self = state;
     sf_page *page;
-    SF_TRY(next_page(&((ranging *)state)->streams[to], &page, error));
+    SF_TRY(next_page(&self->streams[self->receiver], &page, error));
     return page ? put_page(page, piece, error) : SF_OK;
 }
 
@@ -289,7 +288,6 @@ static sf_status keep_arrived(ranging *self, sf_error *error) {
 static sf_status finish_range(ranging *self, bool to_the_end, sf_error *error) {
     group_stream *own = &self->streams[self->rank];
     if (!self->is_finishing) {
-        SF_TRY(keep_arrived(self, error));
         for (sf_page_list *run = self->runs; run < self->runs + MOST_RUNS; run++)
             SF_TRY(sf_page_list_merge(&own->merger.inputs[1], run, error));
         self->is_finishing = true;
@@ -309,18 +307,22 @@ static sf_status finish_range(ranging *self, bool to_the_end, sf_error *error) {
     return drain(&last->merged, !to_the_end, self->column, self->work->sink, error);
 }
 
-static sf_status consume_page(void *state, int from, sf_cursor *piece, sf_error *error) {
+static sf_status turn_to_ranks(void *state, int to, int from, sf_error *error) {
     ranging *self = state;
-    if ((size_t)from == (self->rank + 1) % self->ranks) {
+    self->receiver = (size_t)to;
+    self->sender = (size_t)from;
+    SF_TRY(keep_arrived(self, error));
+    self->held_bytes = 0;
+    for (const sf_page_list *run = self->runs; run < self->runs + MOST_RUNS; run++)
+        self->held_bytes += sf_page_list_memory(run);
+    return SF_OK;
+}
+
+static sf_status consume_page(void *state, sf_cursor *piece, sf_error *error) {
+    ranging *self = state;
+    if (self->sender == (self->rank + 1) % self->ranks) {
         SF_TRY(get_pages(piece, &self->last.inputs[1], error));
         return finish_range(self, false, error);
-    }
-    if (from != self->sender) {
-        SF_TRY(keep_arrived(self, error));
-        self->sender = from;
-        self->held_bytes = 0;
-        for (const sf_page_list *run = self->runs; run < self->runs + MOST_RUNS; run++)
-            self->held_bytes += sf_page_list_memory(run);
     }
     SF_TRY(get_pages(piece, &self->arriving, error));
     self->held_bytes += sf_page_memory(self->arriving.last);
@@ -352,7 +354,7 @@ static sf_status finish_column(const merging *work, size_t column, sf_error *err
 
 static sf_status merge_column_in_ranges_all(const merging *work, size_t column, sf_traffic *traffic, sf_error *error) {
     sf_team *team = work->team;
-    ranging self = {work, column, (size_t)sf_team_rank(team), (size_t)sf_team_size(team), .sender = -1};
+    ranging self = {work, column, (size_t)sf_team_rank(team), (size_t)sf_team_size(team), .sender = 0};
     sf_page_list pages = {0};
     sf_buffer bounds = {0};
     sf_status status = sf_agree_all(team, take_pages(work->table, column, work->keeps, &pages, error), error);
@@ -362,8 +364,8 @@ static sf_status merge_column_in_ranges_all(const merging *work, size_t column, 
         status =
             sf_agree_all(team, open_streams(&self, &pages, sf_cursor_over(bounds.bytes, bounds.length), error), error);
     if (status == SF_OK)
-        status =
-            sf_pieces_exchange_all(team, &(sf_pieces){&self, produce_page, consume_page}, &traffic->bytes_sent, error);
+        status = sf_pieces_exchange_all(team, &(sf_pieces){&self, produce_page, consume_page, turn_to_ranks},
+                                        &traffic->bytes_sent, error);
     if (status == SF_OK)
         status = sf_agree_all(team, finish_range(&self, true, error), error);
     sf_page_list_free(&pages);
@@ -456,22 +458,25 @@ bool sf_groups_are_due(const sf_team *team, const sf_group_table *table) {
 
 typedef struct {
     sf_group_table *table;
-    size_t owners;
-    int owner;
+    size_t owner, owners;
     sf_places next;
     uint64_t bytes_sent;
 } sharing;
 
-static sf_status produce_rows(void *state, int to, sf_buffer *piece, sf_error *error) {
+static sf_status turn_to_owner(void *state, int to, int from, sf_error *error) {
+    (void)from, (void)error;
     sharing *self = state;
-    if (to != self->owner)
-        self->next = (sf_places){0};
-    self->owner = to;
-    return sf_group_table_export(self->table, (size_t)to, self->owners, &self->next, piece, error);
+    self->owner = (size_t)to;
+    self->next = (sf_places){0};
+    return SF_OK;
 }
 
-static sf_status consume_rows(void *state, int from, sf_cursor *piece, sf_error *error) {
-    (void)from;
+static sf_status produce_rows(void *state, sf_buffer *piece, sf_error *error) {
+    sharing *self = state;
+    return sf_group_table_export(self->table, self->owner, self->owners, &self->next, piece, error);
+}
+
+static sf_status consume_rows(void *state, sf_cursor *piece, sf_error *error) {
     return sf_group_table_import(((sharing *)state)->table, piece, error);
 }
 
@@ -481,13 +486,13 @@ static sf_status share_on_host_all(sf_team *host, void *state, sf_error *error) 
     if (!shares_cells(host, self->table))
         return SF_OK;
     uint64_t bytes = 0;
-    SF_TRY(sf_pieces_exchange_all(host, &(sf_pieces){self, produce_rows, consume_rows}, &bytes, error));
+    SF_TRY(sf_pieces_exchange_all(host, &(sf_pieces){self, produce_rows, consume_rows, turn_to_owner}, &bytes, error));
     self->bytes_sent = sf_team_rank(host) ? 0 : bytes;
     return SF_OK;
 }
 
 sf_status sf_groups_share_all(sf_team *team, sf_group_table *table, sf_traffic *traffic, sf_error *error) {
-    sharing self = {.table = table, .owner = -1};
+    sharing self = {.table = table};
     if (sf_group_table_grouping(table)->cell_count < LEAST_SHARED_CELLS)
         return SF_OK;
     SF_TRY(sf_on_each_host_all(team, share_on_host_all, &self, error));
@@ -499,27 +504,28 @@ sf_status sf_groups_share_all(sf_team *team, sf_group_table *table, sf_traffic *
 
 typedef struct {
     sf_page_list *pages, arriving;
-    int sender;
+    bool sends;
 } gathering;
 
-static sf_status produce_own(void *state, int to, sf_buffer *piece, sf_error *error) {
-    (void)to;
+static sf_status produce_own(void *state, sf_buffer *piece, sf_error *error) {
     gathering *self = state;
-    return self->sender && self->pages->first ? put_page(sf_page_list_pop(self->pages), piece, error) : SF_OK;
+    return self->sends && self->pages->first ? put_page(sf_page_list_pop(self->pages), piece, error) : SF_OK;
 }
 
-static sf_status consume_theirs(void *state, int from, sf_cursor *piece, sf_error *error) {
+static sf_status consume_theirs(void *state, sf_cursor *piece, sf_error *error) {
+    return get_pages(piece, &((gathering *)state)->arriving, error);
+}
+
+static sf_status keep_theirs(void *state, int to, int from, sf_error *error) {
+    (void)to, (void)from;
     gathering *self = state;
-    if (from != self->sender)
-        SF_TRY(sf_page_list_merge(self->pages, &self->arriving, error));
-    self->sender = from;
-    return get_pages(piece, &self->arriving, error);
+    return self->sends ? SF_OK : sf_page_list_merge(self->pages, &self->arriving, error);
 }
 
 sf_status sf_pages_gather_all(sf_team *team, sf_page_list *pages, sf_traffic *traffic, sf_error *error) {
-    gathering self = {.pages = pages, .sender = sf_team_rank(team)};
-    sf_status status =
-        sf_pieces_gather_all(team, &(sf_pieces){&self, produce_own, consume_theirs}, &traffic->bytes_sent, error);
+    gathering self = {.pages = pages, .sends = sf_team_rank(team)};
+    sf_status status = sf_pieces_gather_all(team, &(sf_pieces){&self, produce_own, consume_theirs, keep_theirs},
+                                            &traffic->bytes_sent, error);
     if (status == SF_OK)
         status = sf_agree_all(team, sf_page_list_merge(pages, &self.arriving, error), error);
     sf_page_list_free(&self.arriving);

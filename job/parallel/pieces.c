@@ -15,18 +15,18 @@ typedef struct {
 } transfer;
 
 /* The length of the next piece. */
-static uint64_t produce(transfer *self, int to) {
+static uint64_t produce(transfer *self) {
     self->outgoing.length = 0;
     if (self->status == SF_OK)
-        self->status = self->pieces->produce(self->pieces->state, to, &self->outgoing, self->error);
+        self->status = self->pieces->produce(self->pieces->state, &self->outgoing, self->error);
     if (self->status == SF_OK)
         self->status = sf_buffer_status(&self->outgoing, self->error);
     return self->status == SF_OK ? self->outgoing.length : 0;
 }
 
-static void consume(transfer *self, int from, const sf_buffer *piece) {
+static void consume(transfer *self, const sf_buffer *piece) {
     sf_cursor in = sf_cursor_over(piece->bytes, piece->length);
-    self->status = self->pieces->consume(self->pieces->state, from, &in, self->error);
+    self->status = self->pieces->consume(self->pieces->state, &in, self->error);
 }
 
 /* Tells one rank a number, and gives what another tells this one. */
@@ -43,8 +43,10 @@ static uint64_t tell_and_hear(const sf_team *team, int tag, int to, uint64_t tol
 /* Sends all pieces to one rank while it takes all from another. Either may be MPI_PROC_NULL. */
 static void send_and_receive(transfer *self, int to, int from) {
     const sf_team *team = self->team;
+    if (self->pieces->turn && self->status == SF_OK)
+        self->status = self->pieces->turn(self->pieces->state, to, from, self->error);
     while (to != MPI_PROC_NULL || from != MPI_PROC_NULL) {
-        const uint64_t length = to == MPI_PROC_NULL ? 0 : produce(self, to);
+        const uint64_t length = to == MPI_PROC_NULL ? 0 : produce(self);
         const uint64_t offered = tell_and_hear(team, SF_TAG_PIECE, to, length, from);
         self->incoming.length = 0;
         if (offered && self->status == SF_OK && !sf_put_space(&self->incoming, offered))
@@ -61,7 +63,7 @@ static void send_and_receive(transfer *self, int to, int from) {
         }
         self->received += wanted;
         if (wanted)
-            consume(self, from, &self->incoming);
+            consume(self, &self->incoming);
         to = sent ? to : MPI_PROC_NULL;
         from = wanted ? from : MPI_PROC_NULL;
     }
@@ -79,8 +81,8 @@ sf_status sf_pieces_gather_all(sf_team *team, const sf_pieces *pieces, uint64_t 
     transfer self = {.team = team, .pieces = pieces, .error = error};
     if (team->rank)
         send_and_receive(&self, 0, MPI_PROC_NULL);
-    while (!team->rank && produce(&self, 0))
-        consume(&self, 0, &self.outgoing);
+    while (!team->rank && produce(&self))
+        consume(&self, &self.outgoing);
     for (int from = 1; !team->rank && from < team->size; from++)
         send_and_receive(&self, MPI_PROC_NULL, from);
     return finish_all(&self, bytes_sent);

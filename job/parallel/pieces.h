@@ -6,10 +6,12 @@
 
 typedef struct {
     void *state;
-    /* Appends the next piece for rank `to`, or nothing at the end. */
-    sf_status (*produce)(void *state, int to, sf_buffer *piece, sf_error *error);
+    /* Appends the next piece, or nothing at the end. */
+    sf_status (*produce)(void *state, sf_buffer *piece, sf_error *error);
     /* Takes a rank's pieces in the order in which it made them. */
-    sf_status (*consume)(void *state, int from, sf_cursor *piece, sf_error *error);
+    sf_status (*consume)(void *state, sf_cursor *piece, sf_error *error);
+    /* Optional: says for which rank, and from which, the pieces are from now on. */
+    sf_status (*turn)(void *state, int to, int from, sf_error *error);
 } sf_pieces;
 
 /* Both add the bytes that crossed ranks to `bytes_sent`, on every rank. After a failure anywhere, pieces may stop

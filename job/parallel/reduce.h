@@ -9,11 +9,6 @@ typedef struct {
     void *state;
     sf_status (*encode)(void *state, sf_buffer *out, sf_error *error);
     sf_status (*absorb)(void *state, sf_cursor *in, sf_error *error);
-    /* Optional, for a state that goes in pieces, so that no rank holds it twice and the two ends work at once. While
-     * `has_more` says so after a piece, another one follows. */
-    bool (*has_more)(void *state);
-    sf_status (*encode_more)(void *state, sf_buffer *out, sf_error *error);
-    sf_status (*absorb_more)(void *state, sf_cursor *in, sf_error *error);
 } sf_foldable;
 
 typedef struct {

@@ -42,10 +42,6 @@ int sf_team_neighbours(const sf_team *team) {
     return team->neighbours;
 }
 
-bool sf_team_parent_is_near(const sf_team *team) {
-    return team->parent_is_near;
-}
-
 /* Up the tree and down again. MPI_Allreduce would spin while it waits, and cross between hosts far more often. */
 static void combine_piece_all(const sf_team *team, uint64_t *numbers, int count, bool add) {
     int length = count * (int)sizeof *numbers;

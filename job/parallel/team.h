@@ -45,8 +45,6 @@ int sf_team_size(const sf_team *team);
 int sf_team_hosts(const sf_team *team);
 /* How many ranks share this rank's host, itself included. */
 int sf_team_neighbours(const sf_team *team);
-/* Whether the rank that this one merges into is one of them. */
-bool sf_team_parent_is_near(const sf_team *team);
 /* Since the team started. */
 double sf_team_seconds(const sf_team *team);
 

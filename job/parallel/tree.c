@@ -63,7 +63,6 @@ void sf_team_join_all(sf_team *team, MPI_Comm ranks) {
     MPI_Comm host, firsts;
     MPI_Comm_split_type(team->ranks, MPI_COMM_TYPE_SHARED, team->rank, MPI_INFO_NULL, &host);
     team->neighbours = link_level(team, host);
-    team->parent_is_near = team->parent != SF_NO_PARENT;
     if (team->neighbours < team->size) {
         MPI_Comm_split(team->ranks, team->parent == SF_NO_PARENT ? 0 : MPI_UNDEFINED, team->rank, &firsts);
         if (firsts != MPI_COMM_NULL)

@@ -18,7 +18,6 @@ struct sf_team {
     MPI_Comm ranks; /* MPI_COMM_NULL in a team that runs without MPI */
     int rank, size, hosts, neighbours;
     int parent, child_count;
-    bool parent_is_near;            /* on this host */
     int children[SF_MOST_CHILDREN]; /* in the order of merging: this host's first */
     size_t piece;                   /* the longest message, since MPI counts in ints */
     bool waits_in_mpi;              /* and never naps */

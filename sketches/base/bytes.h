@@ -12,8 +12,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays are encoded as
 typedef struct {
     uint8_t *bytes;
     size_t length, capacity;
-    bool failed;  /* memory ran out */
-    bool hurried; /* the bytes only pass to a rank on the same host, so they may be many if that saves time */
+    bool failed; /* memory ran out */
 } sf_buffer;
 
 /* Borrowed bytes being read. After a failure, every read gives zero. */

@@ -9,8 +9,6 @@
  *   bits    for each plane up to `columns` that is outside the window, in a Rice code of k bits: 0 for a run of 2^k
  *           rows without an exception, or 1 and the distance to the next one
  *   ...     the window's symbols (rans.h)
- *
- * In a hurry, it is just 128 + the columns, and then the matrix as it lies.
  */
 #include "sketches/distinct/cpc.h"
 
@@ -20,7 +18,6 @@
 
 #include <stdlib.h>
 
-enum { PLAIN = 128 };
 enum { WINDOW = 7, LOAD_STEPS = 32, LEAST_EXPONENT = -8, LOADS = LOAD_STEPS * (SF_CPC_PLANES - LEAST_EXPONENT) };
 _Static_assert(1 << WINDOW == SF_RANS_SYMBOLS, "a row of the window is a symbol");
 
@@ -216,11 +213,6 @@ static void get_window(const codec *self, sf_cursor *in) {
 }
 
 sf_status sf_cpc_encode(const sf_grid *grid, sf_isa isa, sf_buffer *out, sf_error *error) {
-    if (out->hurried) {
-        sf_put_u8(out, (uint8_t)(PLAIN + sf_cpc_columns(grid)));
-        sf_put_bytes(out, grid->cells, grid->bytes);
-        return SF_OK;
-    }
     unsigned load = choose_load(grid, isa);
     codec self;
     SF_TRY(codec_start(&self, grid, load, error));
@@ -252,16 +244,12 @@ static sf_status get_coded(const sf_grid *grid, sf_cursor *in, sf_error *error) 
 }
 
 sf_status sf_cpc_decode(sf_grid *grid, sf_cursor *in, sf_error *error) {
-    const unsigned head = sf_get_u8(in), columns = head % PLAIN;
+    const unsigned columns = sf_get_u8(in);
     if (!sf_cursor_require(in, columns >= 1 && columns <= SF_GRID_COLUMNS))
         return SF_OK;
     if (!sf_cpc_widen(grid, columns))
         return sf_out_of_memory(error);
-    const void *plain = head >= PLAIN ? sf_get_bytes(in, grid->bytes) : NULL;
-    if (plain)
-        memcpy(grid->cells, plain, grid->bytes);
-    else
-        SF_TRY(get_coded(grid, in, error));
+    SF_TRY(get_coded(grid, in, error));
     uint64_t last = 0;
     for (size_t word = 0; word < grid->rows / 64; word++)
         last |= sf_cpc_column(grid, columns - 1)[word];

@@ -1,6 +1,6 @@
 /* These hold on any number of ranks. tests/cli/test_ranks.py also runs them under mpirun. */
 #include "job/parallel/alltoall.h"
-#include "job/parallel/funnel.h"
+#include "job/parallel/pieces.h"
 #include "job/parallel/progress.h"
 #include "job/parallel/reduce.h"
 #include "job/parallel/subteam.h"
@@ -122,18 +122,46 @@ static sf_status produce_rank(void *state, sf_buffer *piece, sf_error *error) {
     return SF_OK;
 }
 
-SF_TEST(the_funnel_keeps_rank_order_and_survives_failures) {
+SF_TEST(a_gather_of_pieces_keeps_rank_order_and_survives_failures) {
     start();
     for (int culprit = NOBODY; culprit < team->size; culprit++)
         for (fault kind = WRITING; kind <= READING; kind++) {
             witness self = {.culprit = culprit, .fault = kind, .pieces_left = 3};
             sf_error error;
-            uint64_t sent;
-            sf_status status = sf_funnel_all(team, &(sf_funnel){&self, produce_rank, read_ranks}, &sent, &error);
+            uint64_t sent = 0;
+            sf_status status =
+                sf_pieces_gather_all(team, &(sf_pieces){&self, produce_rank, read_ranks, NULL}, &sent, &error);
             check_outcome(status, &error, &self, kind == READING ? culprit == 0 : culprit != NOBODY);
             SF_CHECK(status != SF_OK || sent == 120 * (uint64_t)(team->size - 1));
             if (status == SF_OK && team->rank == 0)
                 check_in_rank_order(&self.ranks, 15);
+            sf_buffer_free(&self.ranks);
+        }
+}
+
+/* Each rank has a number of pieces of its own for each other. */
+static sf_status turn_to(void *state, int to, int from, sf_error *error) {
+    (void)from, (void)error;
+    ((witness *)state)->pieces_left = 1 + (to + 2 * team->rank) % 3;
+    return SF_OK;
+}
+
+SF_TEST(an_exchange_of_pieces_goes_round_the_ring_and_survives_failures) {
+    start();
+    for (int culprit = NOBODY; culprit < team->size; culprit++)
+        for (fault kind = WRITING; kind <= READING; kind++) {
+            witness self = {.culprit = culprit, .fault = kind};
+            sf_error error;
+            const sf_pieces pieces = {&self, produce_rank, read_ranks, turn_to};
+            const sf_status status = sf_pieces_exchange_all(team, &pieces, &(uint64_t){0}, &error);
+            check_outcome(status, &error, &self, culprit != NOBODY && team->size > 1);
+            sf_cursor in = sf_cursor_over(self.ranks.bytes, self.ranks.length);
+            for (int step = 1; status == SF_OK && step < team->size; step++) {
+                const int from = (team->rank + team->size - step) % team->size;
+                for (int word = 0; word < 5 * (1 + (team->rank + 2 * from) % 3); word++)
+                    SF_CHECK(sf_get_u64(&in) == (uint64_t)from);
+            }
+            SF_CHECK(status != SF_OK || (!in.failed && !sf_cursor_left(&in)));
             sf_buffer_free(&self.ranks);
         }
 }
