@@ -136,11 +136,21 @@ static sf_status open_reader(void *context, const sf_dataset_pick *pick, const c
                      pick->selector);
 }
 
-sf_status sf_reader_open(sf_source *source, const char *selector, sf_walk walk, sf_reader **reader, sf_error *error) {
-    reader_request request = {source->input.options, walk, NULL};
+static sf_status open_selected(sf_source *source, const char *selector, reader_request request, sf_reader **reader,
+                               sf_error *error) {
     sf_status status = sf_match_columns(source, selector, open_reader, &request, NULL, error);
     if (status != SF_OK)
         sf_reader_close(request.reader);
     *reader = status == SF_OK ? request.reader : NULL;
     return status;
+}
+
+sf_status sf_reader_open(sf_source *source, const char *selector, sf_walk walk, sf_reader **reader, sf_error *error) {
+    return open_selected(source, selector, (reader_request){source->input.options, walk, NULL}, reader, error);
+}
+
+sf_status sf_reader_open_coordinate(sf_source *source, const char *selector, sf_reader **reader, sf_error *error) {
+    sf_source_options options = *source->input.options;
+    options.missing = (sf_strings){0};
+    return open_selected(source, selector, (reader_request){&options, SF_WALK_ROWS, NULL}, reader, error);
 }

@@ -100,6 +100,8 @@ uint64_t sf_source_bytes_read(const sf_source *source);
 
 /* Readers of one dataset share its decoded chunk, so a caller that keeps them in step decodes each chunk once. */
 sf_status sf_reader_open(sf_source *source, const char *selector, sf_walk walk, sf_reader **reader, sf_error *error);
+/* Row by row, and without `missing`: a latitude of 0 still names its place where the data's zeros are left out. */
+sf_status sf_reader_open_coordinate(sf_source *source, const char *selector, sf_reader **reader, sf_error *error);
 void sf_reader_close(sf_reader *reader);
 
 /* From now on, a block that has `padded` has no `values`, which saves finding where each text ends. */

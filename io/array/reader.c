@@ -265,7 +265,7 @@ static sf_status find_rows(sf_reader *reader, sf_error *error) {
     reader->rows.count = sf_min(reader->rows.count, reader->rows_left);
     reader->rows_left -= reader->rows.count;
     reader->unwritten += count_unwritten(reader);
-    if (reader->counts_bytes || reader->stepper.piece->is_stored)
+    if (reader->counts_bytes || (reader->stepper.piece && reader->stepper.piece->is_stored))
         *reader->stepper.dataset->bytes_read += reader->rows.count * reader->field.layout.size;
     return SF_OK;
 }

@@ -330,6 +330,7 @@ sf_status sf_broadcast_read(sf_lookup *file, const sf_column *column, sf_broadca
     *table = (sf_broadcast){.type = column->type, .places = column->rows};
     if (column->rows > MOST_PLACES)
         return sf_fail(error, "%s has over 2^28 values, which is the limit of a coordinate", column->selector);
+    SF_TRY(sf_reader_open_coordinate(file->source, column->selector, &table->reader, error));
     SF_TRY(read_rows(table, file, column, 0, column->rows, error));
     return finish(table, error);
 }

@@ -205,6 +205,12 @@ def test_what_xarray_writes_comes_back(sf):
     assert "float32 (K)" in sf.text("ls", "f.nc") and "time=3 x lat=2" in sf.text("ls", "f.nc")
 
 
+def test_missing_values_leave_the_cells_their_coordinates(sf):
+    xr.Dataset({"pr": (("time", "lat"), [[0, 1], [2, 3]])}, {"lat": [0.0, 10]}).to_netcdf(sf.folder / "f.nc")
+    cells = sf.json("scan", "f.nc", "-c", "pr", "--over", "time", "--missing", "0,10")["columns"]
+    assert [(cell["group"], cell["missing"]) for cell in cells] == [([0], 1), ([10], 0)]
+
+
 def a_frame():
     times = pd.to_datetime(["2020-01-01", None, "2021-01-01"]).astype("M8[ns]")
     return pd.DataFrame({"id": [1, 2, 2**60], "n": [4, 5, 6], "x": [1.5, np.nan, 2], "größe €": ["a", None, "é€"],
