@@ -4,6 +4,7 @@
 #include "io/select/selector.h"
 #include "io/write/answers/writer.h"
 #include "job/cache/cache.h"
+#include "job/exact.h"
 #include "job/filter/build.h"
 #include "job/merge/file_keys.h"
 #include "job/scan/summarize.h"
@@ -148,6 +149,8 @@ static sf_status summarize_blocks_all(sf_summarizer *summarizer, const sf_query 
         const sf_page_sink sink = answers_early && !query->questions.exact ? (sf_page_sink){answer_page, query->asking}
                                                                            : sf_result_sink(result);
         SF_TRY(sf_summarize_block_all(summarizer, result, sink, error));
+        if (query->questions.exact)
+            SF_TRY(sf_settle_block_all(summarizer, &query->questions, result, error));
         sf_status status = SF_OK;
         for (size_t i = 0; i < result->column_count && status == SF_OK; i++) {
             sf_page_list *pages = &result->columns[i].pages;

@@ -29,6 +29,8 @@ void sf_put_job(sf_buffer *out, const sf_job *job) {
         sf_put_words(out, job->files_cached + job->files_read == 1 ? " file." : " files.");
     }
     put_after(out, "\nRead ", sf_cell_bytes(job->bytes_read));
+    if (job->passes > 1)
+        sf_put_format(out, " in %d passes", job->passes);
     sf_put_format(out, " on %d rank%s", job->ranks, job->ranks == 1 ? "" : "s");
     if (job->hosts > 1)
         sf_put_format(out, " of %d hosts", job->hosts);
@@ -52,6 +54,7 @@ void sf_json_put_job(sf_json *json, const sf_job *job) {
     sf_json_open(json, "job", '{');
     sf_json_put(json, "ranks", sf_cell_count((uint64_t)job->ranks));
     sf_json_put(json, "hosts", sf_cell_count((uint64_t)job->hosts));
+    sf_json_put(json, "passes", sf_cell_count((uint64_t)job->passes));
     sf_json_put(json, "bytes_read", sf_cell_bytes(job->bytes_read));
     if (job->has_cache) {
         sf_json_put(json, "files_read", sf_cell_count(job->files_read));

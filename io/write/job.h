@@ -6,7 +6,7 @@
 
 typedef struct {
     int ranks, hosts;
-    int merge_rounds;
+    int passes, merge_rounds;
     uint64_t bytes_read;  /* by all ranks */
     uint64_t bytes_sent;  /* as encoded sketches, by all ranks */
     uint64_t peak_memory; /* the largest resident set of any rank, in bytes */

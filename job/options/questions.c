@@ -225,7 +225,8 @@ sf_option_group sf_sizing_options(sf_questions *questions) {
         {"error", ERROR, "E", 0,
          "Size the sketches. Distinct: relative standard error; frequencies: share of the total; quantiles: rank error",
          0},
-        {"exact", EXACT, NULL, 0, "Count the top values exactly, in a second pass", 0},
+        {"exact", EXACT, NULL, 0,
+         "Read the data again, to make quantiles, ranks, counts and distinct counts of integers exact", 0},
         {0}};
     list[0].doc = sketch_help();
     return (sf_option_group){"Sketches:", list, take_sizing, questions};
@@ -269,8 +270,6 @@ sf_status sf_questions_finish(sf_questions *questions, sf_error *error) {
 
 sf_status sf_questions_recipe(sf_questions *questions, bool is_kept, sf_recipe *recipe, sf_error *error) {
     SF_TRY(sf_questions_finish(questions, error));
-    if (questions->exact && !questions->top)
-        return sf_misuse(error, "--exact counts the top values again, so it needs --top K");
     for (sf_family family = 0; family < SF_FAMILY_COUNT; family++) {
         sf_spec *spec = &recipe->specs[family];
         *spec = questions->specs[family];

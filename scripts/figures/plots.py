@@ -10,7 +10,7 @@ from style import BLUE, DOTTED, GREY, RED, Axes, all_series, legend, look_of, pa
 SIZE = "Encoded size after merging"
 RSE = "Relative standard error"
 # Sketches that share a panel. Any other joins the first.
-QUANTILE_PANELS = (("spline", "t-digest", "tails", "lockstep", "req"), ("kll", "kll-top", "kll-gk", "sample"),
+QUANTILE_PANELS = (("spline", "t-digest", "tails", "lockstep", "req", "sample"), ("kll", "kll-top", "kll-gk"),
                    ("mrl", "low-discrepancy", "gk", "felber-ostrovsky"))
 
 
@@ -104,7 +104,7 @@ def frequency(run: Run) -> Any:
 def quantiles(run: Run) -> Any:
     ours, peer = run.rows("quantiles").required(), run.rows("datasketches-quantiles")
     others = tuple(name for name in ours.names() if not any(name in panel for panel in QUANTILE_PANELS))
-    figure, grid = panels(2, len(QUANTILE_PANELS), 7.2, sharex=True, sharey="row")
+    figure, grid = panels(2, len(QUANTILE_PANELS), 7.2, sharex="col", sharey="row")
     for names, column in zip((others + QUANTILE_PANELS[0], *QUANTILE_PANELS[1:]), grid.T):
         for axes, measure in zip(column, ("worst_error", "p999_error")):
             all_series(axes, ours.among(names), "bytes", measure)
@@ -154,7 +154,7 @@ def cells(run: Run) -> Any:
 
 def filters(run: Run) -> Any:
     ours, chaotic = run.rows("filters").required(), run.rows("filters-chaotic")
-    figure, ((positives, negatives), (build, probe)) = panels(2, 2, 7.2, sharex=True)
+    figure, ((positives, negatives), (build, probe)) = panels(2, 2, 7.2)
     for axes, measure in (positives, "fp"), (build, "build_ns"), (probe, "probe_ns"):
         all_series(axes, ours, "bits_per_key", measure)
     positives.plot(range(4, 11), [2**-bits for bits in range(4, 11)], ":", color="black", label="floor")
@@ -165,9 +165,11 @@ def filters(run: Run) -> Any:
                peer=size > 8)
     scale(positives, "y", "False positives", "%")
     scale(negatives, "y", "False negatives (the others have none)", "%")
+    scale(negatives, "x", "Encoded bits per key")
+    for axes in positives, build, probe:
+        axes.set(xlim=(3.5, 26), xlabel="Encoded bits per key")
     for axes, label in (build, "Time to add a key (ns)"), (probe, "Time to probe a key (ns)"):
         axes.set(ylabel=label, ylim=(0, None))
-        scale(axes, "x", "Encoded bits per key")
     legend(positives)
     legend(negatives)
     return figure

@@ -39,6 +39,12 @@ typedef struct {
 /* Whether a sketch of this family would answer any of them. */
 bool sf_questions_need(const sf_questions *questions, sf_family family);
 
+/* The shares at which lie the two values that NumPy's default quantile is between. */
+static inline void sf_ranks_to_interpolate(double share, double values, double *first, double *next) {
+    *first = (__builtin_floor(share * (values - 1)) + 0.5) / values;
+    *next = __builtin_fmin(1, *first + 1 / values);
+}
+
 /* The histogram's edges as a column has them; without a given range, `low` and `high` are left to the caller. */
 sf_status sf_asked_edges(const sf_asked_bins *asked, const sf_meaning *meaning, sf_edges *edges, sf_error *error);
 

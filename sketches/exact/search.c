@@ -61,6 +61,10 @@ static sf_status update(sf_sketch *sketch, sf_batch *given, sf_error *error) {
         return refuse_change(error);
     sf_batch batch = *given;
     batch.type = self->type; // The first pass showed that it holds every value, so integers keep their bits.
+    if (given->type != self->type) {
+        batch.min_key ^= SF_SIGN_BIT;
+        batch.max_key ^= SF_SIGN_BIT;
+    }
     uint64_t units[SF_BATCH_ROOM];
     if (batch.real_weights || self->unit_exponent) {
         double room[SF_BATCH_ROWS];

@@ -50,8 +50,6 @@ void sf_selection_free(sf_selection *self, sf_keep_budget *budget) {
     free(self->targets);
     free(self->starts);
     free(self->intervals);
-    free(self->fences);
-    free(self->fence_intervals);
     *self = (sf_selection){0};
 }
 
@@ -153,23 +151,6 @@ void sf_selection_put_round(const sf_selection *self, sf_buffer *out) {
         sf_put_varint(out, self->starts[i] - self->starts[i - 1]);
 }
 
-/* Wide closed intervals are counted by the kernel, from the fences on either side of them. */
-static sf_status set_fences(sf_selection *self, sf_error *error) {
-    self->fences = reallocarray(NULL, self->interval_count, 2 * sizeof *self->fences);
-    self->fence_intervals = reallocarray(NULL, self->interval_count, 2 * sizeof *self->fence_intervals);
-    if (!self->fences || !self->fence_intervals)
-        return sf_out_of_memory(error);
-    for (size_t at = 0; at < self->interval_count; at++) {
-        if (self->intervals[at].open || self->starts[at] == last_key(self, at))
-            continue;
-        for (size_t side = at ? 0 : 1; side < 2 && at + side < self->interval_count; side++) {
-            self->fences[self->fence_count] = self->starts[at + side];
-            self->fence_intervals[self->fence_count++] = (uint32_t)(at + side);
-        }
-    }
-    return SF_OK;
-}
-
 static sf_status get_plan(sf_selection *self, sf_cursor *in, sf_error *error) {
     self->is_vast = sf_get_u8(in);
     self->rows_per_weight = sf_get_f64(in);
@@ -191,16 +172,21 @@ static sf_status get_plan(sf_selection *self, sf_cursor *in, sf_error *error) {
         return sf_out_of_memory(error);
     for (size_t i = 1; i < count; i++)
         keys[i] = keys[i - 1] + sf_get_varint(in);
-    SF_TRY(make_intervals(self, keys, count, error));
-    return set_fences(self, error);
+    return make_intervals(self, keys, count, error);
 }
 
-static sf_status replay(sf_selection *self, const open_rows *rows, sf_isa isa, sf_keep_budget *budget,
+static sf_status replay(sf_selection *self, const sf_selection *old, size_t at, sf_isa isa, sf_keep_budget *budget,
                         sf_error *error) {
+    const open_rows *rows = old->intervals[at].open;
     const uint64_t *keys = (const uint64_t *)rows->keys.bytes, *weights = (const uint64_t *)rows->weights.bytes;
     for (size_t done = 0, count = rows->keys.length / sizeof *keys; done < count; done += SF_BATCH_ROWS) {
-        const sf_batch batch = {SF_UINT64, sf_min(count - done, SF_BATCH_ROWS), keys + done,
-                                rows->weights.length ? weights + done : NULL, .isa = isa};
+        const sf_batch batch = {SF_UINT64,
+                                sf_min(count - done, SF_BATCH_ROWS),
+                                keys + done,
+                                rows->weights.length ? weights + done : NULL,
+                                .min_key = old->starts[at],
+                                .max_key = last_key(old, at),
+                                .isa = isa};
         SF_TRY(sf_selection_add(self, &batch, budget, error));
     }
     return SF_OK;
@@ -214,7 +200,7 @@ sf_status sf_selection_get_round(sf_selection *self, sf_cursor *in, sf_isa isa, 
     sf_keep_budget unlimited = {.most = UINT64_MAX}; // A replay only moves some of the rows.
     for (size_t i = 0; i < old.interval_count && self->round == SF_ROUND_REPLAYS && status == SF_OK; i++)
         if (old.intervals[i].open)
-            status = replay(self, old.intervals[i].open, isa, &unlimited, error);
+            status = replay(self, &old, i, isa, &unlimited, error);
     sf_selection_free(&old, budget);
     budget->used += unlimited.used;
     return status == SF_OK ? sf_cursor_status(in, error) : status;
@@ -252,48 +238,70 @@ static sf_status spill(sf_selection *self, sf_keep_budget *budget, sf_error *err
     return SF_OK;
 }
 
-static void count_row(sf_selection *self, uint64_t key, uint64_t weight, sf_keep_budget *budget) {
-    interval *into = &self->intervals[interval_of(self, key)];
-    into->weight += weight;
-    open_rows *rows = into->open;
-    if (!rows)
-        return;
-    sf_put_u64(&rows->keys, key);
-    budget->used += sizeof key;
-    if (weight == 1 && !rows->weights.length)
-        return;
-    while (rows->weights.length < rows->keys.length && !rows->weights.failed) {
-        sf_put_u64(&rows->weights, rows->weights.length + sizeof weight < rows->keys.length ? 1 : weight);
-        budget->used += sizeof weight;
+/* Finding the intervals first lets the searches overlap. */
+static void count_rows(sf_selection *self, const uint64_t *keys, const uint64_t *weights, size_t count,
+                       sf_keep_budget *budget) {
+    uint32_t places[SF_BATCH_ROWS];
+    for (size_t i = 0; i < count; i++)
+        places[i] = (uint32_t)interval_of(self, keys[i]);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        interval *into = &self->intervals[places[i]];
+        const uint64_t weight = weights ? weights[i] : 1;
+        into->weight += weight;
+        open_rows *rows = into->open;
+        if (!rows)
+            continue;
+        sf_put_u64(&rows->keys, keys[i]);
+        kept++;
+        for (;
+             (weight != 1 || rows->weights.length) && rows->weights.length < rows->keys.length && !rows->weights.failed;
+             kept++)
+            sf_put_u64(&rows->weights, rows->weights.length + sizeof weight < rows->keys.length ? 1 : weight);
     }
+    budget->used += kept * sizeof *keys;
 }
 
-/* Returns how many of the batch's rows it took. */
+/* Most rows lie well within a closed interval, and a vector pass counts those. Returns how many of the batch's rows it
+ * has dealt with. */
 static size_t count_by_fences(sf_selection *self, const sf_batch *batch, sf_keep_budget *budget) {
-    const size_t count = batch->count / SF_FENCED_STEP * SF_FENCED_STEP, fences = self->fence_count;
-    const interval *last = &self->intervals[self->interval_count - 1];
-    if (batch->weights || !count || !fences || fences > SF_MOST_FENCES || last->open ||
-        self->starts[self->interval_count - 1] == UINT64_MAX)
+    const size_t count = batch->count / SF_FENCED_STEP * SF_FENCED_STEP;
+    if (batch->weights || !count)
         return 0;
-    uint64_t below[SF_MOST_FENCES], keys[SF_BATCH_ROOM];
-    const size_t found =
-        SF_KERNELS(sf_cut_kernels, batch->isa)
-            ->fence(batch->type, batch->values, count, sf_batch_ahead(batch), self->fences, fences, below, keys);
-    for (size_t i = 0; i < found; i++)
-        count_row(self, keys[i], 1, budget);
-    // From the top down, what lies between two fences is by turns a wide closed interval and rows that were picked.
-    for (size_t above = fences;; above -= 2) {
-        const uint64_t end = above < fences ? below[above] : count;
-        self->intervals[above ? self->fence_intervals[above - 1] : 0].weight += end - (above ? below[above - 1] : 0);
-        if (above < 2)
-            return count;
+    const unsigned bits = 64 - (unsigned)__builtin_clzll((batch->max_key - batch->min_key) | 1);
+    sf_fences fences;
+    fences.base = batch->min_key;
+    fences.shift = bits - (unsigned)sf_min(bits, SF_COARSE_BITS);
+    fences.count = 0;
+    size_t fenced[SF_MOST_FENCES / 2];
+    for (size_t at = interval_of(self, batch->min_key); at < self->interval_count && self->starts[at] <= batch->max_key;
+         at++) {
+        const uint64_t first = sf_max(self->starts[at], fences.base) - fences.base, last = last_key(self, at);
+        const uint64_t from = sf_shifted_up(first, -(int)fences.shift);
+        const uint64_t to = last < batch->max_key ? (last - fences.base + 1) >> fences.shift : 1 << SF_COARSE_BITS;
+        if (self->intervals[at].open || from >= to)
+            continue;
+        if (fences.count == SF_MOST_FENCES)
+            return 0;
+        fenced[fences.count / 2] = at;
+        fences.at[fences.count++] = (int32_t)from;
+        fences.at[fences.count++] = (int32_t)to;
     }
+    uint32_t below[SF_MOST_FENCES];
+    uint64_t keys[SF_BATCH_ROOM];
+    const size_t found = SF_KERNELS(sf_cut_kernels, batch->isa)->fence(batch, count, &fences, below, keys);
+    for (size_t i = 0; i < fences.count; i += 2)
+        self->intervals[fenced[i / 2]].weight += below[i + 1] - below[i];
+    count_rows(self, keys, NULL, found, budget);
+    return count;
 }
 
 sf_status sf_selection_add(sf_selection *self, const sf_batch *batch, sf_keep_budget *budget, sf_error *error) {
-    const sf_bits *values = batch->values;
-    for (size_t i = count_by_fences(self, batch, budget); i < batch->count; i++)
-        count_row(self, sf_key_of(batch->type, values[i]), batch->weights ? batch->weights[i] : 1, budget);
+    const size_t done = count_by_fences(self, batch, budget);
+    uint64_t keys[SF_BATCH_ROWS];
+    for (size_t i = done; i < batch->count; i++)
+        keys[i - done] = sf_key_of(batch->type, ((const sf_bits *)batch->values)[i]);
+    count_rows(self, keys, batch->weights, batch->count - done, budget);
     return spill(self, budget, error);
 }
 

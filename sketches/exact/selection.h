@@ -37,9 +37,6 @@ typedef struct {
     uint64_t *starts; /* of the intervals; the first is 0 */
     struct sf_interval *intervals;
     size_t interval_count;
-    uint64_t *fences; /* pairs of keys, between which lie all intervals but wide closed ones */
-    uint32_t *fence_intervals;
-    size_t fence_count;
 } sf_selection;
 
 void sf_selection_free(sf_selection *selection, sf_keep_budget *budget);

@@ -1,6 +1,5 @@
 #include "sketches/base/random.h"
 #include "sketches/frequency/misra_gries.h"
-#include "sketches/frequency/recount.h"
 #include "tests/support/test.h"
 #include "tests/support/verdict.h"
 
@@ -125,79 +124,4 @@ SF_TEST(texts_with_one_hash_stay_apart) {
     SF_CHECK(sf_tally_add(&tally, &(sf_tally_rows){.words = words, .texts = texts, .count = 3}, &(size_t){0}, 9, 0));
     SF_CHECK(sf_tally_find(&tally, 5, texts[0])->count == 2 && sf_tally_find(&tally, 5, texts[1])->count == 1);
     sf_tally_free(&tally);
-}
-
-/* Two ranks, each with its own copy of the summary and its own half of the rows. */
-static sf_status recount(sf_summary *summary, sf_array first, sf_array second, sf_error *failure) {
-    const sf_array halves[] = {first, second};
-    uint64_t *counts[2];
-    size_t length = 0;
-    for (int rank = 0; rank < 2; rank++) {
-        sf_summary *copy = sf_test_summary_copy(summary);
-        sf_recount *pass;
-        SF_CHECK_OK(sf_recount_start(copy, &pass, &error));
-        sf_summary_destroy(copy);
-        SF_CHECK_OK(sf_recount_update(pass, &halves[rank], &error));
-        length = sf_recount_length(pass);
-        counts[rank] = calloc(length + 1, sizeof(uint64_t));
-        SF_CHECK(counts[rank]);
-        sf_recount_counts(pass, counts[rank]);
-        sf_recount_destroy(pass);
-    }
-    for (size_t i = 0; i < length; i++)
-        counts[0][i] += counts[1][i];
-    const sf_status status = sf_recount_finish(summary, counts[0], failure);
-    free(counts[0]);
-    free(counts[1]);
-    return status;
-}
-
-static void check_recounted(sf_summary *summary, const sf_test_data *data, size_t k) {
-    sf_summary *saved = sf_test_summary_copy(summary);
-    const sf_top top = top_of(saved, k);
-    SF_CHECK(top.exact && top.proven && top.count == k && !sf_recount_is_needed(saved));
-    size_t wrong = 0, ahead = 0;
-    for (size_t i = 0; i < k; i++) {
-        const uint64_t truth = data->counts[sf_test_ids_below(data, top.items[i].value)];
-        wrong += top.items[i].lower != truth || top.items[i].upper != truth;
-    }
-    for (size_t id = 0; id < data->ids; id++)
-        ahead += data->counts[id] > top.items[k - 1].lower;
-    SF_CHECK(!wrong && ahead < k);
-    free(top.items);
-    sf_summary_destroy(saved);
-}
-
-SF_TEST(a_second_pass_proves_the_list) {
-    enum { ROWS = 40000, K = 30 };
-    for (unsigned variant = 0; variant < 10; variant++) {
-        sf_test_data data =
-            sf_test_data_make((sf_test_plan){variant % 5, SF_SKEWED, ROWS, variant % 2, .seed = variant});
-        const sf_spec spec = {.algorithm = &sf_misra_gries_algorithm, .items = K, .parts = 3};
-        sf_summary *summary = sf_test_summary_merged(&spec, HASHING, &data);
-        SF_CHECK(sf_recount_is_needed(summary));
-        const sf_array first = sf_test_rows(&data, 0, 100), second = sf_test_rows(&data, 100, ROWS);
-        SF_CHECK_OK(recount(summary, first, second, &error));
-        check_recounted(summary, &data, K);
-        SF_CHECK_FAILS(recount(summary, second, second, &error), "the data changed");
-        sf_summary_destroy(summary);
-        sf_test_data_free(&data);
-    }
-}
-
-SF_TEST(a_second_pass_takes_integers_for_a_column_of_floats) {
-    enum { ROWS = 20000 };
-    sf_test_data floats = sf_test_data_make((sf_test_plan){SF_FLOAT64, SF_SKEWED, ROWS, .plain = true});
-    sf_test_data integers = sf_test_data_make((sf_test_plan){SF_INT64, SF_SKEWED, ROWS, .plain = true});
-    sf_summary *summary = sf_test_summary(&ONE_PERCENT, HASHING, floats.array);
-    SF_CHECK_OK(recount(summary, sf_test_rows(&floats, 0, 5000), sf_test_rows(&integers, 5000, ROWS), &error));
-    check_recounted(summary, &floats, 5);
-    const sf_top too_long = top_of(summary, 300);
-    SF_CHECK(too_long.exact && !too_long.proven && too_long.count < 300);
-    free(too_long.items);
-    SF_CHECK_OK(sf_summary_update(summary, &floats.array, &error));
-    SF_CHECK(sf_recount_is_needed(summary));
-    sf_summary_destroy(summary);
-    sf_test_data_free(&floats);
-    sf_test_data_free(&integers);
 }
