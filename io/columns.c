@@ -1,5 +1,6 @@
 /* Describes the columns that a selector picks. */
 #include "io/array/bands.h"
+#include "io/reading.h"
 #include "io/select/match.h"
 #include "sketches/base/array.h"
 #include "sketches/base/random.h"
@@ -83,7 +84,7 @@ static sf_status describe_storage(describing *all, sf_dataset *dataset, sf_colum
                         : dataset->tiling.tile_elements;
     if (!(column->storage = strdup(all->survey.storage)))
         return sf_out_of_memory(error);
-    return all->outcome == SF_OK ? SF_OK : sf_fail(error, "%s", all->failure.message);
+    return all->outcome == SF_OK ? SF_OK : sf_fail_as(all->failure.kind, error, "%s", all->failure.message);
 }
 
 static sf_status name_axes(const sf_dataset_pick *pick, sf_column *column, sf_error *error) {
@@ -128,8 +129,10 @@ static sf_status add_column(void *context, const sf_dataset_pick *pick, const ch
     sf_column *column = SF_APPEND(all->columns->items, all->columns->count);
     if (!column || !(column->selector = strdup(pick->selector)))
         return sf_out_of_memory(error);
-    if (!problem && describe(all, pick, column, error) != SF_OK)
+    if (!problem && describe(all, pick, column, error) != SF_OK) {
+        sf_reading_note(error);
         problem = error->message;
+    }
     return !problem || (column->problem = strdup(problem)) ? SF_OK : sf_out_of_memory(error);
 }
 

@@ -186,6 +186,11 @@ static sf_status add_to_schema(inspection *work, const wanted_column *column, co
 
 /* Tasks */
 
+/* Whether rows without storage pass at once, however many they are. */
+static bool skips_unwritten(const inspection *work) {
+    return !work->grid || sf_grid_is_separable(work->grid);
+}
+
 static void end_task(inspection *work) {
     sf_task *task = &work->task;
     if (work->column_count) {
@@ -195,7 +200,7 @@ static void end_task(inspection *work) {
         task->rows = (uint64_t)((long double)task->rows * work->wanted_share);
         const bool is_tally = task->walk == SF_WALK_TALLY;
         uint64_t step = is_tally && work->column_count > 1 ? sf_max(SHORT_STEP / work->column_count, 256) : LONG_STEP;
-        if (!work->grid) // Unwritten storage passes at once, however long.
+        if (skips_unwritten(work))
             step *= sf_max(1, sf_min(lead->rows / sf_max(work->written_rows, step), UINT32_MAX));
         task->step = sf_max(step / task->grain, 1) * task->grain;
         task->wanted.first -= task->wanted.first % task->grain;
@@ -268,7 +273,8 @@ static void add_to_task(inspection *work, const wanted_column *column, const sf_
             continue;
         // Cutting at the largest chunks splits a smaller one only where two shares meet.
         task->grain = sf_max(task->grain, task->walk == SF_WALK_ROWS ? slot->column->row_grain : slot->column->grain);
-        task->cost = sf_add_saturating(task->cost, work->grid ? slot->column->rows : slot->column->written_rows);
+        task->cost =
+            sf_add_saturating(task->cost, skips_unwritten(work) ? slot->column->written_rows : slot->column->rows);
         work->written_rows = sf_max(work->written_rows, slot->column->written_rows);
     }
     const uint64_t rows = sf_binding_lead(binding)->rows;
