@@ -76,7 +76,7 @@ static sf_status turn_to(sf_extent *extent, uint64_t position, sf_error *error) 
     extent->first = wanted.first;
     extent->end = wanted.end;
     span next = wanted;
-    for (size_t i = 0; i <= 2 * extent->streak && next.end < extent->count; i++) {
+    for (size_t i = 0; i <= 4 * extent->streak && next.end < extent->count; i++) {
         next = span_around(extent, next.end);
         if (!sf_window_expect(&extent->window, next.offset, next.length))
             break;

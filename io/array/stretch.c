@@ -1,4 +1,4 @@
-/* A read ahead has a thread of its own. Starting one costs a fiftieth of reading a megabyte, and unlike a pool it needs
+/* A read ahead has a thread of its own. Starting one costs little beside reading a megabyte, and unlike a pool it needs
  * no queue and no lock, and survives a fork. The thread touches only its stretch, and takes no signals. */
 #include "io/array/stretch.h"
 
@@ -8,11 +8,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-enum { AHEAD_BYTES = 12 << 20, ENDED_EARLY = -1, STACK_BYTES = 256 << 10 };
+enum { AHEAD_BYTES = 16 << 20, LEAST_WATCHED = 16 << 10, PATIENCE = 32, SPARE_ROOMS = 3, LEAST_SPARE = 64 << 10, LARGEST_SPARE = 3 << 20, ENDED_EARLY = -1, STACK_BYTES = 256 << 10 };
 
 static size_t claimed_ahead;
+static int slowness; /* how many more reads must come without waiting before storage counts as fast */
 
 sf_status sf_file_shrank(sf_error *error) {
     return sf_fail_as(SF_SYSTEM, error, "the file shrank, or its storage failed, while it was being read");
@@ -54,9 +56,40 @@ static sf_stretch *create_empty(uint64_t offset, size_t length) {
     return stretch;
 }
 
+/* The allocator would hand large rooms back to the system, and each would cost its page faults again. */
+static struct {
+    uint8_t *room;
+    size_t capacity;
+} spares[SPARE_ROOMS];
+
+static uint8_t *take_room(size_t length, size_t *capacity) {
+    for (size_t i = 0; i < SPARE_ROOMS; i++)
+        if (spares[i].capacity > length && spares[i].capacity <= length + length / 2) {
+            *capacity = spares[i].capacity;
+            spares[i].capacity = 0;
+            return spares[i].room;
+        }
+    return malloc(*capacity = length + 1 + (length > LEAST_SPARE ? length / 16 : 0));
+}
+
+static void give_room(uint8_t *room, size_t capacity) {
+    static size_t turn;
+    if (capacity < LEAST_SPARE || capacity > LARGEST_SPARE) {
+        free(room);
+        return;
+    }
+    size_t i = 0;
+    while (i < SPARE_ROOMS && spares[i].capacity)
+        i++;
+    if (i == SPARE_ROOMS)
+        free(spares[i = turn++ % SPARE_ROOMS].room);
+    spares[i].room = room;
+    spares[i].capacity = capacity;
+}
+
 sf_stretch *sf_stretch_create(size_t length) {
     sf_stretch *stretch = create_empty(0, length);
-    if (!stretch || (stretch->bytes = stretch->room = malloc(length + 1)))
+    if (!stretch || (stretch->bytes = stretch->room = take_room(length, &stretch->capacity)))
         return stretch;
     free(stretch);
     return NULL;
@@ -76,23 +109,37 @@ static int read_whole(sf_stretch *stretch, int file) {
         return errno;
     if (!S_ISREG(stretch->facts.st_mode))
         return EISDIR;
-    if ((uint64_t)stretch->facts.st_size > stretch->length)
+    if ((uint64_t)stretch->facts.st_size > stretch->length && !stretch->may_be_cut)
         return EFBIG;
-    stretch->length = (size_t)stretch->facts.st_size;
+    stretch->length = sf_min(stretch->length, (uint64_t)stretch->facts.st_size);
     stretch->bytes = stretch->room = malloc(stretch->length + 1);
     return stretch->room ? read_all(file, 0, stretch->room, stretch->length) : ENOMEM;
 }
 
-static void *fill(void *own) {
-    sf_stretch *stretch = own;
+static void read_into(sf_stretch *stretch) {
     if (!stretch->path) {
         stretch->failure = read_all(stretch->file, stretch->offset, stretch->room, stretch->length);
-        return NULL;
+        return;
     }
     const int file = open(stretch->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A pipe without a writer would block.
     stretch->failure = read_whole(stretch, file);
     if (file >= 0)
         close(file);
+}
+
+/* How often this thread has gone to sleep, as it does when a read is not served from a cache. */
+static long count_waits(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+static void *fill(void *own) {
+    sf_stretch *stretch = own;
+    stretch->is_watched = stretch->path || stretch->length >= LEAST_WATCHED;
+    const long before = stretch->is_watched ? count_waits() : 0;
+    read_into(stretch);
+    stretch->has_waited = stretch->is_watched && count_waits() != before;
     return NULL;
 }
 
@@ -126,12 +173,22 @@ sf_stretch *sf_stretch_read(int file, uint64_t offset, size_t length, bool ahead
     return start(stretch, length, ahead);
 }
 
-sf_stretch *sf_stretch_read_file(const char *path, size_t most, bool ahead) {
+static sf_stretch *start_path(const char *path, size_t most, bool may_be_cut, bool ahead) {
     sf_stretch *stretch = create_empty(0, most);
-    if (stretch && (stretch->path = strdup(path)))
-        return start(stretch, most / 2, ahead);
-    free(stretch);
-    return NULL;
+    if (!stretch || !(stretch->path = strdup(path))) {
+        free(stretch);
+        return NULL;
+    }
+    stretch->may_be_cut = may_be_cut;
+    return start(stretch, sf_min(most / 2, AHEAD_BYTES / 8), ahead); // Its size is not known yet.
+}
+
+sf_stretch *sf_stretch_read_file(const char *path, size_t most, bool ahead) {
+    return start_path(path, most, false, ahead);
+}
+
+sf_stretch *sf_stretch_read_head(const char *path, size_t most) {
+    return start_path(path, most, true, true);
 }
 
 static void finish_reading(sf_stretch *stretch) {
@@ -139,6 +196,9 @@ static void finish_reading(sf_stretch *stretch) {
         pthread_join(stretch->thread, NULL);
     claimed_ahead -= stretch->claimed;
     stretch->claimed = 0;
+    if (stretch->is_watched)
+        slowness = stretch->has_waited ? PATIENCE : slowness - (slowness > 0);
+    stretch->is_watched = false;
 }
 
 sf_status sf_stretch_wait(sf_stretch *stretch, sf_error *error) {
@@ -154,6 +214,10 @@ bool sf_stretch_is_absent(sf_stretch *file) {
     return file && (file->failure == ENOENT || file->failure == ENOTDIR);
 }
 
+bool sf_reads_are_slow(void) {
+    return slowness > 0;
+}
+
 bool sf_may_read_ahead(void) {
     return claimed_ahead < AHEAD_BYTES;
 }
@@ -165,7 +229,7 @@ void sf_stretch_release(void *held) {
     finish_reading(stretch);
     if (stretch->mapping)
         sf_mapping_close(stretch->mapping);
-    free(stretch->room);
+    give_room(stretch->room, stretch->capacity);
     free(stretch->path);
     free(stretch);
 }

@@ -9,19 +9,22 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-typedef struct {
+typedef struct sf_stretch {
     const uint8_t *bytes;
     uint64_t offset;
     size_t length, holders;
     void *mapping;
     uint8_t *room;
+    size_t capacity;
 
-    int file;          /* borrowed */
-    char *path;        /* of a file that is read whole, or NULL */
-    struct stat facts; /* of that file */
-    int failure;       /* an errno, -1 if the file ended early, or 0 */
-    size_t claimed;    /* of the memory for reading ahead, until it is waited for */
-    pthread_t thread;  /* which reads it, while it has such a claim */
+    int file;                    /* borrowed */
+    char *path;                  /* of a file that is read whole, or NULL */
+    bool may_be_cut;             /* only its head is wanted */
+    struct stat facts;           /* of that file */
+    int failure;                 /* an errno, -1 if the file ended early, or 0 */
+    bool is_watched, has_waited; /* for its storage */
+    size_t claimed;              /* of the memory for reading ahead, until it is waited for */
+    pthread_t thread;            /* which reads it, while it has such a claim */
 } sf_stretch;
 
 /* Some bytes of a stretch, which is held. */
@@ -40,12 +43,18 @@ sf_stretch *sf_stretch_map(int file, uint64_t offset, size_t length, volatile si
 sf_stretch *sf_stretch_read(int file, uint64_t offset, size_t length, bool ahead);
 /* A whole file, which fails with EFBIG if it is longer than `most`. */
 sf_stretch *sf_stretch_read_file(const char *path, size_t most, bool ahead);
+/* At most the first `most` bytes of a file, always ahead. */
+sf_stretch *sf_stretch_read_head(const char *path, size_t most);
 
 /* Takes NULL for a lack of memory. */
 sf_status sf_stretch_wait(sf_stretch *stretch, sf_error *error);
 
 /* Waits too. */
 bool sf_stretch_is_absent(sf_stretch *file);
+
+/* Whether a recent read had to wait for its storage. Reading ahead pays only then: what a cache has is copied twice as
+ * fast into one buffer that stays in the processor's cache. */
+bool sf_reads_are_slow(void);
 
 /* Whether this process has memory left for reading ahead. */
 bool sf_may_read_ahead(void);

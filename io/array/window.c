@@ -8,7 +8,8 @@ enum {
     MOST_CREDIT = 4 << 20,
     /* Regions are aligned in the file, so that they meet the page cache's huge pages and a file system's stripes. */
     SHORT_REGION = 128 << 10,
-    LONG_REGION = 1 << 20,
+    CACHED_STEP = 1 << 20,
+    LONG_REGION = 2 << 20,
     MAPPED_REGION = 4 << 20,
     LONGEST_SHORT_PART = SHORT_REGION / 8,
     /* What was written in smaller parts lies in the page cache in small pages, which cost more to map than to copy. */
@@ -29,15 +30,19 @@ void sf_window_close(sf_window *window) {
     drop_ahead(window, window->ahead_count);
 }
 
-bool sf_window_is_local(sf_window *window) {
+static bool is_local(sf_window *window) {
     if (!window->has_asked)
         window->is_local = sf_mapping_pays(window->file);
     window->has_asked = true;
     return window->is_local;
 }
 
+bool sf_window_waits(sf_window *window) {
+    return !is_local(window) && sf_reads_are_slow();
+}
+
 size_t sf_window_step(sf_window *window) {
-    return sf_window_is_local(window) ? 2 * MAPPED_REGION : LONG_REGION;
+    return is_local(window) ? 2 * MAPPED_REGION : sf_reads_are_slow() ? LONG_REGION : CACHED_STEP;
 }
 
 static bool holds(const sf_stretch *stretch, uint64_t offset, size_t length) {
@@ -58,7 +63,7 @@ static size_t find_ahead(const sf_window *window, uint64_t offset, size_t length
 }
 
 bool sf_window_expect(sf_window *window, uint64_t offset, size_t length) {
-    if (sf_window_is_local(window))
+    if (!sf_window_waits(window))
         return false;
     if (find_ahead(window, offset, length) < window->ahead_count)
         return true;
@@ -79,7 +84,7 @@ static sf_status take(sf_window *window, uint64_t offset, size_t length, bool ma
     if (expected < window->ahead_count) {
         stretch = sf_stretch_hold(window->ahead[expected]);
         drop_ahead(window, expected + 1);
-    } else if (may_map && length >= LEAST_MAPPED && sf_window_is_local(window)) {
+    } else if (may_map && length >= LEAST_MAPPED && is_local(window)) {
         stretch = sf_stretch_map(window->file, offset, length, &window->lost);
         window->has_mapped |= stretch != NULL;
     } else if (length > LONGEST_SHORT_PART) { // The reader has moved elsewhere; a short part may be just its index.
@@ -150,7 +155,7 @@ static sf_status turn_to_long_region(sf_window *window, uint64_t offset, sf_stre
     SF_TRY(add_region(window, start, offset + 1, LONG_REGION, error));
     *region = window->regions[0];
     window->streak++;
-    for (size_t i = 0; i < 2 * window->streak && (start += LONG_REGION) < window->file_size; i++)
+    for (size_t i = 0; i < 4 * window->streak && (start += LONG_REGION) < window->file_size; i++)
         if (!sf_window_expect(window, start, sf_min(LONG_REGION, window->file_size - start)))
             break;
     return SF_OK;
@@ -180,12 +185,19 @@ static sf_status show_in_long_regions(sf_window *window, uint64_t offset, size_t
     return status;
 }
 
+/* A part that starts in the last long region goes on with it. Any other takes more credit than it earns by itself. */
+static bool wants_long_regions(sf_window *window, uint64_t offset, size_t length) {
+    if (length > MAPPED_REGION || !sf_window_waits(window))
+        return false;
+    return (holds(window->regions[0], offset, 1) && window->regions[0]->length == LONG_REGION) ||
+           (window->credit >= sf_min(2 * length, MOST_CREDIT / 2) && pay_for(window, LONG_REGION / 2));
+}
+
 static sf_status show_anew(sf_window *window, uint64_t offset, size_t length, sf_part *part, sf_error *error) {
     const uint64_t end = offset + length, short_start = offset / SHORT_REGION * SHORT_REGION;
-    const bool is_local = sf_window_is_local(window);
-    if (is_local && length >= LEAST_MAPPED && pay_for(window, MAPPED_REGION)) {
+    if (is_local(window) && length >= LEAST_MAPPED && pay_for(window, MAPPED_REGION)) {
         SF_TRY(add_region(window, offset, end, MAPPED_REGION, error));
-    } else if (!is_local && length <= MAPPED_REGION && pay_for(window, sf_max(LONG_REGION, 2 * length))) {
+    } else if (wants_long_regions(window, offset, length)) {
         return show_in_long_regions(window, offset, length, part, error);
     } else if (length <= LONGEST_SHORT_PART && end - short_start <= SHORT_REGION && !window->ahead_count &&
                pay_for(window, SHORT_REGION)) {

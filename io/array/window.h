@@ -1,8 +1,8 @@
 /* The one way in which data leaves a file. It decides between mapping and reading, joins small parts into long reads,
  * and keeps the next reads in flight.
  *
- * On a local file system, long parts are mapped and the kernel reads ahead. On any other, page faults are slow and
- * each read waits for a server, so parts are read, several at a time and before they are needed.
+ * On a local file system, long parts are mapped and the kernel reads ahead. On any other, page faults are slow, so
+ * parts are read; and while reads have to wait for a server, several at a time and before they are needed.
  *
  * A caller that knows what it will want says so. For the others, the window watches: while their parts prove to fill a
  * region of the file, it takes whole regions. It never takes much more than was asked for. */
@@ -30,7 +30,8 @@ typedef struct {
 
 void sf_window_close(sf_window *window);
 
-bool sf_window_is_local(sf_window *window);
+/* Whether its parts are read, from storage that makes a read wait. */
+bool sf_window_waits(sf_window *window);
 
 /* The best length for the parts of a long run. */
 size_t sf_window_step(sf_window *window);
@@ -47,7 +48,7 @@ bool sf_window_expect(sf_window *window, uint64_t offset, size_t length);
 
 /* Whether it gains from being told of the parts that it will show. */
 static inline bool sf_window_wants_hints(sf_window *window) {
-    return !window->streak && !sf_window_is_local(window);
+    return !window->streak && sf_window_waits(window);
 }
 
 /* Fails if the parts given so far turn out to have been wrong. */

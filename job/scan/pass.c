@@ -1,5 +1,6 @@
 #include "job/scan/pass.h"
 
+#include "io/lookahead.h"
 #include "job/filter/set.h"
 #include "job/parallel/gather.h"
 #include "job/scan/scanner.h"
@@ -69,12 +70,23 @@ static sf_halt wish_of(const sf_pass *pass) {
     return pass->save_at > 0 && sf_team_seconds(pass->team) >= pass->save_at ? SF_HALT_TO_SAVE : SF_HALT_NONE;
 }
 
+/* Keeps the files after the one at hand on their way. `*next` is the first work that has not been looked at. */
+static void look_ahead(const sf_pass *pass, const sf_work *work, const sf_work **next, sf_lookahead *lookahead) {
+    for (; *next < pass->share.items + pass->share.count && (*next)->task.file <= work->task.file + SF_INPUTS_AHEAD;
+         ++*next)
+        if (*next > work && (*next)->task.file != (*next - 1)->task.file)
+            sf_lookahead_add(lookahead, (*next)->path);
+}
+
 /* `problems` gets the bad files that it finds, as sf_inventory_leave_out reads them. */
-static sf_status read_share(sf_pass *pass, sf_scanner *scanner, sf_progress *progress, sf_buffer *problems,
-                            sf_error *error) {
+static sf_status read_share(sf_pass *pass, sf_scanner *scanner, sf_lookahead *lookahead, sf_progress *progress,
+                            sf_buffer *problems, sf_error *error) {
     size_t bad_file = SIZE_MAX;
+    const sf_work *upcoming = pass->share.items;
     for (sf_work *work = pass->share.items; work < pass->share.items + pass->share.count; work++) {
         const sf_task *task = &work->task;
+        if (work->span.positions.first < work->span.positions.end)
+            look_ahead(pass, work, &upcoming, lookahead);
         for (sf_range *left = &work->span.positions; left->first < left->end;) {
             sf_span step = work->span;
             if (task->file != bad_file)
@@ -115,7 +127,9 @@ static sf_status run_once_all(sf_pass *pass, bool may_balance, double *seconds_l
     sf_scanner scanner = {.plan = pass->plan, .sink = pass->sink, .unwritten = pass->unwritten};
     sf_buffer problems = {0};
     const double start = sf_team_seconds(team), cost_before = pass->cost;
-    sf_status status = read_share(pass, &scanner, progress, &problems, error);
+    sf_lookahead lookahead = {0};
+    sf_status status = read_share(pass, &scanner, &lookahead, progress, &problems, error);
+    sf_lookahead_end(&lookahead);
     status = sf_scanner_close(&scanner, status, error);
     const double seconds = sf_team_seconds(team) - start;
     pass->seconds += seconds;

@@ -1,5 +1,5 @@
 /* Preloaded, it makes something happen at the FAULT_AT'th read of a file whose path ends in FAULT_FILE. FAULT is an
- * errno for the read to fail with, "abort", or a shell command to run first. */
+ * errno for the read to fail with, "abort", or a shell command to run first. With FAULT_SLOW, every read also waits. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -12,6 +12,8 @@
 static int fault_for(int file) {
     static atomic_long reads;
     const char *ending = getenv("FAULT_FILE"), *at = getenv("FAULT_AT"), *fault = getenv("FAULT");
+    if (getenv("FAULT_SLOW"))
+        usleep(100);
     char link[64], path[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/self/fd/%d", file);
     if (!ending || !at || !fault || readlink(link, path, sizeof path - 1) < (ssize_t)strlen(ending) ||

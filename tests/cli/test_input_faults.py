@@ -8,50 +8,25 @@ import subprocess
 import sys
 import zlib
 from collections import Counter
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+from preloading import at_each_read
 from tallies import counted, scanned_one, through_library
 
 VALUES = np.random.default_rng(1).integers(1, 200, 40_000, "i4")
 
 
-@pytest.fixture(scope="session")
-def faults(tmp_path_factory):
-    library = tmp_path_factory.mktemp("faults") / "faults.so"
-    subprocess.check_call([os.environ.get("CC", "cc"), "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
-                           Path(__file__).with_name("faults.c"), "-ldl"])
-    return library
-
-
-def at_each_read(sf, faults, ending, fault, *words, before=lambda: None):
-    """Runs a scan with the fault at the first read of a file, then at the second, and so on."""
-    sf.env.update(LD_PRELOAD=str(faults), FAULT_FILE=ending, FAULT=str(fault), SKETCHFOLD_MMAP="0",
-                  ASAN_OPTIONS=sf.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0:detect_leaks=0")
-    mark, runs = sf.folder / "fault-happened", []
-    while True:
-        before()
-        sf.env["FAULT_AT"] = str(len(runs) + 1)
-        done = sf.run("scan", *words)
-        if not mark.exists():
-            assert runs and done.returncode == 0, done.stderr
-            return runs
-        mark.unlink()
-        runs.append(done)
-        assert len(runs) < 100
-
-
 @pytest.mark.parametrize("number", [errno.EIO, errno.ENOMEM])
-def test_no_failing_read_makes_a_sound_file_or_column_look_bad(sf, faults, number):
+def test_no_failing_read_makes_a_sound_file_or_column_look_bad(sf, number):
     with h5py.File(sf.folder / "f.h5", "w") as file:
         file.create_dataset("g/x", data=VALUES, chunks=(20_000,), compression="gzip").attrs["_FillValue"] = VALUES[0]
         file["words"] = np.array(["a", "b"], h5py.string_dtype())
     np.save(sf.folder / "other.npy", [1])
     words = "f.h5", "other.npy", "--skip-bad-files", "--format", "csv"
     right = sf.text("scan", *words)
-    for done in at_each_read(sf, faults, "f.h5", number, *words):
+    for done in at_each_read(sf, "f.h5", number, *words):
         assert done.stdout == right or (done.returncode == 1 and "f.h5" in done.stderr and "damaged" not in done.stderr)
 
 
@@ -70,11 +45,11 @@ def test_a_lack_of_descriptors_is_not_bad_input(sf):
     assert statuses == {0, 1}
 
 
-def test_a_crash_in_the_library_names_the_file(sf, faults):
+def test_a_crash_in_the_library_names_the_file(sf):
     with h5py.File(sf.folder / "f.h5", "w") as file:
         file.create_dataset("x", data=VALUES, chunks=(20_000,), **through_library())
     sf.text("scan", "f.h5")
-    runs = at_each_read(sf, faults, "f.h5", "abort", "f.h5")
+    runs = at_each_read(sf, "f.h5", "abort", "f.h5")
     for done in runs[1], runs[-1]:  # While it is opened, and while its last chunk is read.
         assert done.returncode == 1 and "f.h5: reading it ended in a crash" in done.stderr
 
@@ -94,10 +69,10 @@ def write_pointing(folder, way):
 
 
 @pytest.mark.parametrize("way", ["itself", "link", "external", "virtual"])
-def test_a_file_that_is_rewritten_during_the_scan_is_an_error(sf, faults, way):
+def test_a_file_that_is_rewritten_during_the_scan_is_an_error(sf, way):
     rewrite = "printf xxxx | dd of=data.h5 bs=1 seek=5000 conv=notrunc status=none; touch -d 2001-01-01 data.h5"
     name = "data.h5" if way == "itself" else "f.h5"
-    runs = at_each_read(sf, faults, name, rewrite, name, "--skip-bad-files",
+    runs = at_each_read(sf, name, rewrite, name, "--skip-bad-files",
                         before=lambda: write_pointing(sf.folder, way))
     # Before the file was first looked at, it is simply a newer one.
     late = runs[len(runs) * 2 // 3:]
@@ -119,13 +94,13 @@ with h5py.File("f.h5", "w", libver="latest") as file:
 """
 
 
-def test_a_file_in_swmr_mode_is_read_as_far_as_it_reached_when_planned(sf, faults):
+def test_a_file_in_swmr_mode_is_read_as_far_as_it_reached_when_planned(sf):
     for name in "go", "flushed":
         os.mkfifo(sf.folder / name)
     with subprocess.Popen([sys.executable, "-c", WRITER], cwd=sf.folder) as writer:
         try:
             (sf.folder / "flushed").read_text()
-            runs = at_each_read(sf, faults, "f.h5", ": > go; cat flushed", "f.h5", "--stats", "--format", "json")
+            runs = at_each_read(sf, "f.h5", ": > go; cat flushed", "f.h5", "--stats", "--format", "json")
         finally:
             (sf.folder / "go").write_text("stop")
             writer.wait(60)

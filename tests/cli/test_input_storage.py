@@ -8,6 +8,7 @@ import compressors
 import h5py
 import numpy as np
 import pytest
+from preloading import STORAGE, use_storage
 from tallies import counted, listed, scanned, scanned_one, through_library
 
 GRID = np.random.default_rng(1).integers(0, 200, (300, 211), "i4")
@@ -132,23 +133,31 @@ def test_a_damaged_index_of_the_latest_format_is_an_error(sf, most, letters):
     assert "index of its chunks is damaged" in sf.error("scan", "f.h5", "-c", "/x[0]")
 
 
-@pytest.mark.parametrize("maps", ["0", "1"])
-def test_chunks_and_strings_that_fill_megabytes_or_lie_scattered(sf, maps):
-    sf.env["SKETCHFOLD_MMAP"] = maps
+@pytest.mark.parametrize("storage", STORAGE)
+def test_chunks_and_strings_that_fill_megabytes_or_lie_scattered(sf, storage):
+    use_storage(sf, storage)
     numbers = np.resize(GRID.astype("i8"), 900_000)
     words = np.array([str(n) * (n % 40) for n in numbers[:120_000]], object)
     with h5py.File(sf.folder / "f.h5", "w") as file:
         for rows in 50, 9_001, 300_000:
             file.create_dataset(f"by{rows}", data=numbers, chunks=(rows,))
+        file["contiguous"] = numbers
         file.create_dataset("words", data=words, dtype=h5py.string_dtype())
         scattered = file.create_dataset("scattered", numbers.shape, "i8", chunks=(9000,))
+        in_turn = [file.create_dataset(name, numbers.shape, "i8", chunks=(9000,)) for name in "ab"]
+        for start in range(0, len(numbers), 9000):
+            for column in in_turn:
+                column.id.write_direct_chunk((start,), numbers[start:start + 9000].tobytes())
         for start in np.random.default_rng(2).permutation(100) * 9000:
             scattered[start:start + 9000] = numbers[start:start + 9000]
             file.flush()
     found = scanned(sf, "f.h5")
     assert found.pop("/words") == counted(words)
-    assert list(found.values()) == [counted(numbers)] * 4
+    assert list(found.values()) == [counted(numbers)] * 7
     assert scanned_one(sf, "f.h5", "-c", "/by9001", "--where", "/by9001 < 9") == counted(numbers[numbers < 9])
+    for i in range(6):
+        np.save(sf.folder / f"{i}.npy", numbers[i::6])
+    assert scanned_one(sf, "*.npy") == counted(numbers)
 
 
 @pytest.mark.parametrize("shuffle", [False, True])

@@ -2,6 +2,7 @@
 import netCDF4
 import numpy as np
 import pytest
+from preloading import STORAGE, use_storage
 from tallies import counted, listed, scanned, scanned_one
 
 RANDOM = np.random.default_rng(3)
@@ -30,12 +31,12 @@ def test_every_type_fixed_and_in_records(sf, format):
     assert scanned(sf, "f.nc") == {"/" + name: counted(values) for name, values in variables.items()}
 
 
-@pytest.mark.parametrize("maps", ["0", "1"])
+@pytest.mark.parametrize("storage", STORAGE)
 @pytest.mark.parametrize("records, widths", [(30_000, (1, 3)), (300, (3001, 1)), (12, (90_001, 70_000)),
                                              (2, (1_200_001, 5)), (1001, (3,))], ids=str)
-def test_records_of_any_length_stay_in_step(sf, maps, records, widths):
+def test_records_of_any_length_stay_in_step(sf, storage, records, widths):
     """A lone record variable has no padding."""
-    sf.env["SKETCHFOLD_MMAP"] = maps
+    use_storage(sf, storage)
     variables = {f"v{i}": RANDOM.integers(0, 100, (records, width), "i2") for i, width in enumerate(widths)}
     write(sf.folder / "f.nc", variables)
     assert scanned(sf, "f.nc", ranks=3 * (records == 12)) == {f"/{name}": counted(v) for name, v in variables.items()}

@@ -10,8 +10,8 @@ from collections import Counter
 import compressors
 import numpy as np
 import pytest
+from preloading import STORAGE, at_each_read, use_storage
 from tallies import counted, listed, scanned, scanned_one
-from test_input_faults import at_each_read, faults  # noqa: F401
 
 GRID = np.random.default_rng(1).integers(1, 200, (50, 41, 30)).astype("<i4")
 ENCODERS = {
@@ -89,9 +89,9 @@ def store(sf):
     return sf.folder / "s.zarr"
 
 
-@pytest.mark.parametrize("maps", ["0", "1"])
-def test_every_layout_puts_each_value_in_its_place(sf, store, maps):
-    sf.env["SKETCHFOLD_MMAP"] = maps
+@pytest.mark.parametrize("storage", STORAGE)
+def test_every_layout_puts_each_value_in_its_place(sf, store, storage):
+    use_storage(sf, storage)
     write2(store / "plain", GRID, GRID.shape)
     write2(store / "g/c", GRID, (7, 41, 30), ["shuffle", "zlib"])
     write2(store / "g/fortran", GRID.astype(">i2"), (20, 9, 11), ["lz4"], "F", "/")
@@ -205,8 +205,8 @@ def test_a_trillion_chunks_of_which_few_are_written(sf, store):
     assert scanned_one(sf, "s.zarr", timeout=60) == Counter({1: 1, 2: 1, 7: 10**12 - 2})
 
 
-def test_a_chunk_that_is_rewritten_during_the_scan_is_an_error(sf, store, faults):  # noqa: F811
+def test_a_chunk_that_is_rewritten_during_the_scan_is_an_error(sf, store):
     write2(store / "x", GRID.ravel()[:3000], (30,))
-    (done,) = at_each_read(sf, faults, "x/0", "sleep 0.05; touch s.zarr/x/98", "s.zarr", "--skip-bad-files",
+    (done,) = at_each_read(sf, "x/0", "sleep 0.05; touch s.zarr/x/98", "s.zarr", "--skip-bad-files",
                            before=lambda: os.utime(store / "x/98", (0, 0)))
     assert done.returncode == 1 and "x/98: it changed while" in done.stderr

@@ -17,7 +17,8 @@ struct sf_h5_chunks {
     double count;       /* of chunks, written or not */
     bool is_sparse;     /* an unwritten chunk was met, so it is worth looking for a way past others */
     sf_h5_index *scout; /* a second place in the index, for reading ahead; made when first needed */
-    uint64_t address;   /* of the dataset, if its index is read directly */
+    sf_window scout_window;
+    uint64_t address; /* of the dataset, if its index is read directly */
 };
 
 bool sf_h5_chunk_shape(hid_t creation, int rank, uint64_t *shape) {
@@ -35,6 +36,7 @@ void sf_h5_chunks_close(struct sf_h5_chunks *chunks) {
         chunks->index->methods->close(chunks->index);
     if (chunks->scout)
         chunks->scout->methods->close(chunks->scout);
+    sf_window_close(&chunks->scout_window);
     sf_chunks_end(&chunks->array);
     free(chunks);
 }
@@ -94,8 +96,13 @@ static bool expect(sf_dataset *base, const uint64_t *origin) {
         return false;
     sf_chunk chunk;
     sf_error ignored; // Reading the chunk will meet it again.
-    if (!chunks->scout)
-        sf_h5_index_open(chunks->index, chunks->address, &chunks->scout, &ignored);
+    if (!chunks->scout) {
+        sf_h5_index common = *chunks->index;
+        common.window = &chunks->scout_window;
+        common.window->file = window->file;
+        common.window->file_size = window->file_size;
+        sf_h5_index_open(&common, chunks->address, &chunks->scout, &ignored);
+    }
     return chunks->scout && chunks->scout->methods->find(chunks->scout, origin, &chunk, &ignored) == SF_OK &&
            chunk.size <= sf_chunks_most_stored(&chunks->array) &&
            (!chunk.size || sf_window_expect(window, chunk.offset, chunk.size));

@@ -143,7 +143,7 @@ static sf_status read_shape(sf_h5_dataset *dataset, sf_error *error) {
         if (dims[axis] > limits[axis])
             return sf_fail(error, "it is damaged: its shape is greater than the greatest that it may have");
     }
-    bool grows = sf_h5_is_swmr(dataset->place.descriptor) || dataset->layout == H5D_VIRTUAL;
+    bool grows = dataset->is_swmr || dataset->layout == H5D_VIRTUAL;
     SF_TRY(sf_snapshot_pin_shape(&dataset->input->snapshot, dataset->place.identity, &grows, rank, shape, error));
     dataset->is_swmr = grows && dataset->layout != H5D_VIRTUAL;
     return sf_tiling_start(&dataset->base.tiling, rank, shape, error);
@@ -156,8 +156,9 @@ static sf_status inspect(sf_h5_dataset *dataset, sf_error *error) {
     SF_TRY(sf_h5_fields_of(dataset->type, &dataset->base.fields, error));
     dataset->place = sf_h5_place_of(dataset->id);
     dataset->window = (sf_window){.file = dataset->place.descriptor, .file_size = dataset->place.file_size};
-    SF_TRY(
-        sf_h5_note_files(dataset->id, dataset->creation, dataset->place.descriptor, &dataset->input->snapshot, error));
+    dataset->is_swmr = sf_h5_is_swmr(dataset->place.descriptor);
+    SF_TRY(sf_h5_note_files(dataset->id, dataset->creation, dataset->place.descriptor, dataset->is_swmr,
+                            &dataset->input->snapshot, error));
     dataset->base.identity = dataset->place.identity;
     dataset->base.element_size = H5Tget_size(dataset->type);
     dataset->varies = sf_h5_type_varies(dataset->type);

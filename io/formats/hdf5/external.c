@@ -79,7 +79,8 @@ static herr_t get_external(hid_t creation, int number, external_file *file) {
     return H5Pget_external(creation, (unsigned)number, sizeof file->name - 1, file->name, &file->offset, &file->size);
 }
 
-sf_status sf_h5_note_files(hid_t dataset, hid_t creation, int descriptor, sf_snapshot *snapshot, sf_error *error) {
+sf_status sf_h5_note_files(hid_t dataset, hid_t creation, int descriptor, bool is_swmr, sf_snapshot *snapshot,
+                           sf_error *error) {
     struct stat facts;
     char *path = sf_h5_file_path(dataset);
     if (!path)
@@ -87,7 +88,7 @@ sf_status sf_h5_note_files(hid_t dataset, hid_t creation, int descriptor, sf_sna
     sf_status status = SF_OK;
     if (fstat(descriptor, &facts) == 0) {
         sf_snapshot_mix(snapshot, &facts);
-        status = sf_snapshot_note_file(snapshot, path, &facts, sf_h5_is_swmr(descriptor), error);
+        status = sf_snapshot_note_file(snapshot, path, &facts, is_swmr, error);
     }
     free(path);
     external_file file;

@@ -13,6 +13,7 @@ char *sf_h5_locate(hid_t object, const char *name, const char *variable);
 sf_status sf_h5_find_external(sf_h5_dataset *dataset, hid_t location, const char *name, sf_error *error);
 
 /* Notes the file that holds a dataset, and its external files. */
-sf_status sf_h5_note_files(hid_t dataset, hid_t creation, int descriptor, sf_snapshot *snapshot, sf_error *error);
+sf_status sf_h5_note_files(hid_t dataset, hid_t creation, int descriptor, bool is_swmr, sf_snapshot *snapshot,
+                           sf_error *error);
 
 #endif

@@ -100,7 +100,8 @@ static sf_status check_sources(hid_t holder, hid_t creation, int depth, sf_snaps
 
 static sf_status check_source(hid_t source, int depth, sf_snapshot *snapshot, sf_error *error) {
     SF_H5_SCOPED creation = H5Dget_create_plist(source);
-    SF_TRY(sf_h5_note_files(source, creation, sf_h5_place_of(source).descriptor, snapshot, error));
+    const int descriptor = sf_h5_place_of(source).descriptor;
+    SF_TRY(sf_h5_note_files(source, creation, descriptor, sf_h5_is_swmr(descriptor), snapshot, error));
     if (H5Pget_layout(creation) != H5D_VIRTUAL)
         return SF_OK;
     if (depth == DEEPEST_SOURCE)

@@ -237,7 +237,7 @@ static sf_status read_chunk(sf_dataset *base, const uint64_t *origin, sf_chunk *
 
 static bool expect(sf_dataset *base, const uint64_t *origin) {
     zarr_array *array = (zarr_array *)base;
-    if (array->is_local)
+    if (array->is_local || !sf_reads_are_slow())
         return false;
     const file_path path = path_of(array, origin);
     if (!array->metadata.is_sharded)
