@@ -59,6 +59,7 @@ static sf_status start_part_all(sf_pass *pass, uint64_t part, sf_spans *spans, s
 }
 
 sf_status sf_pass_start_all(sf_pass *pass, sf_spans *spans, sf_error *error) {
+    pass->job->passes++;
     return start_part_all(pass, 0, spans, error);
 }
 
