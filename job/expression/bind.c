@@ -215,16 +215,12 @@ static sf_node *bind_name(binder *b, const sf_syntax *syntax) {
 /* Tests. */
 
 /* Whether this is something typed that stands for a value of the subject's kind. If so, it is parsed as that, or else
- * `b->status` tells why not. Beside times, a word that starts with a letter is a column. */
+ * `b->status` tells why not. Beside times, only what starts as a number does is one. */
 static bool read_typed(binder *b, const sf_node *subject, const sf_syntax *syntax, sf_value *value) {
     const bool is_quoted = syntax->op == SF_OP_LITERAL && syntax->value.type == SF_TEXT;
-    const bool is_bare_time = is_time(subject) &&
-                              (syntax->op <= SF_OP_WORDS || strchr(syntax->words ? syntax->words : "", ':')) &&
-                              syntax->op != SF_OP_NAME;
     const char *typed = is_quoted || syntax->op == SF_OP_TIME ? syntax->text : syntax->words;
+    const bool is_bare_time = is_time(subject) && typed && (syntax->op == SF_OP_WORDS || strchr("-0123456789", *typed));
     if (!typed || !(is_quoted || is_text(subject) || is_bare_time))
-        return false;
-    if (is_bare_time && syntax->op > SF_OP_NAME && !sf_time_parse(subject->term.meaning.calendar, typed, &value->int64))
         return false;
     if (!is_text(subject) && !is_time(subject))
         (void)refuse(b, syntax, "%s holds numbers, and '%s' is text", subject->term.name, typed);

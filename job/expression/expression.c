@@ -135,7 +135,7 @@ bool sf_name_is_plain(const char *selector) {
 
 bool sf_words_are_plain(sf_text text) {
     char copy[64];
-    if (!text.length || text.length >= sizeof copy || text.bytes[text.length - 1] == ' ')
+    if (!text.length || *text.bytes == '\xe2' || text.length >= sizeof copy || text.bytes[text.length - 1] == ' ')
         return false;
     memcpy(copy, text.bytes, text.length);
     copy[text.length] = '\0';
@@ -198,7 +198,8 @@ static void advance(parser *p, size_t length) {
 /* A keyword must be a whole word, in any case. */
 static bool sees(const parser *p, const char *token) {
     const char *at = p->text + p->at;
-    return strncasecmp(at, token, strlen(token)) == 0 && (!is_letter(*token) || name_length(at) == strlen(token));
+    return strncasecmp(at, token, strlen(token)) == 0 &&
+           (*token < 'a' || *token > 'z' || name_length(at) == strlen(token));
 }
 
 static bool accept(parser *p, const char *token) {
@@ -400,6 +401,8 @@ static bool at_end_of_test(const parser *p) {
 
 static sf_syntax *parse_comparand(parser *p) {
     const size_t start = p->at, length = words_length(p);
+    if (sees(p, "\xe2\x80\x98") || sees(p, "\xe2\x80\x9c") || sees(p, "\xe2\x80\x9e"))
+        return refuse(p, start, "this is a typographic quote; use ' or \"");
     sf_syntax *node = parse_binding(p, SF_BINDS_SUM);
     if (!length || (node && p->last_end > start + length) || (!node && p->error->kind != SF_BAD_INPUT))
         return node;

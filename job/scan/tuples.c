@@ -33,11 +33,20 @@ static bool pack_in_rows(const sf_vector *parts, size_t part_count, const sf_row
         has_text |= !sf_type_is_number(part->type);
         packed->stride += kernels->width(part->type, sf_slice_readable(part, &room), part->count);
     }
-    packed->stride = sf_max(packed->stride, SF_LEAST_PADDED);
+    const bool is_pair = part_count == 2 && !has_text;
+    packed->stride = is_pair ? SF_NUMBER_PAIR_STRIDE : sf_max(packed->stride, SF_LEAST_PADDED);
     bytes->length = 0;
     packed->bytes = packed->stride <= UINT8_MAX ? sf_put_space(bytes, packed->count * packed->stride) : NULL;
     if (!packed->bytes)
         return false;
+    if (is_pair) {
+        sf_slice_room second_room;
+        const void *values[] = {sf_slice_gather(&parts[0], isa, rows, packed->count, &room),
+                                sf_slice_gather(&parts[1], isa, rows, packed->count, &second_room)};
+        kernels->pack_pairs(packed, (sf_type[]){parts[0].type, parts[1].type}, values,
+                            (sf_upcoming[]){parts[0].upcoming, parts[1].upcoming});
+        return true;
+    }
     if (has_text)
         memset(packed->bytes, 0, bytes->length);
     for (const sf_vector *part = parts; part < parts + part_count; part++)

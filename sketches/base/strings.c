@@ -128,7 +128,7 @@ static size_t edit_distance(const char *a, const char *b) {
 }
 
 void sf_nearest_offer(sf_nearest *search, const char *name) {
-    size_t distance = edit_distance(search->typed, name);
+    size_t distance = edit_distance(search->typed, name + (*name == '/' && *search->typed != '/'));
     if (!search->nearest || distance < search->distance) {
         search->nearest = name;
         search->distance = distance;

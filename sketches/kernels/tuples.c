@@ -84,4 +84,36 @@ static bool append(sf_tuple_rows *rows, sf_type type, const void *values) {
     return true;
 }
 
-SF_DEFINE_KERNELS(sf_tuple_kernels) = {.width = width, .append = append};
+static void find_parts_of(sf_type type, const sf_bits *restrict values, size_t count, uint64_t *restrict fronts,
+                          uint64_t *restrict backs) {
+    if (type == SF_FLOAT64)
+        find_parts(SF_FLOAT64, values, count, fronts, backs);
+    else if (type == SF_INT64)
+        find_parts(SF_INT64, values, count, fronts, backs);
+    else
+        find_parts(SF_UINT64, values, count, fronts, backs);
+}
+
+/* The 22 bytes are put together as three whole words, which can be done and stored a vector at a time. */
+static void pack_pairs(sf_tuple_rows *rows, const sf_type types[2], const void *const values[2],
+                       const sf_upcoming upcoming[2]) {
+    for (size_t first = 0; first < rows->count; first += CHUNK) {
+        const size_t count = sf_min(rows->count - first, CHUNK);
+        uint64_t fronts[2][CHUNK], backs[2][CHUNK];
+        for (size_t part = 0; part < 2; part++) {
+            const size_t stride = upcoming[part].bytes ? sf_min(upcoming[part].stride, sizeof(sf_bits)) : 0;
+            for (size_t at = first * stride; at < (first + count) * stride; at += 64)
+                sf_prefetch_past(upcoming[part].bytes, at);
+            find_parts_of(types[part], (const sf_bits *)values[part] + first, count, fronts[part], backs[part]);
+        }
+        sf_bits *words = (sf_bits *)(void *)rows->bytes + 3 * first;
+        for (size_t i = 0; i < count; i++) {
+            words[3 * i] = fronts[0][i];
+            words[3 * i + 1] = backs[0][i] >> 8 | fronts[1][i] << 24;
+            words[3 * i + 2] = fronts[1][i] >> 40 | backs[1][i] >> 8 << 24;
+        }
+    }
+    rows->shared = 2 * SF_NUMBER_PART_BYTES;
+}
+
+SF_DEFINE_KERNELS(sf_tuple_kernels) = {.width = width, .append = append, .pack_pairs = pack_pairs};

@@ -78,6 +78,8 @@ SF_TEST(a_slip_is_an_error_that_shows_its_place) {
         {"s = US && i = 0", "write 'and' or 'or'"},
         {"s = US i=0", "at character 8"},
         {"s => US", "expected a column or a value"},
+        {"s != \xe2\x80\x98US\xe2\x80\x99", "typographic"},
+        {"t >= 2050-06", "no time"},
         {"s = 'US", "never closed"},
         {"s = 'US' x", "expected an operator"},
         {"s = Made in Italy", "between two tests"},
