@@ -11,6 +11,7 @@ import zlib
 from collections import Counter, defaultdict
 
 import h5py
+import netCDF4
 import numpy as np
 import pytest
 
@@ -81,6 +82,21 @@ def write_hdf5(pick, path, arrays):
                 dataset.dims[number].attach_scale(file[axis])
 
 
+def write_netcdf3(pick, path, arrays):
+    with netCDF4.Dataset(path, "w", format="NETCDF3_64BIT_DATA") as file:
+        # The unlimited dimension must come first.
+        has_records = pick.random() < 0.7 and all("step" not in axes[1:] for _, _, axes in arrays.values())
+        for name, (values, attributes, axes) in arrays.items():
+            if name in AXES:
+                file.createDimension(name, None if has_records and name == "step" else len(values))
+            if values.dtype.kind == "S":
+                file.createDimension(f"{name}_length", 32)
+                values, axes = values.astype("S32", order="C")[..., None].view("S1"), [*axes, f"{name}_length"]
+            variable = file.createVariable(name, values.dtype, axes, fill_value=attributes.pop("_FillValue", None))
+            variable.setncatts(attributes)
+            variable[:] = values
+
+
 def write_zarr(pick, path, arrays):
     path.mkdir()
     (path / ".zgroup").write_text('{"zarr_format": 2}')
@@ -103,7 +119,7 @@ class Case:
     def __init__(self, seed, folder):
         self.pick = pick = random.Random(seed)
         self.rng = np.random.default_rng(seed)
-        self.shape = pick.choice([[pick.choice([1, 7, 700, 9000])], [pick.randint(1, 900), pick.randint(1, 5)],
+        self.shape = pick.choice([[pick.choice([1, 7, 700, 9000, 40_000])], [pick.randint(1, 900), pick.randint(1, 5)],
                                   [pick.randint(1, 60), pick.randint(1, 9), pick.randint(1, 9)]])
         self.axes = AXES[:len(self.shape)]
         self.kind = pick.choice(["i2", "u1", "i4", "u8", "large", "f4", "f4", "f8", "text", "time"])
@@ -134,7 +150,7 @@ class Case:
         for number, part in enumerate(map(slice, cuts, cuts[1:])):
             arrays = {name: (*encode(pick, column[tuple(part if axis == "step" else slice(None) for axis in axes)]),
                              axes) for name, (column, axes) in self.stored.items()}
-            write, extension = pick.choice([(write_hdf5, "h5"), (write_hdf5, "h5"), (write_zarr, "zarr")])
+            write, extension = pick.choice([(write_hdf5, "h5"), (write_netcdf3, "nc"), (write_zarr, "zarr")])
             self.files.append(f"{number}.{extension}")
             write(pick, folder / self.files[-1], arrays)
         self.columns["file"] = np.ma.array(np.repeat(self.files, np.diff(cuts) * math.prod(self.shape[1:])))
@@ -223,6 +239,14 @@ class Case:
         return [word for question in pick.sample(offered, pick.randint(1, len(offered))) for word in question]
 
 
+def choose_tuning(pick, questions):
+    """Options that must change no guarantee."""
+    offered = [["--error", 0.05], ["--seed", 7], ["--balance"]]
+    offered += [["--sketch", pick.choice(["hll", "theta"])]] if "--distinct" in questions else []
+    offered += [["--sketch", pick.choice(["kll", "gk", "spline"])]] if "--quantiles" in questions else []
+    return [word for option in offered if pick.random() < 0.2 for word in option]
+
+
 def literal(value):
     return "'" + str(value).replace("'", "''") + "'" if isinstance(value, (str, np.datetime64)) else str(value)
 
@@ -289,6 +313,8 @@ def check_entry(entry, rows, is_exact):
 def test_answers_agree_with_numpy(sf, seed):
     case = Case(seed, sf.folder)
     table, questions = case.choose_table(), [*case.choose_questions(), "--confidence", 0.999999999]
+    table += choose_tuning(case.pick, questions)
+    sf.env.update(SKETCHFOLD_ISA=case.pick.choice(["", "", "baseline"]), SKETCHFOLD_MMAP=case.pick.choice("01"))
     ranks, way = case.pick.choice([0, 0, 0, 0, 0, 0, 2, 3, 5]), case.pick.choice(WAYS)
     print("sketchfold scan", *case.files, *(repr(word) for word in table + questions), f"# {way}, {ranks} ranks")
     if way == "merge":
