@@ -43,6 +43,7 @@ struct sf_partitions {
     unsigned shift;
     const sf_stored_kernels *kernels;
     sf_stored_sink sink;
+    size_t gathered;   /* values that a group hands on at a time, about */
     size_t value_size; /* in a record */
 
     cursor *cursors; /* apart from the rest, since every row touches one */
@@ -144,17 +145,19 @@ __attribute__((noinline)) static bool extend(sf_partitions *self, partition *own
 
 /* The same, for rows that are new. */
 __attribute__((noinline)) static bool extend_and_check(sf_partitions *self, partition *own) {
-    const bool is_full =
-        self->shift == SF_ONE_GROUP ? own->chunk_count : !own->period && rows_in(self, own) >= own->sort_at;
+    const size_t enough = self->shift == SF_ONE_GROUP ? self->gathered : own->sort_at;
+    const bool is_full = own->chunk_count * CHUNK_BYTES >= enough * record_size(self, own);
     return extend(self, own) && (!is_full || mark_due(self, own));
 }
 
-sf_partitions *sf_partitions_create(sf_page_form form, unsigned shift, sf_isa isa, sf_stored_sink sink) {
+sf_partitions *sf_partitions_create(sf_page_form form, unsigned shift, size_t gathered, sf_isa isa,
+                                    sf_stored_sink sink) {
     assert(shift != SF_ONE_GROUP || sf_type_is_number(form.type));
     sf_partitions *self = calloc(1, sizeof *self);
     if (self) {
         self->form = form;
         self->shift = shift;
+        self->gathered = gathered;
         self->kernels = SF_KERNELS(sf_stored_kernels, isa);
         self->sink = sink;
         self->value_size = form.is_float32 ? sizeof(float) : sizeof(uint64_t);
@@ -411,6 +414,10 @@ static sf_status make_irregular(sf_partitions *self, partition *own, sf_error *e
 /* Copies records apart into values and weights. */
 SF_INLINE void unpack(size_t size, bool weighted, const char *records, size_t skipped, size_t count, char *values,
                       char *weights) {
+    if (!skipped && !weighted) {
+        memcpy(values, records, count * size);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         records += skipped;
         memcpy(values + i * size, records, size);
@@ -444,10 +451,7 @@ static sf_status read_records(sf_partitions *self, const partition *own, size_t 
 /* Hands on what a full partition's large groups have. */
 static sf_status relieve(sf_partitions *self, partition *own, sf_error *error) {
     if (self->shift == SF_ONE_GROUP) {
-        // A group that hands values on is not small, and one chunk of weighted rows is too few to show that.
         const size_t full = own->chunk_count - 1, count = full * chunk_rows(self, own);
-        if (count <= SF_SMALL_VALUES)
-            return SF_OK;
         sf_stored rows;
         SF_TRY(read_records(self, own, 0, count, &rows, error));
         SF_TRY(self->sink.take(self->sink.context, (size_t)(own - self->items), rows, error));
@@ -588,7 +592,7 @@ sf_status sf_partitions_add_turns(sf_partitions *self, size_t group, size_t peri
         to->next = mempcpy(to->next, from, some);
         for (size_t at = 0; at < period * self->value_size; at += CACHE_LINE) // For the next round.
             sf_prefetch_past(to->next, at);
-        if (to->next == to->end && rows_in(self, own) >= period * SF_GATHERED_VALUES)
+        if (to->next == to->end && rows_in(self, own) >= period * self->gathered)
             SF_TRY(relieve(self, own, error));
     }
     return SF_OK;

@@ -15,7 +15,7 @@
 /* log2 of the groups in a partition. */
 enum { SF_ONE_GROUP = 0, SF_CELL_GROUPS = 6, SF_MANY_GROUPS = 10 };
 
-/* How many values a group gathers before they are handed on, about. */
+/* The least that a group of a regular partition gathers before its values are handed on. */
 enum { SF_GATHERED_VALUES = 1024 };
 
 /* Values as a form stores them: float32, eight bytes, or sf_text. */
@@ -41,8 +41,10 @@ typedef struct {
 
 typedef struct sf_partitions sf_partitions;
 
-/* `sink` gets the values that are handed on. NULL when memory runs out. */
-sf_partitions *sf_partitions_create(sf_page_form form, unsigned shift, sf_isa isa, sf_stored_sink sink);
+/* `sink` gets the values that are handed on, about `gathered` at a time where groups take turns or are few. NULL when
+ * memory runs out. */
+sf_partitions *sf_partitions_create(sf_page_form form, unsigned shift, size_t gathered, sf_isa isa,
+                                    sf_stored_sink sink);
 void sf_partitions_free(sf_partitions *partitions);
 size_t sf_partitions_memory(const sf_partitions *partitions);
 

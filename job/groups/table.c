@@ -323,6 +323,16 @@ static unsigned best_shift(const column_groups *column) {
                                                                                             : SF_MANY_GROUPS;
 }
 
+/* Few groups can afford to gather more, and each sketch is then fetched into the cache less often. */
+static size_t values_to_gather(const sf_group_table *table) {
+    enum { ALL_GATHERED = 1 << 21, MOST_GATHERED = 1 << 14, BUDGET_FOR_EACH = 32 };
+    const uint64_t budget = table->grouping.budget, all = budget ? sf_min(ALL_GATHERED, budget / BUDGET_FOR_EACH) : ALL_GATHERED;
+    size_t values = SF_GATHERED_VALUES;
+    while (values < MOST_GATHERED && 2 * values * group_limit(table) * table->grouping.column_count <= all)
+        values *= 2;
+    return has_cells(table) && table->keys ? SF_GATHERED_VALUES : values;
+}
+
 static sf_status move_rows(column_groups *column, sf_partitions *from, sf_error *error) {
     uint64_t groups[SF_BATCH_ROWS];
     for (size_t group = 0; group < group_limit(column->table); group++) {
@@ -344,8 +354,8 @@ static sf_status prepare_partitions(column_groups *column, sf_error *error) {
     if (column->partitions && shift == column->shift)
         return sf_partitions_reserve(column->partitions, group_limit(column->table), error);
     sf_partitions *old = column->partitions;
-    column->partitions =
-        sf_partitions_create(column->form, shift, column->table->isa, (sf_stored_sink){take_stored, column});
+    column->partitions = sf_partitions_create(column->form, shift, values_to_gather(column->table), column->table->isa,
+                                              (sf_stored_sink){take_stored, column});
     column->shift = shift;
     sf_status status = column->partitions ? sf_partitions_reserve(column->partitions, group_limit(column->table), error)
                                           : sf_out_of_memory(error);

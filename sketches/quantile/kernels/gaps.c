@@ -3,39 +3,67 @@
 #include "sketches/kernels/lanes.h"
 #include "sketches/quantile/kernels/network.h"
 
-/* Binary searches without branches, several abreast, down to a stretch that is counted by vectors. */
-static void locate(sf_sorted_keys batch, const uint64_t *limits, size_t count, uint64_t *places) {
-    enum { ABREAST = 8, STRETCH = SF_LANES == 8 ? 16 : 1 };
-    const uint64_t *keys = batch.keys;
-    const size_t first_step = (sf_padded_keys(batch.count) - (SF_BATCH_ROOM - SF_BATCH_ROWS)) / 2;
-    for (size_t first = 0; first < count; first += ABREAST) {
+enum { ABREAST = 8 };
+
+/* Binary searches without branches, several abreast. */
+SF_INLINE void search(sf_sorted_keys batch, const uint64_t limits[ABREAST], size_t at[ABREAST]) {
+    memset(at, 0, ABREAST * sizeof *at);
+    for (size_t step = (sf_padded_keys(batch.count) - (SF_BATCH_ROOM - SF_BATCH_ROWS)) / 2; step; step /= 2)
+#pragma GCC unroll 8
+        for (size_t i = 0; i < ABREAST; i++) {
+            size_t further = at[i] + step;
+            __asm__("" : "+r"(further)); // Compilers would otherwise branch, or gather.
+            at[i] = batch.keys[further - 1] < limits[i] ? further : at[i];
+        }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < ABREAST; i++)
+        at[i] += batch.keys[at[i]] < limits[i];
+}
+
+#if SF_LANES == 8
+/* The limits rise, so each is seldom far past the one before: one look at the next few vectors of keys finds it. */
+SF_INLINE size_t advance(const uint64_t *keys, size_t at, uint64_t limit, size_t vectors) {
+    const __m512i all = _mm512_set1_epi64((long long)limit);
+    size_t passed;
+    do {
+        passed = 0;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < vectors; i++)
+            passed += (size_t)__builtin_popcount(_mm512_cmpgt_epu64_mask(all, _mm512_loadu_si512(keys + at + 8 * i)));
+        at += passed;
+    } while (__builtin_expect(passed == vectors * SF_LANES, 0));
+    return at;
+}
+#endif
+
+/* The limits are cut into as many stretches as go abreast. */
+SF_INLINE void locate_by(size_t vectors, sf_sorted_keys batch, const uint64_t *limits, size_t count, uint64_t *places) {
+    const size_t stretch = sf_divide_up(count, ABREAST);
+    size_t at[ABREAST];
+    for (size_t step = 0; step < stretch; step++) {
         uint64_t limit[ABREAST];
-        size_t at[ABREAST] = {0};
 #pragma GCC unroll 8
         for (size_t i = 0; i < ABREAST; i++)
-            limit[i] = limits[first + i < count ? first + i : first];
-        for (size_t step = first_step; step >= STRETCH; step /= 2)
-#pragma GCC unroll 8
-            for (size_t i = 0; i < ABREAST; i++) {
-                size_t further = at[i] + step;
-                __asm__("" : "+r"(further)); // Compilers would otherwise branch, or gather.
-                at[i] = keys[further - 1] < limit[i] ? further : at[i];
-            }
+            limit[i] = limits[sf_min(i * stretch + step, count - 1)];
+        if (!step || !vectors)
+            search(batch, limit, at);
 #pragma GCC unroll 8
         for (size_t i = 0; i < ABREAST; i++) {
 #if SF_LANES == 8
-            const __m512i all = _mm512_set1_epi64((long long)limit[i]);
-            at[i] += (size_t)__builtin_popcount(
-                _mm512_kunpackb(_mm512_cmplt_epu64_mask(_mm512_loadu_si512(keys + at[i]), all),
-                                _mm512_cmplt_epu64_mask(_mm512_loadu_si512(keys + at[i] + SF_LANES), all)));
-#else
-            at[i] += keys[at[i]] < limit[i];
+            at[i] = advance(batch.keys, at[i], limit[i], vectors);
 #endif
+            places[i * stretch + step] = 2 * at[i] + (batch.keys[at[i]] == limit[i]);
         }
-#pragma GCC unroll 8
-        for (size_t i = 0; i < ABREAST; i++)
-            places[first + i] = 2 * at[i] + (keys[at[i]] == limit[i]);
     }
+}
+
+static void locate(sf_sorted_keys batch, const uint64_t *limits, size_t count, uint64_t *places) {
+    if (SF_LANES < 8)
+        locate_by(0, batch, limits, count, places);
+    else if (batch.count <= 4 * count)
+        locate_by(2, batch, limits, count, places);
+    else
+        locate_by(3, batch, limits, count, places);
 }
 
 /* How many of the keys are at most `key`, given that the first `from` are. */

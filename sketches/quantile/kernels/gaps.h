@@ -29,7 +29,7 @@ static inline uint64_t sf_most_allowed(const sf_allowance *allowed, uint64_t lea
 }
 
 typedef struct {
-    /* Each limit's place: twice the number of keys below it, plus 1 if the next key equals it. */
+    /* Each of the rising limits' place: twice the number of keys below it, plus 1 if the next key equals it. */
     void (*locate)(sf_sorted_keys batch, const uint64_t *limits, size_t count, uint64_t *places);
     /* `old` starts at or below all of the batch, and is overwritten. `places` has those of its keys, and then that of
      * the batch's end. Where a gap gets too uncertain, keys of the batch cut it. */
