@@ -140,10 +140,20 @@ static sf_status answer_page(void *asking, size_t column, sf_page *page, sf_erro
 }
 
 /* The result holds one block's groups at a time, while those of earlier blocks wait in `earlier`. */
+/* Text is formatted as it is written, and the table for people needs only the largest groups. */
+static bool wants_whole_tables(const sf_query *query) {
+    sf_format format;
+    sf_error checked_when_parsed;
+    return query->questions.file && sf_format_of_path(query->questions.file, &format, &checked_when_parsed) == SF_OK &&
+           sf_answer_writer_for(format) == &sf_netcdf_writer;
+}
+
 static sf_status summarize_blocks_all(sf_summarizer *summarizer, const sf_query *query, sf_result *result,
                                       sf_page_list *earlier, sf_error *error) {
     const sf_schema *schema = &summarizer->plan->schema;
-    const bool answers_early = query->asking && !query->output && schema->axis_count && schema->where_fpr == 0;
+    const bool answers_early = query->asking && !query->output &&
+                               (schema->axis_count || (schema->key_count && wants_whole_tables(query))) &&
+                               schema->where_fpr == 0;
     SF_TRY(sf_summarizer_start_all(summarizer, &query->recipe, error));
     while (!summarizer->is_done) {
         const sf_page_sink sink = answers_early && !query->questions.exact ? (sf_page_sink){answer_page, query->asking}

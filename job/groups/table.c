@@ -326,7 +326,8 @@ static unsigned best_shift(const column_groups *column) {
 /* Few groups can afford to gather more, and each sketch is then fetched into the cache less often. */
 static size_t values_to_gather(const sf_group_table *table) {
     enum { ALL_GATHERED = 1 << 21, MOST_GATHERED = 1 << 14, BUDGET_FOR_EACH = 32 };
-    const uint64_t budget = table->grouping.budget, all = budget ? sf_min(ALL_GATHERED, budget / BUDGET_FOR_EACH) : ALL_GATHERED;
+    const uint64_t budget = table->grouping.budget,
+                   all = budget ? sf_min(ALL_GATHERED, budget / BUDGET_FOR_EACH) : ALL_GATHERED;
     size_t values = SF_GATHERED_VALUES;
     while (values < MOST_GATHERED && 2 * values * group_limit(table) * table->grouping.column_count <= all)
         values *= 2;

@@ -104,7 +104,8 @@ static sf_grouping grouping_of(const trial *self) {
                          .types = &self->type,
                          .key_count = (size_t)(self->plan->keys[0] > 0) + (self->plan->keys[1] > 0),
                          .first_cell = self->plan->cells ? FIRST_CELL : 0,
-                         .cell_count = self->plan->cells};
+                         .cell_count = self->plan->cells,
+                         .budget = self->plan->keys[0] ? 0 : 4000000};
 }
 
 static sf_group_table *table_for(const trial *self) {
