@@ -29,13 +29,17 @@ class Program:
         launcher = ["mpirun", "-n", str(ranks)] if ranks else []
         return [*launcher, BINARY, *map(str, words)]
 
+    @staticmethod
+    def skip_if_unsupported(said):
+        if "has no libmurmurhash" in said:
+            pytest.skip("built without libmurmurhash")
+        if "CONDA_PREFIX" in os.environ and "(LZF), which is not installed" in said:
+            pytest.skip("conda-forge has no LZF plugin")
+
     def run(self, *words, ranks=0, timeout=120, **options):
         done = subprocess.run(self.command(*words, ranks=ranks), cwd=self.folder, env=self.env, timeout=timeout,
                               stdin=subprocess.DEVNULL, capture_output=True, errors="surrogateescape", **options)
-        if "has no libmurmurhash" in done.stderr:
-            pytest.skip("built without libmurmurhash")
-        if "CONDA_PREFIX" in os.environ and "(LZF), which is not installed" in done.stderr:
-            pytest.skip("conda-forge has no LZF plugin")
+        self.skip_if_unsupported(done.stderr)
         if ranks:  # Open MPI 5 reports a rank's exit status in a box that no setting turns off.
             done.stderr = re.sub(r"(?ms)^-{70,}\n.*?^-{70,}\n", "", done.stderr)
         return done

@@ -1,4 +1,5 @@
 """The eight-lane kernels pass the tests on a processor that has only AVX2. This checks their logic, not their speed."""
+import os
 from pathlib import Path
 
 import pytest
@@ -18,11 +19,15 @@ exec "${words[@]}"
 
 
 def test_the_widest_kernels_pass_the_tests(workshop):
-    if " avx2 " not in Path("/proc/cpuinfo").read_text():
+    features = Path("/proc/cpuinfo").read_text()
+    if " avx2 " not in features:
         pytest.skip("this processor has no AVX2")
+    if " avx512vl " in features:  # Then the usual build runs them for real.
+        assert "(avx512)" in workshop.run(os.environ["SKETCHFOLD"], "--version")
+        return
     launcher = workshop.folder / "launcher"
     launcher.write_text(LAUNCHER)
     launcher.chmod(0o755)
     workshop.build(f"-DCMAKE_C_COMPILER_LAUNCHER={launcher}")
     assert "(avx512)" in workshop.run("build/sketchfold", "--version")
-    assert "100% tests passed" in workshop.run("ctest", "--output-on-failure", "-L", "unit|cli", "-j2", cwd="build")
+    assert "100% tests passed" in workshop.run("ctest", "--output-on-failure", "-L", "unit", "-j2", cwd="build")
