@@ -17,6 +17,12 @@ typedef struct {
     uint32_t length, times;
 } sf_cell_run;
 
+/* A column that only rides along. One of N x K beside rows of N has a vector for each of its K components. */
+typedef struct {
+    const sf_meaning *meaning;
+    size_t components; /* 0 for a plain column, which has one vector */
+} sf_carried;
+
 typedef struct {
     size_t file;     /* its place among the inputs */
     uint64_t origin; /* what sampling draws on: the same for the same stretch of the same inputs, wherever they lie */
@@ -27,10 +33,10 @@ typedef struct {
     const sf_vector *columns;
     const size_t *column_numbers; /* in the schema */
     size_t column_count;
-    const sf_vector *keys;    /* one for each of the schema's; a key that all the rows share has just one value */
-    const sf_vector *weights; /* NULL, or uint64 or float64 that are finite and at least 0 in every kept row */
-    const sf_meaning *const *carried_meanings;
-    const sf_vector *carried; /* one for each that the request names */
+    const sf_vector *keys;        /* one for each of the schema's; a key that all the rows share has just one value */
+    const sf_vector *weights;     /* NULL, or uint64 or float64 that are finite and at least 0 in every kept row */
+    const sf_carried *carried_as; /* one for each that the request names */
+    const sf_vector *carried;     /* of all those, end to end */
 
     const sf_cell_run *runs; /* with --over, they cover the rows in order */
     size_t run_count;

@@ -15,6 +15,7 @@ typedef struct {
     /* HDF5 only. The dtype "str" is text of any length, given as C strings. */
     sf_strings attributes; /* pairs: a name, and its text */
     const void *fill;      /* one element, which stands for a missing value; or NULL */
+    size_t components;     /* the length of a second axis, or 0 for none */
 } sf_written_column;
 
 typedef struct {

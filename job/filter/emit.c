@@ -1,6 +1,6 @@
-/* A piece is a list of batches: a varint count of rows, then for each column its type, a flag, if that is set a byte
- * for each row that says whether it is missing, and the values that are not. An integer is the step from the one
- * before. */
+/* A piece is a list of batches: a varint count of rows, then for each column, or each of its components, its type, a
+ * flag, if that is set a byte for each row that says whether it is missing, and the values that are not. An integer is
+ * the step from the one before. */
 #include "job/filter/emit.h"
 
 #include "io/saved/files.h"
@@ -34,6 +34,7 @@ typedef struct {
     sf_meaning meaning;
     value_marks marks;
     uint64_t longest;
+    size_t components; /* as in an sf_carried */
 
     /* On rank 0, once all is known. */
     sf_type type;
@@ -190,26 +191,39 @@ static void put_column(sf_buffer *out, emitted_column *column, const sf_vector *
     }
 }
 
+static size_t vector_count(const emitted_column *column) {
+    return sf_max(column->components, 1);
+}
+
+/* Joins in what another file, or another rank, knows of a column. */
+static sf_status join_column(emitted_column *column, const sf_meaning *meaning, size_t components, sf_error *error) {
+    if (column->marks.types && column->components != components)
+        return sf_fail(error, "%s has different numbers of components in different files", column->name);
+    column->components = components;
+    return sf_within(sf_meaning_join(&column->meaning, meaning, error), error, "%s", column->name);
+}
+
 sf_status sf_emitter_add(sf_emitter *emitter, const sf_frame *frame, const sf_row_set *rows, sf_error *error) {
     const bool has_columns = emitter->plan->request->carried.count;
-    for (size_t i = 0; has_columns && emitter->last_file != frame->file + 1 && i < emitter->count; i++) {
-        emitted_column *column = &emitter->columns[i];
-        SF_TRY(
-            sf_within(sf_meaning_join(&column->meaning, frame->carried_meanings[i], error), error, "%s", column->name));
-    }
+    for (size_t i = 0; has_columns && emitter->last_file != frame->file + 1 && i < emitter->count; i++)
+        SF_TRY(join_column(&emitter->columns[i], frame->carried_as[i].meaning, frame->carried_as[i].components, error));
     emitter->last_file = frame->file + 1;
     uint16_t list[SF_BATCH_ROWS];
     uint64_t numbers[SF_BATCH_ROWS];
+    const sf_vector numbered = {SF_UINT64, .values = numbers};
     const size_t count = sf_row_set_list(rows, list);
     emitter->rows += count;
     sf_put_varint(&emitter->piece, count);
-    for (size_t i = 0; i < emitter->count; i++) {
+    for (size_t i = 0, next = 0; i < emitter->count; i++) {
+        emitted_column *column = &emitter->columns[i];
         for (size_t j = 0; !has_columns && j < count; j++)
             numbers[list[j]] = i ? sf_frame_row(frame, list[j]) : frame->file;
-        const sf_vector *vector = has_columns ? &frame->carried[i] : &(sf_vector){SF_UINT64, .values = numbers};
-        emitter->columns[i].marks.types |= UINT64_C(1) << vector->type;
-        if (count)
-            put_column(&emitter->piece, &emitter->columns[i], vector, list, count);
+        for (const size_t end = next + vector_count(column); next < end; next++) {
+            const sf_vector *vector = has_columns ? &frame->carried[next] : &numbered;
+            column->marks.types |= UINT64_C(1) << vector->type;
+            if (count)
+                put_column(&emitter->piece, column, vector, list, count);
+        }
     }
     return emitter->piece.length < PIECE_BYTES ? SF_OK : spool_piece(emitter, error);
 }
@@ -220,10 +234,13 @@ static sf_status put_descriptions(void *state, sf_buffer *out, sf_error *error) 
     const sf_emitter *emitter = state;
     sf_put_varint(out, emitter->rows);
     for (const emitted_column *column = emitter->columns; column < emitter->columns + emitter->count; column++) {
+        sf_put_u8(out, column->marks.types != 0);
+        if (!column->marks.types)
+            continue;
+        sf_put_meaning(out, &column->meaning);
+        sf_put_varint(out, column->components);
         sf_put_varint(out, column->longest);
         sf_put_bytes(out, &column->marks, sizeof column->marks);
-        if (column->marks.types)
-            sf_put_meaning(out, &column->meaning);
     }
     return sf_buffer_status(out, error);
 }
@@ -232,17 +249,16 @@ static sf_status join_descriptions(void *state, sf_cursor *in, sf_error *error) 
     sf_emitter *emitter = state;
     emitter->rows += sf_get_varint(in);
     for (emitted_column *column = emitter->columns; column < emitter->columns + emitter->count; column++) {
-        column->longest = sf_max(column->longest, sf_get_varint(in));
-        const uint64_t types = sf_get_u64(in);
-        column->marks.types |= types;
-        for (size_t i = 1; i < sizeof column->marks / sizeof(uint64_t); i++)
-            ((uint64_t *)&column->marks)[i] |= sf_get_u64(in);
+        if (!sf_get_u8(in))
+            continue;
         sf_meaning theirs = {0};
-        if (types)
-            sf_get_meaning(in, &theirs);
-        const sf_status status = sf_meaning_join(&column->meaning, &theirs, error);
+        sf_get_meaning(in, &theirs);
+        const sf_status status = join_column(column, &theirs, sf_get_varint(in), error);
         sf_meaning_free(&theirs);
-        SF_TRY(sf_within(status, error, "%s", column->name));
+        SF_TRY(status);
+        column->longest = sf_max(column->longest, sf_get_varint(in));
+        for (size_t i = 0; i < sizeof column->marks / sizeof(uint64_t); i++)
+            ((uint64_t *)&column->marks)[i] |= sf_get_u64(in);
     }
     return sf_cursor_status(in, error);
 }
@@ -328,7 +344,8 @@ static sf_status describe(emitted_column *column, sf_written_column *written, sf
     else if (column->marks.has_missing)
         store(column, column->fill, column->stored_fill.bytes);
     *written = (sf_written_column){column->name, column->dtype,
-                                   .fill = column->marks.has_missing ? &column->stored_fill : NULL};
+                                   .fill = column->marks.has_missing ? &column->stored_fill : NULL,
+                                   .components = column->components};
     if (meaning->type_name && strcmp(meaning->type_name, "bool") == 0)
         SF_TRY(add_attribute(written, "dtype", "bool", error));
     if (!column->time_step)
@@ -341,14 +358,11 @@ static sf_status describe(emitted_column *column, sf_written_column *written, sf
 
 /* Writing. */
 
-static sf_status get_column(sf_cursor *piece, emitted_column *column, size_t count, sf_error *error) {
+static sf_status get_vector(sf_cursor *piece, emitted_column *column, size_t count, char *to, sf_error *error) {
     const sf_type type = sf_get_type(piece);
     const uint8_t *missing = sf_get_u8(piece) ? sf_get_bytes(piece, count) : NULL;
-    char *to = sf_put_space(&column->stored, count * column->size);
-    if (!to)
-        return sf_out_of_memory(error);
     uint64_t last = 0;
-    for (size_t i = 0; i < count; i++, to += column->size) {
+    for (size_t i = 0; i < count; i++, to += column->size * vector_count(column)) {
         sf_value value = missing && missing[i] ? column->fill
                          : type == SF_FLOAT64  ? sf_real(sf_get_f64(piece))
                                                : sf_get_value(piece, type == SF_TEXT ? type : SF_INT64);
@@ -365,6 +379,13 @@ static sf_status get_column(sf_cursor *piece, emitted_column *column, size_t cou
     return sf_buffer_status(&column->strings, error);
 }
 
+static sf_status get_column(sf_cursor *piece, emitted_column *column, size_t count, sf_error *error) {
+    char *to = sf_put_space(&column->stored, count * vector_count(column) * column->size);
+    for (size_t i = 0; to && i < vector_count(column); i++)
+        SF_TRY(get_vector(piece, column, count, to + i * column->size, error));
+    return to ? SF_OK : sf_out_of_memory(error);
+}
+
 static sf_status write_piece(void *state, sf_cursor *piece, sf_error *error) {
     sf_emitter *emitter = state;
     size_t rows = 0;
@@ -378,7 +399,7 @@ static sf_status write_piece(void *state, sf_cursor *piece, sf_error *error) {
     for (size_t i = 0; values && i < emitter->count; i++) {
         emitted_column *column = &emitter->columns[i];
         values[i] = column->stored.bytes;
-        for (size_t row = 0; column->strings.length && row < rows; row++)
+        for (size_t row = 0; column->strings.length && row < rows * vector_count(column); row++)
             ((uintptr_t *)column->stored.bytes)[row] += (uintptr_t)column->strings.bytes;
         column->stored.length = column->strings.length = 0;
     }

@@ -12,6 +12,7 @@ void sf_binding_free(sf_binding *binding) {
     free(binding->conditions);
     free(binding->keys);
     free(binding->carried);
+    free(binding->carried_as);
     sf_strings_free(&binding->names);
     sf_buffer_free(&binding->companions);
     *binding = (sf_binding){0};
@@ -136,11 +137,6 @@ static sf_status bind_clauses(search *near, sf_error *error) {
     }
     if (clauses->weight.count)
         SF_TRY(bind_clause(near, clauses->weight.items, SF_AS_NUMBER, &binding->weight, error));
-    const sf_strings *carried = &clauses->request->carried;
-    if (carried->count && !(binding->carried = calloc(carried->count, sizeof *binding->carried)))
-        return sf_out_of_memory(error);
-    for (size_t i = 0; i < carried->count; i++)
-        SF_TRY(find_slot(binding, carried->items[i], near->beside, &binding->carried[i], error));
     return SF_OK;
 }
 
@@ -187,6 +183,45 @@ static int long_axes(const sf_column *column) {
     for (int axis = 0; axis < column->rank; axis++)
         count += column->axes[axis].length != 1;
     return count;
+}
+
+static sf_status carry(sf_binding *binding, const char *name, const sf_column *beside, sf_error *error) {
+    size_t *slot = SF_APPEND(binding->carried, binding->carried_count);
+    return slot ? find_slot(binding, name, beside, slot, error) : sf_out_of_memory(error);
+}
+
+/* What only rides along must not lead, or each row would count once for each of its components. */
+static sf_status bind_carried(const search *near, sf_error *error) {
+    enum { MOST_COMPONENTS = 256 };
+    sf_binding *binding = near->binding;
+    const sf_strings *names = &binding->clauses->request->carried;
+    if (names->count && !(binding->carried_as = calloc(names->count, sizeof *binding->carried_as)))
+        return sf_out_of_memory(error);
+    int axes = 0;
+    for (size_t i = 0; i < binding->slot_count; i++)
+        if (binding->slots[i].file == binding->file && long_axes(binding->slots[i].column) > axes)
+            axes = long_axes(binding->slots[i].column);
+    for (size_t i = 0; i < names->count; i++) {
+        const sf_column *column = NULL;
+        if (sf_lookup_find(binding->file, names->items[i], near->beside, &column, &(bool){0}, error) == SF_OK &&
+            long_axes(column) > axes) {
+            if (column->rank != 2 || column->axes[1].length > MOST_COMPONENTS)
+                return sf_fail(error, "%s has the shape %s, and so more than a few values for each row",
+                               column->selector, column->shape);
+            binding->carried_as[i].components = column->axes[1].length;
+        }
+        for (size_t k = 0; column && k < binding->carried_as[i].components; k++) {
+            char *component = NULL;
+            const sf_status status = asprintf(&component, "%s[%zu]", column->selector, k) < 0
+                                         ? sf_out_of_memory(error)
+                                         : carry(binding, component, NULL, error);
+            free(component);
+            SF_TRY(status);
+        }
+        SF_TRY(binding->carried_as[i].components ? SF_OK : carry(binding, names->items[i], near->beside, error));
+        binding->carried_as[i].meaning = &binding->slots[binding->carried[binding->carried_count - 1]].column->meaning;
+    }
+    return SF_OK;
 }
 
 static bool pair_by_name(const sf_column *lead, const sf_column *column, int *lead_axes) {
@@ -299,6 +334,7 @@ sf_status sf_binding_start(sf_binding *binding, sf_clauses *clauses, sf_lookup *
     search near = {binding, NULL};
     SF_TRY(bind_parts(&near, parts, count, error));
     SF_TRY(bind_clauses(&near, error));
+    SF_TRY(bind_carried(&near, error));
     const sf_column *lead = NULL;
     for (size_t i = 0; i < binding->slot_count; i++) {
         const sf_column *column = binding->slots[i].column;
@@ -343,7 +379,7 @@ void sf_binding_mark_slots(const sf_binding *binding, bool *read) {
             sf_term_mark_slots(binding->parts[i].term, read);
     if (binding->weight)
         sf_term_mark_slots(binding->weight, read);
-    for (size_t i = 0; i < binding->clauses->request->carried.count; i++)
+    for (size_t i = 0; i < binding->carried_count; i++)
         read[binding->carried[i]] = true;
 }
 

@@ -7,6 +7,7 @@
 #define SF_PLAN_BINDING_H
 
 #include "io/array/tiling.h"
+#include "io/frame.h"
 #include "job/cache/store.h"
 #include "job/expression/program.h"
 #include "job/plan/lookup.h"
@@ -61,7 +62,8 @@ typedef struct {
     bool is_lone;                          /* its first column is just a stored one */
     sf_term **conditions, **keys, *weight; /* the conditions are those that must all hold */
     size_t condition_count, key_count;
-    size_t *carried;      /* slots */
+    size_t *carried, carried_count; /* slots */
+    sf_carried *carried_as;
     sf_buffer companions; /* the selectors that the conditions, keys and weight read, each ending in a zero byte */
     uint64_t reduced;     /* a bit for each of the lead's axes that --over names */
 } sf_binding;

@@ -42,7 +42,6 @@ struct sf_open_task {
     size_t *column_numbers, column_count;
     bool makes_tallies;
     sf_doubt_tally *doubt; /* since the sink's were last added to; NULL if it takes none, or there is no doubt */
-    const sf_meaning **carried_meanings;
 
     sf_vector *slots, *parts, *values, *keys, *carried;
     sf_vector *room; /* of all those but the grid's slots */
@@ -70,7 +69,6 @@ static void close_task(sf_scanner *scanner) {
     free(task->column_numbers);
     free(task->room);
     free(task->doubt);
-    free((void *)task->carried_meanings);
     free(task);
     scanner->task = NULL;
 }
@@ -159,7 +157,7 @@ static sf_status open_work(sf_scanner *scanner, const sf_work *work, sf_error *e
         task->makes_tallies &= !binding->keys[i]->axes;
 
     task->room = calloc(binding->slot_count + binding->part_count + task->column_count + binding->key_count +
-                            request->carried.count,
+                            binding->carried_count,
                         sizeof *task->room);
     if (!task->room)
         return sf_out_of_memory(error);
@@ -168,10 +166,6 @@ static sf_status open_work(sf_scanner *scanner, const sf_work *work, sf_error *e
     task->values = task->parts + binding->part_count;
     task->keys = task->values + task->column_count;
     task->carried = task->keys + binding->key_count;
-    if (!(task->carried_meanings = calloc(request->carried.count + 1, sizeof(sf_meaning *))))
-        return sf_out_of_memory(error);
-    for (size_t i = 0; i < request->carried.count; i++)
-        task->carried_meanings[i] = &binding->slots[binding->carried[i]].column->meaning;
     if (scanner->sink.doubts && scanner->plan->schema.where_fpr > 0 && !(task->doubt = calloc(1, sizeof *task->doubt)))
         return sf_out_of_memory(error);
     for (size_t i = 0; i < binding->slot_count; i++) {
@@ -354,13 +348,13 @@ static sf_status hand_on(const sf_scanner *scanner, sf_frame *frame, sf_row_set 
         sf_spread_tuples(&rows, frame->count, column->tuples, &task->values[i]);
         task->values[i].repeats = repeats;
     }
-    for (size_t i = 0; i < scanner->plan->request->carried.count; i++)
+    for (size_t i = 0; i < binding->carried_count; i++)
         task->carried[i] = task->slots[binding->carried[i]];
     whole.columns = task->values;
     whole.column_numbers = task->column_numbers;
     whole.column_count = task->column_count;
     whole.carried = task->carried;
-    whole.carried_meanings = task->carried_meanings;
+    whole.carried_as = binding->carried_as;
     return scanner->sink.take(scanner->sink.state, &whole, error);
 }
 

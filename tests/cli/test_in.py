@@ -63,7 +63,7 @@ def test_emitted_columns_keep_their_types_and_meanings(sf, ranks):
     columns = {"id": ids.astype("uint16"), "single": np.where(ids == 6, np.nan, ids / 7).astype("float32"),
                "huge": ids.astype("uint64") + np.uint64(2**64 - 600), "word": (ids % 11).astype("S3"),
                "long": np.array(["é" * i for i in ids], h5py.string_dtype()), "gaps": (ids // 2 % 256).astype("uint8"),
-               "day": ids.astype("int32")}
+               "day": ids.astype("int32"), "xyz": np.arange(1800, dtype="float32").reshape(-1, 3)}
     write(sf, "big.h5", **columns)
     with h5py.File(sf.folder / "big.h5", "a") as file:
         file["gaps"].attrs.update({"_FillValue": np.uint8(3), "units": "K"})
@@ -72,10 +72,10 @@ def test_emitted_columns_keep_their_types_and_meanings(sf, ranks):
     write(sf, "set.h5", id=ids[::2])
     call = ["filter", "probe", "big.h5", "-c", "id", "--in", "set.h5", "--exact", "--emit", "rows.h5", "--emit-columns"]
     sf.text(*call, "id")
-    sf.text(*call, ", ".join(columns), ranks=ranks)
+    assert sf.json(*call, ", ".join(columns), ranks=ranks)["passed"] == 300
     with h5py.File(sf.folder / "rows.h5") as file:
         assert set(file) == set(columns)
-        for name in "id", "single", "huge":
+        for name in "id", "single", "huge", "xyz":
             assert file[name].dtype == columns[name].dtype
             assert np.array_equal(file[name], columns[name][::2], equal_nan=True)
         assert list(file["long"].asstr()) == list(columns["long"][::2])
@@ -88,12 +88,13 @@ def test_emitted_columns_keep_their_types_and_meanings(sf, ranks):
 
 def test_what_cannot_be_exact_is_refused(sf):
     write(sf, "set.h5", id=np.random.default_rng(1).integers(0, 2**62, 100_000))
-    write(sf, "big.h5", id=np.arange(10), other=np.arange(10))
+    write(sf, "big.h5", id=np.arange(10), other=np.arange(10), cube=np.zeros((10, 2, 2)))
     sf.text("filter", "build", "set.h5", "-o", "set.sk")
     probe, scan = ["filter", "probe", "big.h5", "-c", "id"], ["scan", "big.h5", "-c", "id"]
     assert "own keys" in sf.error(*probe, "--in", "set.sk", "--exact", status=2)
     assert "--emit" in sf.error(*probe, "--in", "set.h5", "--emit-columns", "id", status=2)
     assert "/other" in sf.error(*probe, "--in", "set.h5", "--emit", "rows.h5", "--emit-columns", "othre")
+    assert "for each row" in sf.error(*probe, "--in", "set.h5", "--emit", "rows.h5", "--emit-columns", "cube")
     assert "one column" in sf.error(*scan, "--where", "id in big.h5", status=2)
     assert "only choose rows" in sf.error(*scan, "--group-by", "id in set.sk")
     assert "true members" in sf.error("filter", "build", "big.h5", "-c", "id", "--where", "other in set.sk",

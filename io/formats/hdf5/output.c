@@ -14,6 +14,7 @@ struct sf_h5_output {
     size_t count;
     struct {
         hid_t dataset, type;
+        hsize_t components;
     } columns[];
 };
 
@@ -75,11 +76,13 @@ static sf_status add_column(sf_h5_output *output, const sf_writer_options *optio
     chunk = sf_min(chunk, most);
     if (chunk > UINT32_MAX / layout->size)
         return sf_fail(error, "a chunk of HDF5 holds less than 4 GiB; ask for smaller ones");
-    SF_H5_SCOPED space = H5Screate_simple(1, &rows, &most);
+    const hsize_t components = output->columns[index].components = options->columns[index].components;
+    SF_H5_SCOPED space =
+        H5Screate_simple(components ? 2 : 1, (hsize_t[]){rows, components}, (hsize_t[]){most, components});
     SF_H5_SCOPED creation = timeless_creation();
     SF_H5_SCOPED access = sf_h5_dataset_access(2 * chunk * layout->size, NULL);
     if (chunk)
-        H5Pset_chunk(creation, 1, &chunk);
+        H5Pset_chunk(creation, components ? 2 : 1, (hsize_t[]){chunk, components});
     if (chunk && options->gzip && H5Pset_shuffle(creation) >= 0)
         SF_TRY(sf_h5_check(H5Pset_deflate(creation, (unsigned)options->gzip), "compress it", error));
     const sf_written_column *column = &options->columns[index];
@@ -114,14 +117,16 @@ sf_status sf_h5_output_open(const char *path, const sf_writer_options *options, 
 
 sf_status sf_h5_output_write(sf_h5_output *output, const void *const *values, uint64_t first, size_t rows,
                              sf_error *error) {
-    SF_H5_SCOPED memory = H5Screate_simple(1, &(hsize_t){rows}, NULL);
     for (size_t i = 0; i < output->count; i++) {
+        const hsize_t components = output->columns[i].components;
+        const int rank = components ? 2 : 1;
+        SF_H5_SCOPED memory = H5Screate_simple(rank, (hsize_t[]){rows, components}, NULL);
         hid_t dataset = output->columns[i].dataset;
         errno = 0;
         if (output->grows)
-            SF_TRY(sf_h5_check_written(H5Dset_extent(dataset, &(hsize_t){first + rows}), error));
+            SF_TRY(sf_h5_check_written(H5Dset_extent(dataset, (hsize_t[]){first + rows, components}), error));
         SF_H5_SCOPED space = H5Dget_space(dataset);
-        sf_h5_select_box(space, 1, &(sf_box){.origin = {first}, .extent = {rows}});
+        sf_h5_select_box(space, rank, &(sf_box){.origin = {first}, .extent = {rows, components}});
         SF_TRY(sf_h5_check_written(H5Dwrite(dataset, output->columns[i].type, memory, space, H5P_DEFAULT, values[i]),
                                    error));
     }
