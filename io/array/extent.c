@@ -5,8 +5,8 @@
 #include <inttypes.h>
 
 enum {
-    CHEAP_GAP = 16 << 10,      /* passing over this much costs about as much as another read */
-    LEAST_BORROWED = 32 << 10, /* shorter records are copied together, to make long runs */
+    CHEAP_GAP = 16 << 10,     /* passing over this much costs about as much as another read */
+    LEAST_BORROWED = 2 << 10, /* shorter records are copied together, to make long runs */
     GATHERED_BYTES = 128 << 10,
 };
 

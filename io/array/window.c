@@ -210,6 +210,13 @@ static sf_status show_anew(sf_window *window, uint64_t offset, size_t length, sf
 }
 
 sf_status sf_window_show(sf_window *window, uint64_t offset, size_t length, sf_part *part, sf_error *error) {
+    // An index may lie ahead of its chunks. A look at it must not end the reads that come before.
+    const size_t expected = length <= LONGEST_SHORT_PART ? find_ahead(window, offset, length) : 0;
+    if (expected && expected < window->ahead_count && offset - window->front > SHORT_REGION) {
+        SF_TRY(sf_stretch_wait(window->ahead[expected], error));
+        *part = part_of(sf_stretch_hold(window->ahead[expected]), offset);
+        return SF_OK;
+    }
     account(window, offset, length);
     sf_stretch *region = find_region(window, offset, length);
     if (!region)
