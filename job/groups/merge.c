@@ -1,5 +1,6 @@
 #include "job/groups/merge.h"
 
+#include "job/groups/places.h"
 #include "job/parallel/gather.h"
 #include "job/parallel/pieces.h"
 #include "job/parallel/subteam.h"

@@ -3,7 +3,7 @@
  * A batch of rows is first located: its keys are numbered (keys.h), and with its cells that gives each row a group
  * number. Each column's values then wait in partitions (partitions.h), which hand a group's values on once they are
  * many, so that sketches always see batches and a small group never has a summary. At the end the groups leave in
- * order, as pages, and merge.h merges those of all ranks. The table itself knows nothing of MPI or files. */
+ * order, as pages (places.h), and merge.h merges those of all ranks. The table itself knows nothing of MPI or files. */
 #ifndef SF_GROUPS_TABLE_H
 #define SF_GROUPS_TABLE_H
 
@@ -26,9 +26,8 @@ typedef struct {
     /* The block of cells that the table is for; a count of 0 without kept axes. Without keys, each of these cells is a
      * group even if no row has it, and so is the one group of a table with neither keys nor cells. */
     uint64_t first_cell, cell_count;
-    const uint64_t
-        *cell_counts; /* optional: how many cells each column has in all, where the block may reach further */
-    uint64_t budget;  /* bytes, past which the groups that keys make are refused; 0 for no limit */
+    const uint64_t *cell_counts; /* optional: of each column in all; the block may reach further */
+    uint64_t budget;             /* bytes, past which the groups that keys make are refused; 0 for no limit */
     /* Optional, for a further pass: all values go here, and the table keeps no summaries. */
     sf_group_consumer *consume;
     void *context;
@@ -61,11 +60,6 @@ sf_status sf_group_table_locate(sf_group_table *table, const sf_group_rows *rows
 sf_status sf_group_table_add(sf_group_table *table, size_t column, const sf_vector *values, const sf_vector *weights,
                              uint64_t origin, sf_error *error);
 
-/* The summary of the group with these keys (NULL without keys), for a caller that has many rows of one group and feeds
- * it directly: an ungrouped scan, or one by file. It is made if need be. Not for a table with cells. */
-sf_status sf_group_table_summary(sf_group_table *table, size_t column, const sf_value *keys, sf_summary **summary,
-                                 sf_error *error);
-
 /* Takes over groups from elsewhere, such as a checkpoint. */
 sf_status sf_group_table_add_pages(sf_group_table *table, size_t column, sf_page_list *pages, sf_error *error);
 
@@ -73,46 +67,9 @@ sf_status sf_group_table_add_pages(sf_group_table *table, size_t column, sf_page
 sf_status sf_group_table_number(sf_group_table *table, sf_text key, uint64_t cell, size_t *group, sf_error *error);
 sf_status sf_group_table_flush(sf_group_table *table, sf_error *error);
 
-/* The rest is for merge.h. Once the table is sorted, and until it next takes rows, its groups have consecutive places
- * in the order of their keys and cells. Some places are empty. */
-
 const sf_grouping *sf_group_table_grouping(const sf_group_table *table);
+/* Fails if the table, with so many more bytes and groups that lie outside it, is past its budget. */
 sf_status sf_group_table_check_budget(const sf_group_table *table, size_t more_bytes, size_t more_groups,
                                       sf_error *error);
-
-sf_status sf_group_table_sort(sf_group_table *table, size_t *places, sf_error *error);
-/* The key, which lies in `tuple`, and the cell at a place. */
-sf_group sf_group_table_group_at(const sf_group_table *table, size_t place, sf_buffer *tuple);
-/* Roughly, what it takes to finish the group at a place: about one for each value. */
-uint64_t sf_group_table_cost_at(const sf_group_table *table, size_t column, size_t place);
-/* How many groups a column has, up to `most`. */
-sf_status sf_group_table_count(sf_group_table *table, size_t column, size_t most, size_t *count, sf_error *error);
-/* A bit for each type among a column's values. Where there is at most one, groups without values can be given it too.
- */
-unsigned sf_group_table_types(const sf_group_table *table, size_t column);
-sf_status sf_group_table_set_type(sf_group_table *table, size_t column, sf_type type, sf_error *error);
-/* The groups that a column has apart from its places: those from elsewhere, and those of an earlier type. */
-sf_page_list *sf_group_table_pages(sf_group_table *table, size_t column);
-
-/* Some places of one column. */
-typedef struct {
-    size_t column, next, end;
-    bool keeps; /* their groups are copied, and stay in the table */
-    bool fills; /* without keys, an empty cell is a group too */
-} sf_places;
-
-/* Appends groups of one type to a list until it has a whole page, which another follows, or the places end. */
-sf_status sf_group_table_read(sf_group_table *table, sf_places *places, sf_page_list *list, sf_error *error);
-/* Merges all of them, of whatever types, into a list. */
-sf_status sf_group_table_read_all(sf_group_table *table, sf_places places, sf_page_list *list, sf_error *error);
-
-/* Of `owners` tables for the same cells, each owns an equal range. These move the rows that wait for another's cells
- * to bytes, a piece at a time from `*next` on, and those bytes into their owner's table. */
-uint64_t sf_first_cell_of(const sf_grouping *grouping, size_t owner, size_t owners);
-size_t sf_group_table_unshared_bytes(const sf_group_table *table);
-sf_status sf_group_table_export(sf_group_table *table, size_t owner, size_t owners, sf_places *next, sf_buffer *out,
-                                sf_error *error);
-sf_status sf_group_table_import(sf_group_table *table, sf_cursor *in, sf_error *error);
-void sf_group_table_mark_shared(sf_group_table *table);
 
 #endif

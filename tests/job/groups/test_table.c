@@ -1,6 +1,7 @@
 /* The group table and its pages, with neither MPI nor files. Random rows go to a table and to a plain array of totals,
  * and every group that comes out is compared with its totals. */
 #include "job/groups/merge.h"
+#include "job/groups/places.h"
 #include "sketches/base/random.h"
 #include "sketches/base/tuple.h"
 #include "sketches/registry.h"
