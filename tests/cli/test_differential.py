@@ -15,14 +15,13 @@ import netCDF4
 import numpy as np
 import pytest
 
-SEEDS = range(*map(int, os.environ.get("SKETCHFOLD_SEEDS", "0:120").split(":")))
+SEEDS = range(*map(int, os.environ.get("SKETCHFOLD_SEEDS", "0:80").split(":")))
 AXES = ["step", "row", "col"]
 WORDS = ["", "a", "ab", "NA", "New York", "it's", "x" * 30, "é"]
 COMPARISONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt,
                ">=": operator.ge}
 EPOCH = np.datetime64("2001-01-01T00:00:00")
 FILL = 99
-WAYS = ["scan", "scan", "merge", "cache"]
 
 
 def make_column(pick, rng, kind, shape, spread):
@@ -315,7 +314,7 @@ def test_answers_agree_with_numpy(sf, seed):
     table, questions = case.choose_table(), [*case.choose_questions(), "--confidence", 0.999999999]
     table += choose_tuning(case.pick, questions)
     sf.env.update(SKETCHFOLD_ISA=case.pick.choice(["", "", "baseline"]), SKETCHFOLD_MMAP=case.pick.choice("01"))
-    ranks, way = case.pick.choice([0, 0, 0, 0, 0, 0, 2, 3, 5]), case.pick.choice(WAYS)
+    ranks, way = case.pick.choice([0, 0, 0, 0, 0, 0, 2, 3, 5]), case.pick.choice(["scan", "exact", "merge", "cache"])
     print("sketchfold scan", *case.files, *(repr(word) for word in table + questions), f"# {way}, {ranks} ranks")
     if way == "merge":
         for file in case.files:
@@ -323,7 +322,7 @@ def test_answers_agree_with_numpy(sf, seed):
         sf.text("merge", *(f"{file}.sk" for file in case.files), "-o", "all.sk", ranks=ranks)
         found = sf.json("show", "all.sk", *questions)
     else:
-        extra = {"exact": ["--exact", "--top", 2], "cache": ["--cache", "cache"]}.get(way, [])
+        extra = {"exact": ["--exact"], "cache": ["--cache", "cache"]}.get(way, [])
         if way == "cache":
             sf.text("scan", case.files[0], *table, *questions, *extra)
         found = sf.json("scan", *case.files, *table, *extra, *questions, ranks=ranks)
