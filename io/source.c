@@ -76,10 +76,12 @@ sf_status sf_source_reopen(const char *path, const sf_source_options *options, s
         status = sf_source_confirm(source, error);
     if (status == SF_OK)
         status = open_input(&source->input, error);
+    const sf_input_format *format = NULL;
     if (status == SF_OK)
-        status = choose_format(&source->input, &source->store.format, error);
+        status = choose_format(&source->input, &format, error);
+    source->store.format = format;
     if (status == SF_OK)
-        status = source->store.format->open(&source->input, &source->store.file, error);
+        status = format->open(&source->input, &source->store.file, error);
     status = sf_reading_end(outer, status, error);
     if (status != SF_OK)
         sf_source_close(source);
