@@ -7,6 +7,7 @@
 #include "job/exact.h"
 #include "job/filter/build.h"
 #include "job/merge/file_keys.h"
+#include "job/scan/spilled.h"
 #include "job/scan/summarize.h"
 
 #include <stdlib.h>
@@ -139,7 +140,25 @@ static sf_status answer_page(void *asking, size_t column, sf_page *page, sf_erro
     return status;
 }
 
-/* The result holds one block's groups at a time, while those of earlier blocks wait in `earlier`. */
+/* Cells that are to be saved are answered, and then wait on disk, unless rank 0 can hold them all. */
+static sf_status spill_all(const sf_summarizer *summarizer, const sf_query *query, sf_result *result,
+                           sf_spilled *spilled, sf_error *error) {
+    const sf_schema *schema = &summarizer->plan->schema;
+    if (!query->asking || !query->output || !schema->axis_count || schema->where_fpr > 0)
+        return SF_OK;
+    uint64_t bytes = sf_result_memory(result);
+    sf_sum_all(summarizer->team, &bytes, 1);
+    if (summarizer->blocks == 1 && summarizer->is_done && bytes <= summarizer->memory)
+        return SF_OK;
+    sf_status status = SF_OK;
+    for (size_t i = 0; i < result->column_count; i++)
+        for (const sf_page *page = result->columns[i].pages.first; page && status == SF_OK; page = page->next)
+            status = sf_ask_page(query->asking, i, page, error);
+    SF_TRY(sf_agree_all(summarizer->team, status, error));
+    return sf_spill_pages_all(summarizer->team, spilled, result, summarizer->job, error);
+}
+
+/* The result holds one block's groups at a time. Those of earlier blocks have been answered, or wait in `earlier`. */
 /* Text is formatted as it is written, and the table for people needs only the largest groups. */
 static bool wants_whole_tables(const sf_query *query) {
     sf_format format;
@@ -149,7 +168,7 @@ static bool wants_whole_tables(const sf_query *query) {
 }
 
 static sf_status summarize_blocks_all(sf_summarizer *summarizer, const sf_query *query, sf_result *result,
-                                      sf_page_list *earlier, sf_error *error) {
+                                      sf_page_list *earlier, sf_spilled *spilled, sf_error *error) {
     const sf_schema *schema = &summarizer->plan->schema;
     const bool answers_early = query->asking && !query->output &&
                                (schema->axis_count || (schema->key_count && wants_whole_tables(query))) &&
@@ -161,6 +180,7 @@ static sf_status summarize_blocks_all(sf_summarizer *summarizer, const sf_query 
         SF_TRY(sf_summarize_block_all(summarizer, result, sink, error));
         if (query->questions.exact)
             SF_TRY(sf_settle_block_all(summarizer, &query->questions, result, error));
+        SF_TRY(spill_all(summarizer, query, result, spilled, error));
         sf_status status = SF_OK;
         for (size_t i = 0; i < result->column_count && status == SF_OK; i++) {
             sf_page_list *pages = &result->columns[i].pages;
@@ -175,13 +195,13 @@ static sf_status summarize_blocks_all(sf_summarizer *summarizer, const sf_query 
     return SF_OK;
 }
 
-static sf_status summarize_all(sf_team *team, sf_query *query, sf_plan *plan, sf_result *result, sf_job *job,
-                               sf_error *error) {
+static sf_status summarize_all(sf_team *team, sf_query *query, sf_plan *plan, sf_result *result, sf_spilled *spilled,
+                               sf_job *job, sf_error *error) {
     sf_summarizer summarizer = {team, plan, &query->checkpoint, .job = job};
     sf_page_list *earlier = calloc(sf_plan_column_count(plan), sizeof *earlier);
     sf_status status = sf_agree_all(team, earlier ? SF_OK : sf_out_of_memory(error), error);
     if (status == SF_OK && earlier)
-        status = summarize_blocks_all(&summarizer, query, result, earlier, error);
+        status = summarize_blocks_all(&summarizer, query, result, earlier, spilled, error);
     for (size_t i = 0; earlier && i < sf_plan_column_count(plan); i++)
         sf_page_list_free(&earlier[i]);
     free(earlier);
@@ -195,12 +215,12 @@ static sf_status summarize_file_all(void *query, sf_team *team, sf_plan *plan, s
     sf_query plain = *(sf_query *)query;
     plain.checkpoint = (sf_checkpoint){0};
     plain.asking = NULL;
-    SF_TRY(summarize_all(team, &plain, plan, result, job, error));
+    SF_TRY(summarize_all(team, &plain, plan, result, NULL, job, error));
     return sf_result_gather_all(team, result, job, error);
 }
 
-static sf_status run_plan_all(sf_team *team, sf_query *query, sf_plan *plan, sf_result *result, sf_job *job,
-                              sf_error *error) {
+static sf_status run_plan_all(sf_team *team, sf_query *query, sf_plan *plan, sf_result *result, sf_spilled *spilled,
+                              sf_job *job, sf_error *error) {
     SF_TRY(sf_agree_all(team, check(team, query, plan, error), error));
     job->plan_seconds = sf_team_seconds(team);
     job->bytes_sent += plan->bytes_sent;
@@ -208,21 +228,26 @@ static sf_status run_plan_all(sf_team *team, sf_query *query, sf_plan *plan, sf_
     if (query->request.cache) {
         SF_TRY(sf_cache_scan_all(team, plan, &query->recipe, summarize_file_all, query, result, job, error));
     } else {
-        SF_TRY(summarize_all(team, query, plan, result, job, error));
+        SF_TRY(summarize_all(team, query, plan, result, spilled, job, error));
         sf_suggest_balance(team, &query->request, job);
     }
     if (query->output || !query->asking)
         SF_TRY(sf_result_gather_all(team, result, job, error));
     SF_TRY(sf_agree_all(team, sf_file_keys_note_folder(result, error), error));
-    const bool saves = query->output && sf_team_rank(team) == 0;
-    return sf_agree_all(team, saves ? sf_result_save(result, query->output, error) : SF_OK, error);
+    sf_status status = SF_OK;
+    if (query->output && sf_team_rank(team) == 0)
+        status =
+            spilled->is_used ? sf_spilled_save(spilled, result, error) : sf_result_save(result, query->output, error);
+    return sf_agree_all(team, status, error);
 }
 
 sf_status sf_query_run_all(sf_team *team, sf_query *query, sf_result *result, sf_job *job, sf_error *error) {
     sf_plan *plan = NULL;
     sf_status status = sf_plan_all(team, &query->request, &plan, error);
+    sf_spilled spilled = {.path = query->output};
     if (status == SF_OK)
-        status = run_plan_all(team, query, plan, result, job, error);
+        status = run_plan_all(team, query, plan, result, &spilled, job, error);
+    sf_spilled_free(&spilled);
     sf_plan_free(plan);
     return status;
 }

@@ -14,7 +14,8 @@ enum { MAGIC_BYTES = 8, HEADER_BYTES = 12, CHECKSUM_BYTES = 8 };
 
 typedef struct {
     XXH3_state_t checksum;
-    sf_result *result;
+    sf_result_encoder *encode;
+    void *state;
     sf_buffer *room;
     FILE *file;
 } saving;
@@ -34,26 +35,35 @@ static sf_status write_file(void *context, FILE *file, sf_error *error) {
     XXH3_64bits_reset(&save->checksum);
     sf_put_bytes(save->room, SF_RESULT_MAGIC, MAGIC_BYTES);
     sf_put_u32(save->room, SF_FORMAT_VERSION);
-    SF_TRY(sf_result_stream(save->result, save->room, &(sf_page_drain){write_out, save}, error));
+    SF_TRY(save->encode(save->state, save->room, &(sf_page_drain){write_out, save}, error));
     SF_TRY(write_out(save, save->room, error));
     return sf_file_put(file, &(uint64_t){XXH3_64bits_digest(&save->checksum)}, CHECKSUM_BYTES, error);
 }
 
-sf_status sf_result_save_through(sf_result *result, const char *path, sf_buffer *room, sf_error *error) {
-    return sf_file_fill(path, write_file, &(saving){.result = result, .room = room}, error);
+static sf_status encode_result(void *result, sf_buffer *out, const sf_page_drain *drain, sf_error *error) {
+    return sf_result_stream(result, out, drain, error);
 }
 
-sf_status sf_result_save(sf_result *result, const char *path, sf_error *error) {
+sf_status sf_result_save_through(sf_result *result, const char *path, sf_buffer *room, sf_error *error) {
+    return sf_file_fill(path, write_file, &(saving){.encode = encode_result, .state = result, .room = room}, error);
+}
+
+sf_status sf_result_save_from(sf_result_encoder *encode, void *state, const char *path, sf_error *error) {
     sf_buffer bytes = {0};
-    sf_status status = sf_result_save_through(result, path, &bytes, error);
+    const sf_status status =
+        sf_file_fill(path, write_file, &(saving){.encode = encode, .state = state, .room = &bytes}, error);
     sf_buffer_free(&bytes);
     return status;
 }
 
+sf_status sf_result_save(sf_result *result, const char *path, sf_error *error) {
+    return sf_result_save_from(encode_result, result, path, error);
+}
+
 sf_status sf_result_save_unflushed(sf_result *result, const char *path, sf_error *error) {
     sf_buffer bytes = {0};
-    const sf_status status =
-        sf_file_fill_unflushed(path, write_file, &(saving){.result = result, .room = &bytes}, error);
+    const sf_status status = sf_file_fill_unflushed(
+        path, write_file, &(saving){.encode = encode_result, .state = result, .room = &bytes}, error);
     sf_buffer_free(&bytes);
     return status;
 }

@@ -11,6 +11,9 @@ sf_status sf_result_save(sf_result *result, const char *path, sf_error *error);
 sf_status sf_result_save_through(sf_result *result, const char *path, sf_buffer *room, sf_error *error);
 /* As sf_file_fill_unflushed. */
 sf_status sf_result_save_unflushed(sf_result *result, const char *path, sf_error *error);
+/* Saves a result that `encode` writes as sf_result_stream would. */
+typedef sf_status sf_result_encoder(void *state, sf_buffer *out, const sf_page_drain *drain, sf_error *error);
+sf_status sf_result_save_from(sf_result_encoder *encode, void *state, const char *path, sf_error *error);
 sf_status sf_result_load(const char *path, sf_result *result, sf_error *error);
 /* As sf_file_check_output; it also keeps a mistyped call from replacing a file that is no saved sketch, and a
  * sketch from being saved under another format's name. */

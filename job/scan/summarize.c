@@ -44,8 +44,12 @@ static uint64_t block_cells_all(const sf_summarizer *summarizer) {
     // The ranks of a host share numbers out among themselves. Cells that are cut into parts need not even be sent.
     uint64_t others = (uint64_t)(ranks - (are_numbers ? sf_team_neighbours(summarizer->team) : 1));
     sf_max_all(summarizer->team, &others, 1);
-    const uint64_t shared = fitting >= LEAST_SHARED_CELLS ? (uint64_t)ranks - others : 1;
-    for (uint64_t holders = (uint64_t)ranks;; holders /= 2) {
+    // A checkpoint brings the block to rank 0, which may then take what its host has, unless --memory says otherwise.
+    const uint64_t most_holders = !summarizer->checkpoint->folder ? (uint64_t)ranks
+                                  : plan->request->memory         ? 1
+                                                                  : sf_max(((uint64_t)ranks - others) / 2, 1);
+    const uint64_t shared = fitting >= LEAST_SHARED_CELLS ? sf_min((uint64_t)ranks - others, most_holders) : 1;
+    for (uint64_t holders = most_holders;; holders /= 2) {
         uint64_t cells = fitting < plan->cells ? sf_min(fitting * sf_max(holders, shared), plan->cells) : plan->cells;
         cells = sf_divide_up(plan->cells, sf_divide_up(plan->cells, cells));
         const uint64_t grain = plan->cell_grain * (cells / holders >= plan->cell_grain ? holders : 1);

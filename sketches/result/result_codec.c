@@ -1,20 +1,28 @@
 /* A result as bytes; docs/format.md has the layout. The first byte tells the version, wherever the result is kept:
  * version 1 began with a flag, which is 0 or 1, and later ones begin with their number. */
-#include "sketches/result/result.h"
+#include "sketches/result/result_codec.h"
 
 #include "sketches/base/array.h"
 #include "sketches/base/tuple.h"
 
-sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_page_drain *drain, sf_error *error) {
+void sf_put_result_head(sf_buffer *out, const sf_result *result) {
     sf_put_u8(out, SF_FORMAT_VERSION);
     sf_put_schema(out, &result->schema);
     sf_put_strings(out, &result->skipped_columns);
     sf_put_strings(out, &result->skipped_files);
     sf_put_catalog(out, &result->catalog);
+}
+
+void sf_put_column_head(sf_buffer *out, const sf_result_column *column) {
+    sf_put_varint(out, column->unwritten);
+    sf_put_doubt_tally(out, column->doubt);
+    sf_put_origins(out, &column->origins);
+}
+
+sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_page_drain *drain, sf_error *error) {
+    sf_put_result_head(out, result);
     for (sf_result_column *column = result->columns; column < result->columns + result->column_count; column++) {
-        sf_put_varint(out, column->unwritten);
-        sf_put_doubt_tally(out, column->doubt);
-        sf_put_origins(out, &column->origins);
+        sf_put_column_head(out, column);
         SF_TRY(sf_within(sf_page_list_encode(&column->pages, out, drain, error), error, "column '%s'", column->name));
     }
     return sf_buffer_status(out, error);

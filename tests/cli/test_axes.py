@@ -187,10 +187,12 @@ def test_ranks_that_take_their_own_cells_send_none(sf, archive):
 def test_cells_that_do_not_fit_take_more_passes(sf, archive, ranks, keys):
     files, values = archive
     found, said = answers(sf, "scan", files, "-c", "v", "--over", "t", "--quantiles", 0.5, "--memory", "8M", *keys,
-                          ranks=ranks)
+                          *["-o", "cells.sk"] * bool(ranks), ranks=ranks)
     assert "18000 cells do not fit" in said
     values = values.reshape(100, 3, 120, 150) if keys else values
     assert (found["v_quantile"][0] == np.quantile(values, 0.5, 0, method="inverted_cdf")).all()
+    if ranks:
+        assert (answers(sf, "show", "cells.sk", "--quantiles", 0.5)[0]["v_quantile"] == found["v_quantile"]).all()
 
 
 @pytest.mark.parametrize("memory, ranks, later_ranks", [("1G", 2, 0), ("8M", 0, 2)])

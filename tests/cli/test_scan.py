@@ -227,3 +227,48 @@ def test_text_gives_one_sketch_however_it_is_stored_or_asked(sf, tmp_path, width
     for column in columns:
         assert (column["min"], column["max"]) == (min(texts).decode(), max(texts).decode())
         assert column["distinct"] == columns[0]["distinct"]
+
+
+def test_a_hard_link_is_a_file_named_twice(sf, tmp_path):
+    write(tmp_path / "a.h5", x=[1])
+    (tmp_path / "b.h5").hardlink_to(tmp_path / "a.h5")
+    assert "b.h5: it is named twice (first as a.h5)" in sf.error("scan", "a.h5", "b.h5")
+
+
+def test_a_pattern_may_match_nothing_in_some_files_but_not_in_all(sf, tmp_path):
+    write(tmp_path / "a.h5", gas=[1, 2])
+    write(tmp_path / "b.h5", gas=[3], stars=[4, 5, 6])
+    found = sf.json("scan", "a.h5", "b.h5", "-c", "/star*")
+    assert (found["columns"][0]["rows"], found["partial_columns"][0]["files"]) == (3, 1)
+    assert "no column /dust*" in sf.error("scan", "a.h5", "b.h5", "-c", "/star*", "-c", "/dust*")
+
+
+def test_a_key_with_a_missing_part_is_a_missing_row(sf, tmp_path):
+    write(tmp_path / "a.h5", a=[1, 2, 3], b=[1, np.nan, 2])
+    for question in ["--distinct"], ["--top", 2], ["--distinct", "--group-by", "a > 0"]:
+        column = sf.column("scan", "a.h5", "--key", "a,b", *question)
+        assert (column["rows"], column["missing"]) == (3, 1)
+
+
+def test_the_same_bytes_give_the_same_samples_under_any_name(sf, tmp_path):
+    values = np.random.default_rng(1).normal(size=3_000_000)
+    (tmp_path / "elsewhere").mkdir()
+    found = []
+    for name in "a.npy", "elsewhere/b.npy":
+        np.save(tmp_path / name, values)
+        found.append(sf.column("scan", name, "--quantiles", "0.3,0.5,0.7")["quantiles"])
+    assert found[0] == found[1] and not found[0]["exact"]
+
+
+def test_peak_memory_is_not_that_of_the_parent(sf, tmp_path):
+    write(tmp_path / "a.h5", x=[1])
+    held = np.ones(300_000_000, "u1")
+    assert sf.json("scan", "a.h5", preexec_fn=lambda: None)["job"]["peak_memory"] < held.nbytes
+
+
+def test_a_condition_passes_over_unwritten_storage_at_once(sf, tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        for name, fill, start in ("x", 7, [1, 2, 3]), ("flag", 1, [0, 1, 1]):
+            file.create_dataset(name, (10**13,), "i4", chunks=(1000,), fillvalue=fill)[:3] = start
+    entries = sf.json("scan", "a.h5", "-c", "x", "--where", "x > 2", "--group-by", "flag", "--top", 1, timeout=30)
+    assert [(e["group"], e["rows"], e["min"], e["max"]) for e in entries["columns"]] == [(1, 10**13 - 2, 3, 7)]
