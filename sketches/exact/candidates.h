@@ -11,9 +11,9 @@ typedef struct {
     uint64_t rows;
 } sf_candidates;
 
-void sf_candidates_free(sf_candidates *candidates);
-sf_status sf_candidates_add(sf_candidates *candidates, sf_batch *batch, sf_error *error);
+void sf_candidates_free(sf_candidates *self);
+sf_status sf_candidates_add(sf_candidates *self, sf_batch *batch, sf_error *error);
 /* With every row so far in them. */
-sf_counter *sf_candidates_counters(sf_candidates *candidates);
+sf_counter *sf_candidates_counters(sf_candidates *self);
 
 #endif

@@ -29,28 +29,28 @@ sf_status sf_search_put_start(sf_summary *summary, const sf_wanted *wanted, sf_b
                               sf_error *error);
 
 /* The budget must outlive the search, which is freed also after a failure. */
-sf_status sf_search_create(sf_cursor *start, sf_isa isa, sf_keep_budget *budget, sf_search **search, sf_error *error);
-void sf_search_free(sf_search *search);
+sf_status sf_search_create(sf_cursor *in, sf_isa isa, sf_keep_budget *budget, sf_search **search, sf_error *error);
+void sf_search_free(sf_search *self);
 
 /* The round that is due. */
-sf_round sf_search_round(const sf_search *search);
+sf_round sf_search_round(const sf_search *self);
 
 /* Before the first round, the caller lends the search this many zeroed words; and after it, ORs those of all processes
  * into those of the one that advances. */
-size_t sf_search_bitmap_words(const sf_search *search);
-void sf_search_lend_bitmap(sf_search *search, uint64_t *words);
+size_t sf_search_bitmap_words(const sf_search *self);
+void sf_search_lend_bitmap(sf_search *self, uint64_t *words);
 
 /* In a round that reads: takes what sf_summary_add took. */
-sf_status sf_search_add(sf_search *search, const sf_vector *values, const sf_vector *weights, sf_error *error);
+sf_status sf_search_add(sf_search *self, const sf_vector *values, const sf_vector *weights, sf_error *error);
 
-sf_status sf_search_put_counts(sf_search *search, sf_buffer *out, sf_error *error);
-sf_status sf_search_add_counts(sf_search *search, sf_cursor *in, sf_error *error);
+sf_status sf_search_put_counts(sf_search *self, sf_buffer *out, sf_error *error);
+sf_status sf_search_add_counts(sf_search *self, sf_cursor *in, sf_error *error);
 
 /* On the one process that has added all counts in every round: appends the news. Fails if the rows are not those that
  * the summary saw. */
-sf_status sf_search_advance(sf_search *search, sf_buffer *news, sf_error *error);
+sf_status sf_search_advance(sf_search *self, sf_buffer *news, sf_error *error);
 
 /* On every process. `summary` is NULL except where the search started. */
-sf_status sf_search_get_news(sf_search *search, sf_cursor *news, sf_summary *summary, sf_error *error);
+sf_status sf_search_get_news(sf_search *self, sf_cursor *news, sf_summary *summary, sf_error *error);
 
 #endif

@@ -273,7 +273,7 @@ static size_t count_by_fences(sf_selection *self, const sf_batch *batch, sf_keep
     fences.base = batch->min_key;
     fences.shift = bits - (unsigned)sf_min(bits, SF_COARSE_BITS);
     fences.count = 0;
-    size_t fenced[SF_MOST_FENCES / 2];
+    size_t fenced[SF_MOST_FENCES / 2], ranges = 0;
     for (size_t at = interval_of(self, batch->min_key); at < self->interval_count && self->starts[at] <= batch->max_key;
          at++) {
         const uint64_t first = sf_max(self->starts[at], fences.base) - fences.base, last = last_key(self, at);
@@ -283,25 +283,26 @@ static size_t count_by_fences(sf_selection *self, const sf_batch *batch, sf_keep
             continue;
         if (fences.count == SF_MOST_FENCES)
             return 0;
-        fenced[fences.count / 2] = at;
+        fenced[ranges++] = at;
         fences.at[fences.count++] = (int32_t)from;
         fences.at[fences.count++] = (int32_t)to;
     }
     uint32_t below[SF_MOST_FENCES];
     uint64_t keys[SF_BATCH_ROOM];
     const size_t found = SF_KERNELS(sf_cut_kernels, batch->isa)->fence(batch, count, &fences, below, keys);
-    for (size_t i = 0; i < fences.count; i += 2)
-        self->intervals[fenced[i / 2]].weight += below[i + 1] - below[i];
+    for (size_t i = 0; i < ranges; i++)
+        self->intervals[fenced[i]].weight += below[2 * i + 1] - below[2 * i];
     count_rows(self, keys, NULL, found, budget);
     return count;
 }
 
 sf_status sf_selection_add(sf_selection *self, const sf_batch *batch, sf_keep_budget *budget, sf_error *error) {
     const size_t done = count_by_fences(self, batch, budget);
+    const size_t left = batch->count - done;
     uint64_t keys[SF_BATCH_ROWS];
-    for (size_t i = done; i < batch->count; i++)
-        keys[i - done] = sf_key_of(batch->type, ((const sf_bits *)batch->values)[i]);
-    count_rows(self, keys, batch->weights, batch->count - done, budget);
+    for (size_t i = 0; i < left; i++)
+        keys[i] = sf_key_of(batch->type, ((const sf_bits *)batch->values)[done + i]);
+    count_rows(self, keys, batch->weights, left, budget);
     return spill(self, budget, error);
 }
 
@@ -378,9 +379,9 @@ sf_status sf_selection_advance(sf_selection *self, sf_settled *settled, sf_selec
         const size_t at = interval_of(self, gap.low);
         open_rows *rows = self->intervals[at].open;
         double open_weight = INFINITY;
-        if (gap.low == gap.high) {
+        if (gap.low == gap.high)
             continue;
-        } else if (target.next == self->round && rows) {
+        if (target.next == self->round && rows) {
             uint64_t below;
             sf_settled_below(settled, self->starts[at], &below);
             status = narrow(self, rows, below, weight, settled, &target, &open_weight, error);

@@ -39,26 +39,26 @@ typedef struct {
     size_t interval_count;
 } sf_selection;
 
-void sf_selection_free(sf_selection *selection, sf_keep_budget *budget);
+void sf_selection_free(sf_selection *self, sf_keep_budget *budget);
 
 /* Plans the first round, from a summary's quantile sketch: for the quantiles at these shares, and the weight below
  * these keys. `kept` gets about how many bytes of open rows it will meet. */
-sf_status sf_selection_start(sf_selection *selection, sf_summary *summary, const double *shares, size_t share_count,
+sf_status sf_selection_start(sf_selection *self, sf_summary *summary, const double *shares, size_t share_count,
                              const uint64_t *keys, size_t key_count, uint64_t *kept, sf_error *error);
 
 /* The round that is due, for the other processes. A round that replays is done on getting it, from the rows kept. */
-void sf_selection_put_round(const sf_selection *selection, sf_buffer *out);
-sf_status sf_selection_get_round(sf_selection *selection, sf_cursor *in, sf_isa isa, sf_keep_budget *budget,
+void sf_selection_put_round(const sf_selection *self, sf_buffer *out);
+sf_status sf_selection_get_round(sf_selection *self, sf_cursor *in, sf_isa isa, sf_keep_budget *budget,
                                  sf_error *error);
 
 /* Takes rows in a round that reads. */
-sf_status sf_selection_add(sf_selection *selection, const sf_batch *batch, sf_keep_budget *budget, sf_error *error);
+sf_status sf_selection_add(sf_selection *self, const sf_batch *batch, sf_keep_budget *budget, sf_error *error);
 
 /* What a process has counted and sketched in this round, and adding another's to it. */
-sf_status sf_selection_put_counts(sf_selection *selection, sf_buffer *out, sf_error *error);
-sf_status sf_selection_add_counts(sf_selection *selection, sf_cursor *in, sf_error *error);
+sf_status sf_selection_put_counts(sf_selection *self, sf_buffer *out, sf_error *error);
+sf_status sf_selection_add_counts(sf_selection *self, sf_cursor *in, sf_error *error);
 
 /* With all processes' counts: notes in `settled` what they show, and plans the next round in `next`, which is empty. */
-sf_status sf_selection_advance(sf_selection *selection, sf_settled *settled, sf_selection *next, sf_error *error);
+sf_status sf_selection_advance(sf_selection *self, sf_settled *settled, sf_selection *next, sf_error *error);
 
 #endif

@@ -63,7 +63,7 @@ static void cut_rows(const sf_pair *rows, size_t first, size_t end, uint64_t wei
     const uint64_t below = first ? rows[first - 1].value : 0, up_to = rows[end - 1].value;
     const double limit = fmin(weight_limit(goal, below, goal.total - (weight - up_to), 0),
                               fmin((double)weight / LEAST_PIECES, goal.error * (double)goal.total / 12));
-    const bool repeats = (up_to - below) / (end - first) >= sf_max(2, weight / MOST_ATOMS);
+    const bool repeats = (up_to - below) / sf_max(2, weight / MOST_ATOMS) >= end - first;
     if (end - first == 1 || ((double)(up_to - below) <= limit && !repeats)) {
         const uint64_t low = rows[first].key, high = rows[end - 1].key;
         if (!first || low - rows[first - 1].key > high - low)

@@ -103,7 +103,7 @@ static sf_status open_counters(sf_ranker *self, sf_error *error) {
     for (size_t level = whole_nodes(count); level > SF_NODE_KEYS; depth++)
         keys += level = whole_nodes(level / SF_NODE_KEYS);
     const size_t head = whole_nodes(sizeof(counters) / 8 + 1), bytes = 8 * (head + keys + 2 * whole_nodes(count));
-    counters *made = core->counters = aligned_alloc(8 * SF_NODE_KEYS, bytes);
+    counters *made = aligned_alloc(8 * SF_NODE_KEYS, bytes);
     if (!made)
         return sf_out_of_memory(error);
     int64_t *level = (int64_t *)made + head;
@@ -121,6 +121,7 @@ static sf_status open_counters(sf_ranker *self, sf_error *error) {
         made->room[i + 1] = sf_bucket_is_one_key(buckets, i) ? UINT64_MAX : sf_whole_weight(room, UINT64_MAX);
     }
     memcpy(made->first_room, made->room, count * sizeof *made->room);
+    core->counters = made;
     return SF_OK;
 }
 
