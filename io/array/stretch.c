@@ -11,14 +11,19 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { AHEAD_BYTES = 16 << 20, LEAST_WATCHED = 16 << 10, PATIENCE = 32, SPARE_ROOMS = 3, LEAST_SPARE = 64 << 10, LARGEST_SPARE = 3 << 20, ENDED_EARLY = -1, STACK_BYTES = 256 << 10 };
+enum {
+    AHEAD_BYTES = 16 << 20,
+    LEAST_WATCHED = 16 << 10,
+    PATIENCE = 32,
+    SPARE_ROOMS = 3,
+    LEAST_SPARE = 64 << 10,
+    LARGEST_SPARE = 3 << 20,
+    ENDED_EARLY = -1,
+    STACK_BYTES = 256 << 10
+};
 
 static size_t claimed_ahead;
 static int slowness; /* how many more reads must come without waiting before storage counts as fast */
-
-sf_status sf_file_shrank(sf_error *error) {
-    return sf_fail_as(SF_SYSTEM, error, "the file shrank, or its storage failed, while it was being read");
-}
 
 static sf_status explain(int failure, sf_error *error) {
     if (failure == ENDED_EARLY)

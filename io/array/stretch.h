@@ -71,6 +71,9 @@ void sf_stretch_release(void *held);
 sf_status sf_read_at(int file, uint64_t offset, void *bytes, size_t length, sf_error *error);
 /* As it is now; 0 if that cannot be found. */
 uint64_t sf_size_of_file(int file);
-sf_status sf_file_shrank(sf_error *error);
+
+static inline sf_status sf_file_shrank(sf_error *error) {
+    return sf_fail_as(SF_SYSTEM, error, "the file shrank, or its storage failed, while it was being read");
+}
 
 #endif

@@ -117,7 +117,7 @@ bool sf_inflater_reaches(const sf_inflater *inflater, uint64_t offset, uint64_t 
 }
 
 sf_status sf_inflater_read(sf_inflater *inflater, uint64_t first, size_t count, uint8_t *elements, sf_error *error) {
-    size_t planes = inflater->planes;
+    const size_t planes = sf_max(inflater->planes, 1);
     if (first + count > inflater->count)
         return damaged(error);
     for (size_t plane = 0; plane < planes; plane++)

@@ -12,12 +12,19 @@ static void wait_for_server(int file) {
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 
-#define DELAY(name, parameters, arguments)                             \
-    ssize_t name parameters {                                          \
-        wait_for_server(fd);                                           \
-        return ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))arguments; \
-    }
+#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
-DELAY(read, (int fd, void *buf, size_t nbytes), (fd, buf, nbytes))
-DELAY(pread, (int fd, void *buf, size_t nbytes, off_t offset), (fd, buf, nbytes, offset))
-DELAY(pread64, (int fd, void *buf, size_t nbytes, off64_t offset), (fd, buf, nbytes, offset))
+ssize_t read(int fd, void *buf, size_t nbytes) {
+    wait_for_server(fd);
+    return REAL(read)(fd, buf, nbytes);
+}
+
+ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset) {
+    wait_for_server(fd);
+    return REAL(pread)(fd, buf, nbytes, offset);
+}
+
+ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset) {
+    wait_for_server(fd);
+    return REAL(pread64)(fd, buf, nbytes, offset);
+}

@@ -25,7 +25,8 @@ def compressed(plain, call):
 
 
 def zstd(plain):
-    return compressed(plain, lambda room: library("zstd").ZSTD_compress(room, size(len(room)), plain, size(len(plain)), 1))
+    return compressed(plain, lambda room: library("zstd").ZSTD_compress(
+        room, size(len(room)), plain, size(len(plain)), 1))
 
 
 def lz4_block(plain):

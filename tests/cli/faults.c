@@ -31,13 +31,13 @@ static int fault_for(int file) {
     return number;
 }
 
-#define INTERPOSE(name, offset_type)                                                   \
-    ssize_t name(int fd, void *buf, size_t nbytes, offset_type offset) {               \
-        const int number = fault_for(fd);                                              \
-        if (!number)                                                                   \
+#define INTERPOSE(name, offset_type)                                                       \
+    ssize_t name(int fd, void *buf, size_t nbytes, offset_type offset) {                   \
+        const int number = fault_for(fd);                                                  \
+        if (!number)                                                                       \
             return ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))(fd, buf, nbytes, offset); \
-        errno = number;                                                                \
-        return -1;                                                                     \
+        errno = number;                                                                    \
+        return -1;                                                                         \
     }
 INTERPOSE(pread, off_t)
 INTERPOSE(pread64, off64_t)

@@ -221,7 +221,7 @@ def test_bitshuffle_and_blosc_directly_and_through_the_library(sf, kind):
             file.create_virtual_dataset(f"virtual_{name}", layout)
     data = (sf.folder / "f.h5").read_bytes()
     for number in 32001, 32008:
-        data = data.replace((number + 20000).to_bytes(2, "little") + b"\0\0\1\0", number.to_bytes(2, "little") + b"\0\0\1\0")
+        data = data.replace(*(n.to_bytes(2, "little") + b"\0\0\1\0" for n in (number + 20000, number)))
     (sf.folder / "f.h5").write_bytes(data)
     assert list(scanned(sf, "f.h5").values()) == [counted(values)] * 8
 

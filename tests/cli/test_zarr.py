@@ -77,8 +77,8 @@ def write3(folder, values, chunks, codecs=(), order=None, separator="/", shards=
         if shards:
             parts = [encoded(chunk, codecs, order) if chunk.any() else b"" for _, chunk in blocks(block, chunks)]
             ends = np.cumsum([len(part) for part in parts]) + (16 * len(parts) + 4) * (index == "start")
-            entries = ENCODERS["crc32c"](b"".join(struct.pack("<qq", *(end - len(part), len(part)) if part else (-1, -1))
-                                                  for part, end in zip(parts, ends)))
+            places = [(end - len(part), len(part)) if part else (-1, -1) for part, end in zip(parts, ends)]
+            entries = ENCODERS["crc32c"](np.array(places, "<i8").tobytes())
             data = entries + b"".join(parts) if index == "start" else b"".join(parts) + entries
         put(folder / separator.join(["c", *map(str, place)]), data)
 
@@ -210,3 +210,10 @@ def test_a_chunk_that_is_rewritten_during_the_scan_is_an_error(sf, store):
     (done,) = at_each_read(sf, "x/0", "sleep 0.05; touch s.zarr/x/98", "s.zarr", "--skip-bad-files",
                            before=lambda: os.utime(store / "x/98", (0, 0)))
     assert done.returncode == 1 and "x/98: it changed while" in done.stderr
+
+
+def test_the_cache_sees_any_chunk_that_was_rewritten(sf, store):
+    write3(store / "x", np.ones((300, 1), "u1"), (1, 1))
+    assert scanned_one(sf, "s.zarr", "--cache", "kept") == {1: 300}
+    (store / "x/c/2/0").write_bytes(b"\2")
+    assert scanned_one(sf, "s.zarr", "--cache", "kept") == {1: 299, 2: 1}

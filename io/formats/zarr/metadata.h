@@ -29,7 +29,7 @@ typedef struct {
 } sf_zarr_metadata;
 
 /* It must be freed, also after a failure. What is not understood is refused by name. */
-sf_status sf_zarr_metadata_read(const sf_zarr_node *node, sf_zarr_metadata *metadata, sf_error *error);
+sf_status sf_zarr_metadata_read(const sf_zarr_node *node, sf_zarr_metadata *array, sf_error *error);
 void sf_zarr_metadata_free(sf_zarr_metadata *metadata);
 
 #endif
