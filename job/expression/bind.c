@@ -6,7 +6,6 @@
 #include "sketches/base/array.h"
 #include "sketches/base/numbers.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -60,7 +59,6 @@ static sf_node *new_node(binder *b, sf_operator op, sf_type type, sf_node *const
     node->term.function = op >= SF_OP_QUOTIENT ? sf_operators[op].spelling : NULL;
     node->term.operand_count = count;
     for (size_t i = 0; i < count; i++) {
-        assert(operands[i]);
         node->term.operands[i] = &operands[i]->term;
         node->term.axes |= operands[i]->term.axes;
         node->term.is_uncertain |= operands[i]->term.is_uncertain;
@@ -487,7 +485,7 @@ static sf_node *bind_test(binder *b, const sf_syntax *syntax) {
         return NULL;
     if (sides[1] && (sides[1]->op != SF_OP_LITERAL || !is_text(sides[1])))
         return refuse(b, syntax->operands[1], "'like' takes a pattern in quotes, such as 'a%%'");
-    return operation(b, new_node(b, syntax->op, SF_INT64, sides, syntax->operand_count), NULL);
+    return operation(b, new_node(b, syntax->op, SF_INT64, sides, sides[1] ? 2 : 1), NULL);
 }
 
 /* Arithmetic. */

@@ -395,7 +395,7 @@ static sf_status write_piece(void *state, sf_cursor *piece, sf_error *error) {
             SF_TRY(get_column(piece, &emitter->columns[i], count, error));
     }
     SF_TRY(sf_cursor_status(piece, error));
-    const void **values = calloc(emitter->count, sizeof *values);
+    const void **values = calloc(emitter->count + 1, sizeof *values);
     for (size_t i = 0; values && i < emitter->count; i++) {
         emitted_column *column = &emitter->columns[i];
         values[i] = column->stored.bytes;

@@ -17,7 +17,7 @@ typedef struct sf_emitter sf_emitter;
 sf_status sf_emitter_check(const sf_plan *plan, const char *path, sf_error *error);
 
 /* `folder` is for the scratch file, as in sf_spill_to_folder. Free the emitter even after a failure. */
-sf_status sf_emitter_start(const sf_plan *plan, const char *folder, sf_emitter **emitter, sf_error *error);
+sf_status sf_emitter_start(const sf_plan *plan, const char *folder, sf_emitter **started, sf_error *error);
 void sf_emitter_free(sf_emitter *emitter);
 
 sf_status sf_emitter_add(sf_emitter *emitter, const sf_frame *frame, const sf_row_set *rows, sf_error *error);

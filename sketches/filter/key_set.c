@@ -83,7 +83,7 @@ static uint64_t part_of(const sf_key_set *set, uint64_t hash) {
 
 /* False if the set's type holds no such number. */
 static inline bool key_of(const sf_key_set *set, const sf_array *values, size_t index, uint64_t *key) {
-    sf_value number = sf_value_at(values->type, values->values, index);
+    sf_value number = sf_number(values->type, ((const sf_bits *)values->values)[index]);
     const sf_type type = set->census.type;
     bool held = number.type != SF_FLOAT64 || !isnan(number.float64);
     if (number.type != type && number.type != SF_FLOAT64 && type != SF_FLOAT64)
@@ -251,9 +251,10 @@ static void probe_bitmap(const sf_key_set *set, const sf_array *values, uint8_t 
 }
 
 static bool table_holds(const sf_key_set *set, const sf_array *values, size_t index, uint64_t hash) {
-    const sf_text *text = sf_type_is_number(values->type) ? NULL : (const sf_text *)values->values + index;
+    const bool is_text = !sf_type_is_number(values->type);
+    const sf_text *text = is_text ? (const sf_text *)values->values + index : NULL;
     uint64_t word = tag_of(hash), *bucket = bucket_of(set, hash);
-    if (!text && !key_of(set, values, index, &word))
+    if (!is_text && !key_of(set, values, index, &word))
         return false;
     if (!word)
         return set->block[HOLDS_ZERO];

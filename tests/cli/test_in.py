@@ -122,7 +122,8 @@ def skewed(sf):
 @pytest.mark.parametrize("condition, truth, ranks", [
     ("id in set.sk", lambda t: t["id"] < 5000, 2),
     ("id not in set.sk", lambda t: t["id"] >= 5000, 0),
-    ("id in set.sk and twin not in set.sk or g = 1", lambda t: (t["id"] < 5000) & (t["twin"] >= 5000) | (t["g"] == 1), 0),
+    ("id in set.sk and twin not in set.sk or g = 1",
+     lambda t: (t["id"] < 5000) & (t["twin"] >= 5000) | (t["g"] == 1), 0),
 ])
 def test_bounds_allow_for_a_heavy_false_key(sf, skewed, condition, truth, ranks):
     for weights in [], ["--weight", "w"]:
