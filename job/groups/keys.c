@@ -33,8 +33,9 @@ typedef struct __attribute__((packed)) {
 
 /* The values of one part. All zero is empty. */
 typedef struct {
-    size_t identity; /* the integers below this are their own numbers */
-    entry *others;   /* by number, from there on */
+    size_t most_leap; /* the furthest that `identity` may jump at once */
+    size_t identity;  /* the integers below this are their own numbers */
+    entry *others;    /* by number, from there on */
     size_t other_count;
     uint32_t *direct; /* tags of small integers */
     slot *slots;      /* tags of the other numbers: open addressing, at most half full */
@@ -60,11 +61,13 @@ static size_t prefix_index(const sf_keys *keys, size_t part) {
     return part ? keys->part_count + part - 1 : 0;
 }
 
-sf_keys *sf_keys_create(size_t parts, sf_isa isa) {
+sf_keys *sf_keys_create(size_t parts, size_t most_unused, sf_isa isa) {
     sf_keys *keys = calloc(1, sizeof *keys + (2 * parts - 1) * sizeof(dictionary));
     if (keys) {
         keys->part_count = parts;
         keys->isa = isa;
+        for (size_t part = 0; part < parts; part++)
+            keys->dictionaries[part].most_leap = most_unused / parts;
     }
     return keys;
 }
@@ -187,7 +190,7 @@ static bool are_own_numbers(dictionary *values, const sf_bits *words, size_t cou
     const uint64_t greatest = SF_KERNELS(sf_range_kernels, isa)->measure(SF_UINT64, words, count, 0).max_key;
     const bool is_near =
         greatest < FEW_VALUES || (values->identity && greatest < values->identity * 9 / 8 + FEW_VALUES);
-    if (greatest >= MOST_IDENTITY || !(is_near || is_diverse(words, count)))
+    if (greatest >= MOST_IDENTITY || !(is_near || (greatest < values->most_leap && is_diverse(words, count))))
         return false;
     values->identity = greatest + 1;
     return true;
@@ -267,6 +270,7 @@ static const uint64_t *number_part(dictionary *values, const sf_vector *part, co
     const uint32_t missing = make_room(values, 1) ? find(values, (entry){.kind = KIND_MISSING}) : 0;
     uint16_t rows[SF_BATCH_ROWS];
     for (size_t i = sf_row_set_list(kept, rows); i--;)
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): `count` of these rows are present.
         room[i] = present.words[rows[i] / 64] >> rows[i] % 64 & 1 ? room[--count] : missing - 1;
     return missing ? room : NULL;
 }
@@ -280,7 +284,7 @@ static const uint64_t *number_rows(dictionary *values, const sf_vector *part, si
     const uint64_t *found = number_part(values, &first, &(sf_row_set){{1}}, 1, isa, room);
     if (!found)
         return NULL;
-    const uint64_t number = *found;
+    const uint64_t number = *found; // NOLINT(clang-analyzer-core.uninitialized.Assign): the row is kept.
     for (size_t i = 0; i < kept_count; i++)
         room[i] = number;
     return room;

@@ -10,8 +10,8 @@
 
 typedef struct sf_keys sf_keys;
 
-/* NULL when memory runs out. */
-sf_keys *sf_keys_create(size_t parts, sf_isa isa);
+/* `most_unused` bounds the numbers that are given out on a guess that the keys are dense. NULL when memory runs out. */
+sf_keys *sf_keys_create(size_t parts, size_t most_unused, sf_isa isa);
 void sf_keys_free(sf_keys *keys);
 size_t sf_keys_memory(const sf_keys *keys);
 

@@ -45,31 +45,30 @@ typedef struct sf_partitions sf_partitions;
  * memory runs out. */
 sf_partitions *sf_partitions_create(sf_page_form form, unsigned shift, size_t gathered, sf_isa isa,
                                     sf_stored_sink sink);
-void sf_partitions_free(sf_partitions *partitions);
-size_t sf_partitions_memory(const sf_partitions *partitions);
+void sf_partitions_free(sf_partitions *self);
+size_t sf_partitions_memory(const sf_partitions *self);
 
 /* Makes room for the groups below this number. */
-sf_status sf_partitions_reserve(sf_partitions *partitions, size_t groups, sf_error *error);
+sf_status sf_partitions_reserve(sf_partitions *self, size_t groups, sf_error *error);
 
 /* Adds up to SF_BATCH_ROWS rows, each to its group. Meanwhile it prefetches the next values and keys. */
-sf_status sf_partitions_add(sf_partitions *partitions, const uint64_t *groups, sf_stored rows,
-                            const sf_upcoming upcoming[2], sf_error *error);
+sf_status sf_partitions_add(sf_partitions *self, const uint64_t *groups, sf_stored rows, const sf_upcoming upcoming[2],
+                            sf_error *error);
 
 /* Adds numbers without weights to the first `period` groups of one partition, which take turns from `group` on. */
-sf_status sf_partitions_add_turns(sf_partitions *partitions, size_t group, size_t period, const void *values,
-                                  size_t count, sf_error *error);
+sf_status sf_partitions_add_turns(sf_partitions *self, size_t group, size_t period, const void *values, size_t count,
+                                  sf_error *error);
 
 /* Lends the values that wait in a group, until the next call; that changes nothing that is handed on later. With
  * `in_order`, the groups of a partition are asked for one after another. */
-sf_status sf_partitions_show(sf_partitions *partitions, size_t group, bool in_order, sf_stored *rows, sf_error *error);
+sf_status sf_partitions_show(sf_partitions *self, size_t group, bool in_order, sf_stored *rows, sf_error *error);
 
 /* How many rows wait in the partition of this group. */
-size_t sf_partitions_waiting(const sf_partitions *partitions, size_t group);
+size_t sf_partitions_waiting(const sf_partitions *self, size_t group);
 
 /* Moves the numbers that wait in a group's partition to bytes, but for a round of turns that is not complete. */
-void sf_partitions_export(sf_partitions *partitions, size_t group, sf_buffer *out);
+void sf_partitions_export(sf_partitions *self, size_t group, sf_buffer *out);
 /* Adds them to a group's partition, elsewhere. They were exported in `form`, which is the same or narrower. */
-sf_status sf_partitions_import(sf_partitions *partitions, size_t group, sf_page_form form, sf_cursor *in,
-                               sf_error *error);
+sf_status sf_partitions_import(sf_partitions *self, size_t group, sf_page_form form, sf_cursor *in, sf_error *error);
 
 #endif

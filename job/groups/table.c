@@ -22,7 +22,11 @@ sf_status sf_group_table_create(const sf_grouping *grouping, sf_group_table **ta
         return SF_OK;
     while (self->span_bits < SF_CELL_GROUPS && grouping->cell_count > UINT64_C(1) << self->span_bits)
         self->span_bits++;
-    self->keys = sf_keys_create(grouping->key_count + has_cells(self), self->isa);
+    // A number that no row has may still cost each column eight bytes of partition.
+    enum { MOST_UNUSED = 1 << 22, BUDGET_FOR_EACH = 32 };
+    const size_t unused = grouping->budget ? sf_min(MOST_UNUSED, grouping->budget / BUDGET_FOR_EACH) : MOST_UNUSED;
+    self->keys =
+        sf_keys_create(grouping->key_count + has_cells(self), unused / (grouping->column_count / 4 + 1), self->isa);
     self->parts = calloc(grouping->key_count + 1, sizeof *self->parts);
     self->texts = calloc(grouping->key_count, sizeof *self->texts);
     return self->keys && self->parts && self->texts ? SF_OK : sf_out_of_memory(error);
@@ -159,6 +163,7 @@ static const uint64_t *find_groups(sf_group_table *table, const sf_row_set *set,
         return room;
     }
     for (size_t i = 0; i < rows->count; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the runs cover the rows.
         spans[i] = cells[i] >> table->span_bits;
     memcpy(table->parts, rows->keys, table->grouping.key_count * sizeof *table->parts);
     table->parts[table->grouping.key_count] = (sf_vector){.type = SF_UINT64, .count = rows->count, .values = spans};

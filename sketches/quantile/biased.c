@@ -53,7 +53,7 @@ static sf_status pack(sf_biased *self, const sf_biased_rule *rule, sf_tuples fro
     // It is given its usual size at once: a million summaries that grew by steps would leave the heap full of holes.
     const size_t usual = self->is_inexact && count ? bytes / count * (size_t)(USUAL_KEYS / rule->error) : 0;
     if (bytes > self->bytes || sf_max(bytes, usual) < self->bytes / 2) {
-        const size_t room = sf_max(bytes + bytes / 8, usual);
+        const size_t room = sf_max(bytes + bytes / 8, usual) + 1;
         free(self->columns);
         self->columns = room <= UINT32_MAX ? malloc(room) : NULL;
         self->bytes = (uint32_t)room;

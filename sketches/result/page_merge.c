@@ -100,8 +100,7 @@ static bool goes_first(const sf_page_merger *merger, int side) {
     return sf_group_compare(&last, &next) < 0;
 }
 
-static sf_status interleave(sf_page_merger *merger, sf_error *error) {
-    sf_page *pages[] = {merger->inputs[0].first, merger->inputs[1].first};
+static sf_status interleave(sf_page_merger *merger, sf_page *const pages[2], sf_error *error) {
     assert(pages[0]->form.type == pages[1]->form.type);
     const sf_page_form form = !pages[0]->blank   ? pages[1]->form
                               : !pages[1]->blank ? pages[0]->form
@@ -124,8 +123,9 @@ sf_status sf_page_merger_step(sf_page_merger *merger, sf_error *error) {
     sf_page *page = merger->inputs[side].first;
     if (!page)
         return SF_OK;
-    if (!goes_first(merger, side)) {
-        SF_TRY(interleave(merger, error));
+    sf_page *pages[] = {merger->inputs[0].first, merger->inputs[1].first};
+    if (pages[0] && pages[1] && !goes_first(merger, side)) {
+        SF_TRY(interleave(merger, pages, error));
     } else if (merger->used[side]) {
         SF_TRY(move_groups(&merger->merged, page->form, page, merger->used[side], page->count, error));
         merger->used[side] = page->count;

@@ -48,7 +48,8 @@ def test_the_bytes_sent_for_a_group_do_not_grow_with_its_rows(sf):
     sent = []
     for rows in 600_000, 2_400_000:
         write(sf, "a.h5", g=rng.integers(0, 300, rows, "i2"), x=rng.random(rows))
-        sent.append(sf.json("scan", "a.h5", "-c", "/x", "--group-by", "/g", "--quantiles", 0.5, ranks=2)["job"]["bytes_sent"])
+        answer = sf.json("scan", "a.h5", "-c", "/x", "--group-by", "/g", "--quantiles", 0.5, ranks=2)
+        sent.append(answer["job"]["bytes_sent"])
     assert max(sent) < 300 * 12_000 and sent[1] < 1.2 * sent[0]
 
 
@@ -70,7 +71,7 @@ def test_the_processes_of_a_host_share_out_the_cells_of_compressed_maps(sf):
     job = sf.json("scan", "a.h5", "-c", "/x", "--over", 0, "--quantiles", 0.9, "--answers", "a.nc", ranks=3)["job"]
     assert job["bytes_sent"] > x.nbytes / 2
     with h5py.File(sf.folder / "a.nc") as f:
-        got = {name: f[f"x_{name}"][:].ravel() for name in ("rows", "missing", "quantile", "quantile_lower", "quantile_upper")}
+        got = {name.removeprefix("x_"): f[name][:].ravel() for name in f if name.startswith("x_")}
     assert (got["rows"] == steps).all() and (got["missing"] == np.isnan(x).sum(0)).all()
     x.sort(axis=0)
     there = np.arange(cells) != 77

@@ -8,13 +8,14 @@ enum { ABREAST = 8 };
 /* Binary searches without branches, several abreast. */
 SF_INLINE void search(sf_sorted_keys batch, const uint64_t limits[ABREAST], size_t at[ABREAST]) {
     memset(at, 0, ABREAST * sizeof *at);
-    for (size_t step = (sf_padded_keys(batch.count) - (SF_BATCH_ROOM - SF_BATCH_ROWS)) / 2; step; step /= 2)
+    for (size_t step = (sf_padded_keys(batch.count) - (SF_BATCH_ROOM - SF_BATCH_ROWS)) / 2; step; step /= 2) {
 #pragma GCC unroll 8
         for (size_t i = 0; i < ABREAST; i++) {
             size_t further = at[i] + step;
             __asm__("" : "+r"(further)); // Compilers would otherwise branch, or gather.
             at[i] = batch.keys[further - 1] < limits[i] ? further : at[i];
         }
+    }
 #pragma GCC unroll 8
     for (size_t i = 0; i < ABREAST; i++)
         at[i] += batch.keys[at[i]] < limits[i];

@@ -193,6 +193,7 @@ static void sort(const sf_batch *batch, uint64_t keys[SF_BATCH_ROOM]) {
             keys[i] = middle + (uint64_t)(int64_t)sorted.narrow[i];
         for (size_t i = 0; are_floats && i < count; i++) {
             float value;
+            // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the network has written them all.
             memcpy(&value, &(int32_t){ordered_bits(sorted.narrow[i])}, sizeof value);
             keys[i] = sf_key_of(SF_FLOAT64, sf_real(value).uint64);
         }

@@ -133,9 +133,32 @@ static void put_value(column_room *room, size_t row, sf_value value, sf_vector *
         room->words[row] = value.uint64;
 }
 
+static void draw_keys(trial *self, size_t i, size_t indexes[2], sf_vector keys[2]) {
+    const scenario *plan = self->plan;
+    static column_room key_rooms[2];
+    for (size_t part = 0; part < 2 && plan->keys[part]; part++) {
+        indexes[part] = draw_key(self, part);
+        put_value(&key_rooms[part], i,
+                  key_value(part ? DENSE : plan->key_kind, indexes[part], key_rooms[part].bytes[i]), &keys[part]);
+        if ((key_rooms[part].missing[i] = indexes[part] == plan->keys[part]))
+            keys[part].missing = key_rooms[part].missing;
+        keys[part].constant = plan->key_kind == CONSTANT;
+    }
+}
+
+/* A whole number, but perhaps for a fraction too small to show in the rounded sum. */
+static sf_value value_for(const trial *self, uint64_t number, char text[TEXT_BYTES]) {
+    const value_kind kind = self->plan->value_kind;
+    if (kind == TEXTS)
+        return key_value(TEXT, number, text);
+    if ((kind == WIDENING || kind == RETYPING) && self->row > self->plan->rows / 2)
+        return sf_real((double)number + 1e-9);
+    return self->type == SF_FLOAT64 ? sf_real((double)number) : sf_number(SF_INT64, number);
+}
+
 static void add_batch(trial *self, sf_group_table *table) {
     const scenario *plan = self->plan;
-    static column_room key_rooms[2], value_room;
+    static column_room value_room;
     static sf_cell_run runs[SF_BATCH_ROWS];
     uint64_t cells[SF_BATCH_ROWS], repeats[SF_BATCH_ROWS];
     double weights[SF_BATCH_ROWS];
@@ -145,17 +168,9 @@ static void add_batch(trial *self, sf_group_table *table) {
     sf_group_rows rows = {SF_BATCH_ROWS - sf_random_below(&self->random, 900), plan->drops_rows ? &kept : NULL, keys,
                           .runs = runs};
     rows.count -= plan->cell_kind == CHANNELS ? rows.count % plan->cells : 0;
-    const bool is_late = self->row > plan->rows / 2;
     for (size_t i = 0; i < rows.count; i++) {
         size_t indexes[2] = {0};
-        for (size_t part = 0; part < 2 && plan->keys[part]; part++) {
-            indexes[part] = draw_key(self, part);
-            put_value(&key_rooms[part], i,
-                      key_value(part ? DENSE : plan->key_kind, indexes[part], key_rooms[part].bytes[i]), &keys[part]);
-            if ((key_rooms[part].missing[i] = indexes[part] == plan->keys[part]))
-                keys[part].missing = key_rooms[part].missing;
-            keys[part].constant = plan->key_kind == CONSTANT;
-        }
+        draw_keys(self, i, indexes, keys);
         const uint64_t place = plan->cell_kind == SCATTERED ? sf_random_next(&self->random)
                                                             : (self->row + i) / (plan->cell_kind == SERIES ? 300 : 1);
         const uint64_t cell = plan->cells ? place % plan->cells : 0, step = plan->cell_kind != SERIES;
@@ -165,14 +180,9 @@ static void add_batch(trial *self, sf_group_table *table) {
         else
             runs[rows.run_count++] = (sf_cell_run){cells[i], step, 1, 1};
 
-        // A value is a whole number, but for a fraction too small to show in the rounded sum.
         const uint64_t number = sf_random_below(&self->random, 1000), chance = sf_random_next(&self->random);
         const bool is_missing = plan->has_missing && (chance % 16 == 0 || cell == 5);
-        const bool is_inexact = (plan->value_kind == WIDENING || plan->value_kind == RETYPING) && is_late;
-        const sf_value value = self->type == SF_TEXT                    ? key_value(TEXT, number, value_room.bytes[i])
-                               : self->type == SF_FLOAT64 || is_inexact ? sf_real((double)number + is_inexact * 1e-9)
-                                                                        : sf_number(SF_INT64, number);
-        put_value(&value_room, i, value, &values);
+        put_value(&value_room, i, value_for(self, number, value_room.bytes[i]), &values);
         value_room.missing[i] = is_missing;
         singles[i] = is_missing ? NAN : (float)number;
         weights[i] = plan->is_weighted ? (double)(chance >> 8 & 3) : 1;
@@ -279,11 +289,8 @@ static void check_pages(trial *self, sf_page_list *pages) {
     free(self->expected);
 }
 
-#define FOR_EACH_SCENARIO(plan) \
-    for (const scenario *plan = scenarios; (plan) < scenarios + SF_COUNT_OF(scenarios); (plan)++)
-
 SF_TEST(tables_that_share_the_rows_merge_to_every_groups_totals) {
-    FOR_EACH_SCENARIO(plan) {
+    for (const scenario *plan = scenarios; plan < scenarios + SF_COUNT_OF(scenarios); plan++) {
         trial self = start_trial(plan);
         sf_group_table *tables[] = {table_for(&self), table_for(&self), table_for(&self)};
         while (self.row < plan->rows)
@@ -297,7 +304,7 @@ SF_TEST(tables_that_share_the_rows_merge_to_every_groups_totals) {
 }
 
 SF_TEST(reading_a_table_for_a_checkpoint_changes_nothing) {
-    FOR_EACH_SCENARIO(plan) {
+    for (const scenario *plan = scenarios; plan < scenarios + SF_COUNT_OF(scenarios); plan++) {
         sf_buffer bytes[2];
         for (int reads = 0; reads < 2; reads++) {
             trial self = start_trial(plan);
@@ -338,7 +345,7 @@ static void share(sf_group_table *tables[2]) {
 }
 
 SF_TEST(sharing_moves_the_rows_of_cells_to_their_owners) {
-    FOR_EACH_SCENARIO(plan) {
+    for (const scenario *plan = scenarios; plan < scenarios + SF_COUNT_OF(scenarios); plan++) {
         if (!plan->cells)
             continue;
         trial self = start_trial(plan);
@@ -367,7 +374,7 @@ static sf_status count_values(void *counts, size_t column, size_t group, const s
 }
 
 SF_TEST(a_consumer_gets_each_groups_values_under_its_number) {
-    FOR_EACH_SCENARIO(plan) {
+    for (const scenario *plan = scenarios; plan < scenarios + SF_COUNT_OF(scenarios); plan++) {
         trial self = start_trial(plan);
         sf_grouping grouping = grouping_of(&self);
         uint64_t *counts = grouping.context = calloc(2 * self.group_count, sizeof *counts);
@@ -408,6 +415,18 @@ SF_TEST(small_groups_take_little_more_than_their_values_and_cells_stop_growing) 
         sf_group_table_free(table);
         free(self.expected);
     }
+}
+
+SF_TEST(a_few_rows_with_scattered_integer_keys_stay_within_a_small_budget) {
+    trial self = start_trial(&(scenario){"scattered", 3000, .keys = {3000000}});
+    sf_grouping grouping = grouping_of(&self);
+    grouping.budget = 1000000;
+    sf_group_table *table;
+    SF_CHECK_OK(sf_group_table_create(&grouping, &table, &error));
+    while (self.row < self.plan->rows)
+        add_batch(&self, table);
+    sf_page_list pages = finish(table);
+    check_pages(&self, &pages);
 }
 
 SF_TEST(damaged_pages_are_refused_or_still_sound) {

@@ -69,11 +69,26 @@ static double *make_values(order kind, size_t count) {
     return values;
 }
 
+static void check_sorting(const sf_batch *batch, const uint64_t *expected) {
+    const size_t count = batch->count;
+    uint64_t keys[SF_BATCH_ROOM];
+    for (sf_isa isa = 0; isa <= sf_isa_best(); isa++) {
+        SF_KERNELS(sf_network_kernels, isa)->sort(batch, keys);
+        SF_CHECK_THAT(memcmp(keys, expected, count * sizeof *keys) == 0, "%zu of type %d", count, batch->type);
+        uint64_t below[SF_BATCH_ROOM];
+        SF_KERNELS(sf_gap_kernels, isa)->locate((sf_sorted_keys){keys, count}, expected, count, below);
+        size_t wrong = 0;
+        for (size_t i = 0; i < count; i++)
+            wrong += below[i] != (i && expected[i - 1] == expected[i] ? below[i - 1] : 2 * i + 1);
+        SF_CHECK(!wrong);
+    }
+}
+
 SF_TEST(the_network_sorts_every_length_and_type_on_every_instruction_set) {
     sf_random random = {1};
     for (size_t count = 1; count <= SF_BATCH_ROWS; count += count < 2000 ? count / 3 + 1 : 1)
         for (int kind = 0; kind < 5; kind++) {
-            uint64_t values[SF_BATCH_ROWS], expected[SF_BATCH_ROWS], scratch[SF_BATCH_ROWS], keys[SF_BATCH_ROOM];
+            uint64_t values[SF_BATCH_ROWS], expected[SF_BATCH_ROWS], scratch[SF_BATCH_ROWS];
             const sf_type type = kind < 2 ? SF_FLOAT64 : kind < 4 ? SF_INT64 : SF_UINT64;
             for (size_t i = 0; i < count; i++) {
                 const uint64_t word = sf_random_next(&random);
@@ -84,16 +99,7 @@ SF_TEST(the_network_sorts_every_length_and_type_on_every_instruction_set) {
             }
             sf_sort_keys(expected, count, scratch);
             const sf_batch batch = {type, count, values, .min_key = expected[0], .max_key = expected[count - 1]};
-            for (sf_isa isa = 0; isa <= sf_isa_best(); isa++) {
-                SF_KERNELS(sf_network_kernels, isa)->sort(&batch, keys);
-                SF_CHECK_THAT(memcmp(keys, expected, count * sizeof *keys) == 0, "%zu of kind %d", count, kind);
-                uint64_t below[SF_BATCH_ROOM];
-                SF_KERNELS(sf_gap_kernels, isa)->locate((sf_sorted_keys){keys, count}, expected, count, below);
-                size_t wrong = 0;
-                for (size_t i = 0; i < count; i++)
-                    wrong += below[i] != (i && expected[i - 1] == expected[i] ? below[i - 1] : 2 * i + 1);
-                SF_CHECK(!wrong);
-            }
+            check_sorting(&batch, expected);
         }
 }
 
