@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { HAS_CORE = 128, MOST_ROUNDS = 64 };
+enum { HAS_CORE = 128, SIGNED = 128, MOST_ROUNDS = 64 };
 
 /* Parts that chose independently pass this in one merge of 500, and only get wider bounds for it. */
 #define LIKENESS_BY_CHANCE 1.6
@@ -242,6 +242,7 @@ static sf_status encode_settled(const sf_ranker *self, void *context, sf_error *
         sf_ranker_kind_of(self)->encode(self, out);
         if (has_own_signature(self)) {
             const double unit = signature_unit(self);
+            sf_put_u8(out, SIGNED);
             sf_put_f64(out, unit);
             for (size_t i = 0; i < SF_SIGNATURE_LENGTH; i++)
                 sf_put_u8(out, (uint8_t)(int8_t)lrint(self->signature[i] / unit));
@@ -291,10 +292,11 @@ sf_status sf_ranker_decode(sf_sketch *sketch, sf_cursor *in, sf_error *error) {
     self->sampled_spread = sf_get_spread(in);
     SF_TRY(sf_ranker_open_core(self, error));
     sf_ranker_kind_of(self)->decode(self, in);
-    if (!self->signature || !sf_cursor_left(in)) {
+    if (!self->signature || !sf_cursor_left(in) || *in->at != SIGNED) {
         sf_ranker_sign(self, self->folded); // Scans that chose alike also end in one state.
         return SF_OK;
     }
+    sf_get_u8(in);
     const double unit = sf_get_f64(in);
     if (sf_cursor_require(in, unit > 0 && unit <= 0x1p64))
         for (size_t i = 0; i < SF_SIGNATURE_LENGTH; i++)

@@ -10,7 +10,7 @@
  *   varint  total weight
  *   ...     without a core: the keys (see keys.h), then each one's weight as a varint
  *           with one: the spread that sampling added, as an f64, then the core's own bytes
- *           and, unless it is left out, the signature: an f64 unit and 64 signed bytes that count it */
+ *           and, unless it is left out, the signature: the byte 128, an f64 unit and 64 signed bytes that count it */
 #ifndef SF_QUANTILE_RANKER_H
 #define SF_QUANTILE_RANKER_H
 

@@ -95,8 +95,9 @@ static uint64_t counter_key(const sf_staircase *buckets, size_t counter) {
     return counter == buckets->count + 1 ? sf_add_saturating(buckets->steps[buckets->count - 1].key, 1) : UINT64_MAX;
 }
 
-static sf_status open_counters(sf_ranker *self, sf_error *error) {
-    spline *core = self->core;
+/* NULL when memory runs out. */
+static counters *new_counters(const sf_ranker *self) {
+    const spline *core = self->core;
     const sf_staircase *buckets = &core->buckets;
     const size_t count = buckets->count + 2;
     size_t depth = 1, keys = whole_nodes(count);
@@ -105,7 +106,7 @@ static sf_status open_counters(sf_ranker *self, sf_error *error) {
     const size_t head = whole_nodes(sizeof(counters) / 8 + 1), bytes = 8 * (head + keys + 2 * whole_nodes(count));
     counters *made = aligned_alloc(8 * SF_NODE_KEYS, bytes);
     if (!made)
-        return sf_out_of_memory(error);
+        return NULL;
     int64_t *level = (int64_t *)made + head;
     *made = (counters){.tree.depth = depth, .room = (uint64_t *)level + keys, .bytes = bytes};
     made->first_room = made->room + whole_nodes(count);
@@ -121,8 +122,7 @@ static sf_status open_counters(sf_ranker *self, sf_error *error) {
         made->room[i + 1] = sf_bucket_is_one_key(buckets, i) ? UINT64_MAX : sf_whole_weight(room, UINT64_MAX);
     }
     memcpy(made->first_room, made->room, count * sizeof *made->room);
-    core->counters = made;
-    return SF_OK;
+    return made;
 }
 
 static sf_status halve(sf_ranker *self, sf_error *error) {
@@ -152,8 +152,8 @@ static sf_status take(sf_ranker *self, const sf_batch *batch, sf_error *error) {
         batch->max_key < steps->key) {
         memset(buckets, 0, batch->count * sizeof *buckets);
     } else {
-        if (!core->counters)
-            SF_TRY(open_counters(self, error));
+        if (!core->counters && !(core->counters = new_counters(self)))
+            return sf_out_of_memory(error);
         room = core->counters->room;
         SF_KERNELS(sf_locate_kernels, batch->isa)
             ->locate(&core->counters->tree, batch->type, batch->values, batch->count, sf_batch_ahead(batch), buckets);

@@ -6,12 +6,11 @@
 enum { TOGETHER = 128 };
 
 SF_INLINE size_t keys_above(const int64_t *node, int64_t key) {
-#if SF_LANES == 8
-    return (size_t)__builtin_popcount(
-        _mm512_cmpgt_epi64_mask((__m512i)sf_lanes_load(node), (__m512i)sf_lanes_all((uint64_t)key)));
-#elif SF_LANES == 4
-    const __m256i low = (__m256i)((sf_i64x)sf_lanes_load(node) > key),
-                  high = (__m256i)((sf_i64x)sf_lanes_load(node + 4) > key);
+#if SF_LANES >= 4
+    // Also with AVX-512, whose masks are slower to count.
+    const __m256i keys = _mm256_set1_epi64x(key);
+    const __m256i low = _mm256_cmpgt_epi64(_mm256_loadu_si256((const __m256i *)node), keys);
+    const __m256i high = _mm256_cmpgt_epi64(_mm256_loadu_si256((const __m256i *)node + 1), keys);
     return (size_t)__builtin_popcount((unsigned)_mm256_movemask_ps((__m256)_mm256_blend_epi32(low, high, 0xaa)));
 #else
     size_t at = 0;
@@ -27,16 +26,25 @@ static void locate(const sf_search_tree *tree, sf_type type, const void *values,
         const sf_bits *bits = (const sf_bits *)values + done;
         const size_t rows = count - done < TOGETHER ? count - done : TOGETHER;
         int64_t keys[TOGETHER];
+        uint32_t *at = buckets + done;
         size_t i = 0;
-        for (; i + SF_LANES <= rows; i += SF_LANES) {
+        // All rows meet the root, so there a vector holds several rows and not several keys.
+        for (; SF_LANES > 2 && i + SF_LANES <= rows; i += SF_LANES) {
             // The second half of the next batch; the pass that measures a batch asks for the first.
             sf_prefetch_past((const sf_bits *)values + (done + i) / 2, ahead + count * sizeof *bits / 2);
-            sf_lanes_store(keys + i, sf_lanes_signed_keys(type, sf_lanes_load(bits + i)));
+            const sf_i64x lanes = (sf_i64x)sf_lanes_signed_keys(type, sf_lanes_load(bits + i));
+            sf_i64x child = (sf_i64x){0} + (SF_NODE_KEYS - 1);
+            for (size_t key = 1; key < SF_NODE_KEYS; key++)
+                child += lanes < tree->levels[0][key];
+            sf_lanes_store(keys + i, (sf_u64x)lanes);
+            for (size_t lane = 0; lane < SF_LANES; lane++)
+                at[i + lane] = (uint32_t)child[lane];
         }
-        for (; i < rows; i++)
+        for (; i < rows; i++) {
             keys[i] = (int64_t)(sf_key_of(type, bits[i]) ^ SF_SIGN_BIT);
-        uint32_t *at = memset(buckets + done, 0, rows * sizeof *at);
-        for (size_t level = 0; level < tree->depth; level++) {
+            at[i] = (uint32_t)(SF_NODE_KEYS - 1 - keys_above(tree->levels[0], keys[i]));
+        }
+        for (size_t level = 1; level < tree->depth; level++) {
             const int64_t *nodes = tree->levels[level];
             for (i = 0; i < rows; i++) {
                 const size_t node = (size_t)at[i] * SF_NODE_KEYS;
