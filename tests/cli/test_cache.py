@@ -65,9 +65,9 @@ def test_only_new_and_changed_files_are_read(sf, ranks):
 
 
 @pytest.mark.parametrize("words", [
-    "-c x --where x>20", "-c x --group-by site", "-c x --per-file", "-c x --weight x", "--let y=2*x -c y", "-c x --key x,site",
-    "-c grid --over 0", "-c grid --over 0 --group-by site", "-c x --missing 3", "-c x --histogram 0:50:5", "-c x --seed 5",
-    "-c x --where file()='day01.h5'"])
+    "-c x --where x>20", "-c x --group-by site", "-c x --per-file", "-c x --weight x", "--let y=2*x -c y",
+    "-c x --key x,site", "-c grid --over 0", "-c grid --over 0 --group-by site", "-c x --missing 3",
+    "-c x --histogram 0:50:5", "-c x --seed 5", "-c x --where file()='day01.h5'"])
 def test_other_options_are_another_scan(sf, words):
     for day in range(3):
         write(sf, day)
@@ -141,7 +141,7 @@ def test_an_entry_does_not_keep_the_units_of_the_files_beside_it(sf):
         write(sf, day)
         with h5py.File(sf.folder / f"day{day:02}.h5", "r+") as file:
             file["x"].attrs.update({"units": units} if units else {})
-    assert [files_read(sf, "-c", "x", inputs=inputs) for inputs in ("day0[01].h5", "day0[02].h5", "day00.h5")] == [2, 1, 0]
+    assert [files_read(sf, "-c", "x", inputs=f"day0[{days}].h5") for days in ("01", "02", "0")] == [2, 1, 0]
 
 
 @pytest.mark.parametrize("ranks", [0, 2])
@@ -161,7 +161,7 @@ def test_a_bad_file_is_skipped_and_tried_again(sf, ranks):
         assert len(said["skipped_files"]) == 2
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:40], lambda data: b"", lambda data: data[:-9] + b"?" + data[-8:]])
+@pytest.mark.parametrize("damage", [lambda old: old[:40], lambda old: b"", lambda old: old[:-9] + b"?" + old[-8:]])
 def test_damaged_entries_are_made_again(sf, damage):
     for day in range(5):
         write(sf, day)
@@ -184,8 +184,8 @@ def test_pruning_by_age_leaves_what_is_in_use(sf):
     assert files_read(sf, inputs="day0[34].h5") == 0 and files_read(sf) == 3
 
 
-def start(sf, *words):
-    return subprocess.Popen(sf.command("scan", "day*.h5", *EXACT, "--cache", "a/cache", *words), cwd=sf.folder, env=sf.env,
+def start(sf):
+    return subprocess.Popen(sf.command("scan", "day*.h5", *EXACT, "--cache", "a/cache"), cwd=sf.folder, env=sf.env,
                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 

@@ -208,7 +208,8 @@ def write_grid(sf, name, first_day=0, lat=(-10, 0, 10), kind="f8", units="degree
     values = np.random.default_rng(first_day).integers(0, 40, (700, len(lat))).astype("f4")
     with h5py.File(sf.folder / name, "w") as file:
         file["t"] = values
-        for place, (key, coordinate) in enumerate({"day": first_day + np.arange(700), axis: np.array(lat, kind)}.items()):
+        axes = {"day": first_day + np.arange(700), axis: np.array(lat, kind)}
+        for place, (key, coordinate) in enumerate(axes.items()):
             file.create_dataset(key, data=coordinate).make_scale(key)
             file["t"].dims[place].attach_scale(file[key])
         file[axis].attrs["units"] = units
@@ -226,7 +227,7 @@ def test_answers_replace_their_like_and_no_data(sf):
 
 @pytest.mark.parametrize("ranks", [0, 2])
 def test_saved_cells_merge_and_take_new_questions(sf, ranks):
-    years = [write_grid(sf, f"{year}.h5", 700 * year, (0.1, 0.2, 0.3), kind) for year, kind in enumerate(["f4", "f8"] * 2)]
+    years = [write_grid(sf, f"{year}.h5", 700 * year, (0.1, 0.2, 0.3), ["f4", "f8"][year % 2]) for year in range(4)]
     for year in range(4):
         sf.text("scan", f"{year}.h5", "-c", "t", "--over", "day", "-o", f"{year}.sk")
     sf.text("merge", "[123].sk", "-o", "period.sk", ranks=ranks)

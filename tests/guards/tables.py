@@ -20,7 +20,7 @@ FORMAT_1 = {
 }
 FORMAT_2 = {
     **FORMAT_1,
-    "two-keys": ("-c", "/x", "--group-by", "site,bin(x, 4)", "--weight", "f"),
+    "two-keys": ("-c", "/x", "--group-by", "site,bin(x, 4)", "--weight", "x / 2"),
     "derived": ("--let", "y = 2 * x", "-c", "y", "--histogram", "0:16:4", "--stats"),
     "cells": ("-c", "/grid", "--over", "time"),
     "time-key": ("-c", "/grid", "--group-by", "date(time)"),
