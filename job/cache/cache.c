@@ -119,6 +119,8 @@ static sf_status find_key(const caching *work, size_t file, const sf_task *tasks
 /* On rank 0: the files that give columns and are not left out, in order. */
 static sf_status list_inputs(const caching *work, inputs *list, sf_error *error) {
     const sf_inventory *inventory = work->plan->inventory;
+    if (!inventory->task_count)
+        return SF_OK;
     const sf_task *end = inventory->tasks + inventory->task_count;
     size_t run = 0;
     for (const sf_task *first = inventory->tasks, *next; first < end; first = next) {
@@ -168,7 +170,8 @@ enum { EVERY_RANK = -1 };
 
 static void put_dealt(void *state, int rank, sf_buffer *out) {
     const inputs *list = state;
-    for (const input *file = list->items; file < list->items + list->count; file++) {
+    for (size_t i = 0; i < list->count; i++) {
+        const input *file = &list->items[i];
         if (file->rank != rank && file->rank != EVERY_RANK)
             continue;
         sf_put_varint(out, file->number);
@@ -288,7 +291,8 @@ static sf_status choose_scanners(const caching *work, inputs *list, sf_error *er
     if (!loads)
         return sf_out_of_memory(error);
     const int ranks = sf_team_size(work->team);
-    for (input *file = list->items; file < list->items + kept; file++) {
+    for (size_t i = 0; i < kept; i++) {
+        input *file = &list->items[i];
         const bool is_large = file->cost >= LEAST_SHARED_COST && file->cost > total / (uint64_t)ranks / 2;
         file->rank = is_large || work->workers < ranks ? EVERY_RANK : 0;
         for (int rank = 1; file->rank != EVERY_RANK && rank < work->workers; rank++)
@@ -301,20 +305,20 @@ static sf_status choose_scanners(const caching *work, inputs *list, sf_error *er
 }
 
 static sf_status scan_dealt_all(caching *work, const inputs *list, sf_error *error) {
-    const input *file = list->items, *end = list->items + list->count;
+    size_t done = 0;
     sf_result result = {0};
     sf_status status = SF_OK;
-    for (; file < end && file->rank == EVERY_RANK && status == SF_OK; file++) {
-        status = scan_file(work, file, &result, error);
+    for (; done < list->count && list->items[done].rank == EVERY_RANK && status == SF_OK; done++) {
+        status = scan_file(work, &list->items[done], &result, error);
         sf_result_free(&result);
     }
     SF_TRY(status);
-    uint64_t total = (uint64_t)(end - file);
+    uint64_t total = list->count - done;
     sf_sum_all(work->team, &total, 1);
     sf_progress *progress;
     SF_TRY(sf_progress_start_all(work->team, "scanning", "files", 0, total, &progress, error));
-    for (; file < end; file++) {
-        status = scan_file(work, file, &result, error);
+    for (; done < list->count; done++) {
+        status = scan_file(work, &list->items[done], &result, error);
         sf_result_free(&result);
         if (status != SF_OK || sf_progress_advance(progress, 1, SF_HALT_NONE))
             break;
@@ -400,7 +404,8 @@ static sf_status merge_dealt_all(caching *work, const inputs *list, sf_result *m
     SF_TRY(sf_progress_start_all(work->team, "merging", "files", 0, total, &progress, error));
     sf_merger merger = new_merger();
     sf_status status = SF_OK;
-    for (const input *first = list->items; first < list->items + list->count; first += run_length(first)) {
+    for (size_t i = 0; i < list->count; i += run_length(&list->items[i])) {
+        const input *first = &list->items[i];
         sf_cache_key key;
         sf_result run = {0};
         status = sf_team_should_stop(work->team) ? stopped(error) : find_run_key(first, &key, error);

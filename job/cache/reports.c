@@ -39,7 +39,8 @@ static sf_status put_request(const sf_clauses *clauses, sf_buffer *facts, sf_err
     sf_put_string(facts, request->source.dtype);
     sf_put_varint(facts, request->source.offset);
     sf_put_u8(facts, request->source.raw);
-    for (const sf_set *set = clauses->sets.items; set < clauses->sets.items + clauses->sets.count; set++) {
+    for (size_t i = 0; i < clauses->sets.count; i++) {
+        const sf_set *set = &clauses->sets.items[i];
         sf_put_u64(facts, set->hash);
         if (set->meaning.type_name)
             sf_put_meaning(facts, &set->meaning);

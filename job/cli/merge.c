@@ -11,6 +11,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 
 static const char about[] =
@@ -92,21 +93,26 @@ static sf_status shape(const merge_call *merge, sf_result *result, sf_error *err
 }
 
 /* A sketch that came from no file, such as a simulation's, is its own input. */
-static sf_status fill_origins(sf_result *result, const sf_file_stamp *own_file, sf_error *error) {
-    for (size_t i = 0; i < result->column_count; i++)
-        if (!result->columns[i].origins.count)
-            SF_TRY(sf_result_add_origin(result, i, own_file, result->columns[i].name, 0, error));
-    return SF_OK;
+static sf_status fill_origins(sf_result *result, const char *path, sf_error *error) {
+    sf_file_stamp own_file = {0};
+    sf_status status = SF_OK;
+    for (size_t i = 0; i < result->column_count && status == SF_OK; i++) {
+        if (result->columns[i].origins.count)
+            continue;
+        if (!own_file.path)
+            status = sf_file_stamp_of(path, &own_file, error);
+        if (status == SF_OK)
+            status = sf_result_add_origin(result, i, &own_file, result->columns[i].name, 0, error);
+    }
+    free(own_file.path);
+    return status;
 }
 
 static sf_status load(const merge_call *merge, const char *path, sf_result *result, sf_job *job, sf_error *error) {
     SF_TRY(sf_result_load(path, result, error));
-    sf_file_stamp stamp;
-    SF_TRY(sf_file_stamp_of(path, &stamp, error));
-    job->bytes_read += stamp.size;
-    const sf_status status = fill_origins(result, &stamp, error);
-    free(stamp.path);
-    SF_TRY(status);
+    struct stat facts;
+    job->bytes_read += stat(path, &facts) == 0 ? (uint64_t)facts.st_size : 0;
+    SF_TRY(fill_origins(result, path, error));
     return sf_within(shape(merge, result, error), error, "%s", path);
 }
 

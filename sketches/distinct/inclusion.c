@@ -23,7 +23,8 @@ static sf_status add_product(polynomial *sum, double factor, const monomial *a, 
     monomial product = {.coefficient = factor * a->coefficient * b->coefficient};
     for (size_t i = 0; i < SF_COUNT_OF(product.operands); i++)
         product.operands[i] = a->operands[i] | b->operands[i];
-    for (monomial *term = sum->terms; term < sum->terms + sum->count; term++) {
+    for (size_t i = 0; i < sum->count; i++) {
+        monomial *term = &sum->terms[i];
         if (memcmp(term->operands, product.operands, sizeof product.operands) != 0)
             continue;
         if ((term->coefficient += product.coefficient) == 0)

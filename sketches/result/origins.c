@@ -123,9 +123,11 @@ void sf_renumbering_free(sf_renumbering *moved) {
 }
 
 sf_status sf_origins_merge(sf_origins *origins, const sf_origins *other, const sf_renumbering *moved, sf_error *error) {
-    for (const sf_origin_run *run = other->runs; run < other->runs + other->count; run++)
-        for (size_t file = run->first_file; file < run->first_file + run->file_count; file++)
-            SF_TRY(append(origins, moved->readings[run->reading], moved->files[file], error));
+    for (size_t i = 0; i < other->count; i++) {
+        const sf_origin_run run = other->runs[i];
+        for (size_t file = run.first_file; file < run.first_file + run.file_count; file++)
+            SF_TRY(append(origins, moved->readings[run.reading], moved->files[file], error));
+    }
     return SF_OK;
 }
 

@@ -21,7 +21,8 @@ void sf_put_column_head(sf_buffer *out, const sf_result_column *column) {
 
 sf_status sf_result_stream(sf_result *result, sf_buffer *out, const sf_page_drain *drain, sf_error *error) {
     sf_put_result_head(out, result);
-    for (sf_result_column *column = result->columns; column < result->columns + result->column_count; column++) {
+    for (size_t i = 0; i < result->column_count; i++) {
+        sf_result_column *column = &result->columns[i];
         sf_put_column_head(out, column);
         SF_TRY(sf_within(sf_page_list_encode(&column->pages, out, drain, error), error, "column '%s'", column->name));
     }
@@ -42,7 +43,8 @@ static void get_inputs(sf_cursor *in, unsigned version, sf_result *result) {
 /* Whether a key has one part for each of the schema's keys, of that key's kind. */
 static bool fits_keys(const sf_schema *schema, sf_text key, sf_buffer *scratch) {
     sf_cursor parts = sf_cursor_over(key.bytes, key.length);
-    for (const sf_schema_field *field = schema->keys; field < schema->keys + schema->key_count; field++) {
+    for (size_t i = 0; i < schema->key_count; i++) {
+        const sf_schema_field *field = &schema->keys[i];
         sf_value part;
         if (!sf_cursor_left(&parts) || (sf_tuple_get(&parts, scratch, &part) && !field->untyped &&
                                         sf_type_is_number(part.type) != sf_type_is_number(field->type)))
@@ -70,11 +72,12 @@ static sf_status get_version_2(sf_cursor *in, sf_result *result, sf_error *error
     SF_TRY(sf_get_schema(in, &result->schema, error));
     SF_TRY(sf_result_follow_schema(result, error));
     get_inputs(in, 2, result);
-    for (sf_result_column *column = result->columns; column < result->columns + result->column_count; column++) {
+    for (size_t i = 0; i < result->column_count; i++) {
+        sf_result_column *column = &result->columns[i];
         column->unwritten = sf_get_varint(in);
         SF_TRY(sf_get_doubt_tally(in, &column->doubt, error));
         sf_get_origins(in, &result->catalog, &column->origins);
-        SF_TRY(get_groups(in, 2, result, (size_t)(column - result->columns), error));
+        SF_TRY(get_groups(in, 2, result, i, error));
     }
     return sf_cursor_status(in, error);
 }

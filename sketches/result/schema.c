@@ -506,7 +506,8 @@ void sf_put_schema(sf_buffer *out, const sf_schema *schema) {
     for (size_t i = 0; i < schema->axis_count; i++)
         put_axis(out, &schema->axes[i]);
     sf_put_varint(out, schema->column_count);
-    for (const sf_schema_column *column = schema->columns; column < schema->columns + schema->column_count; column++) {
+    for (size_t place = 0; place < schema->column_count; place++) {
+        const sf_schema_column *column = &schema->columns[place];
         put_field(out, &column->field);
         sf_put_u8(out, column->nameless);
         sf_put_varint(out, column->axis_count);
