@@ -198,7 +198,7 @@ static sf_status summarize_blocks_all(sf_summarizer *summarizer, const sf_query 
 static sf_status summarize_all(sf_team *team, sf_query *query, sf_plan *plan, sf_result *result, sf_spilled *spilled,
                                sf_job *job, sf_error *error) {
     sf_summarizer summarizer = {team, plan, &query->checkpoint, .job = job};
-    sf_page_list *earlier = calloc(sf_plan_column_count(plan), sizeof *earlier);
+    sf_page_list *earlier = calloc(sf_plan_column_count(plan) + 1, sizeof *earlier);
     sf_status status = sf_agree_all(team, earlier ? SF_OK : sf_out_of_memory(error), error);
     if (status == SF_OK && earlier)
         status = summarize_blocks_all(&summarizer, query, result, earlier, spilled, error);

@@ -292,7 +292,7 @@ static sf_status pair(const sf_binding *binding, sf_slot *slot, sf_error *error)
     uint64_t stride = 1;
     for (int axis = column->rank - 1, later = lead->rank; axis >= 0; stride *= column->axes[axis--].length) {
         const int along = slot->lead_axes[axis];
-        if (along < 0)
+        if (along < 0 || along >= SF_MOST_AXES)
             continue;
         slot->axes |= UINT64_C(1) << along;
         slot->strides[along] = stride;

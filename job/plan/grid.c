@@ -259,11 +259,10 @@ static uint64_t cell_grain_of(const sf_grid *grid) {
 sf_grid_extent sf_grid_measure(const sf_grid *grid) {
     const sf_tiling *tiling = &grid->tiling;
     sf_grid_extent extent = {.share = !grid->is_ruled_out, .cells = grid->cells, .cell_grain = cell_grain_of(grid)};
-    uint64_t least[SF_MOST_AXES], greatest[SF_MOST_AXES];
+    uint64_t least[SF_MOST_AXES] = {0}, greatest[SF_MOST_AXES] = {0};
     for (int axis = 0; axis < tiling->rank && extent.share > 0; axis++) {
         const uint64_t length = tiling->dims[axis], wanted = count_before(grid->wanted[axis], length);
         extent.share *= wanted ? (double)wanted / (double)length : 0;
-        least[axis] = 0;
         greatest[axis] = length - 1;
         while (wanted && !is_counted(grid->wanted[axis], least[axis]))
             least[axis]++;
@@ -371,11 +370,12 @@ typedef struct {
 } placing;
 
 static void add_run(placing *work, uint64_t cell, uint64_t step, uint64_t length) {
-    sf_cell_run *last = work->run_count > work->sealed ? &work->grid->runs[work->run_count - 1] : NULL;
-    if (last && last->step == step && last->cell + last->length * step == cell)
-        last->length += (uint32_t)length;
+    sf_cell_run *runs = work->grid->runs;
+    const size_t last = work->run_count - 1;
+    if (work->run_count > work->sealed && runs[last].step == step && runs[last].cell + runs[last].length * step == cell)
+        runs[last].length += (uint32_t)length;
     else if (length)
-        work->grid->runs[work->run_count++] = (sf_cell_run){cell, step, (uint32_t)length, 1};
+        runs[work->run_count++] = (sf_cell_run){cell, step, (uint32_t)length, 1};
     work->row += length;
 }
 

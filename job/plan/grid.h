@@ -21,7 +21,7 @@ typedef struct sf_grid sf_grid;
 
 /* Takes the conditions that it answers out of the binding, and gives a slot to each other term that it works out. The
  * grid must be freed, also after a failure, and before the binding. */
-sf_status sf_grid_create(sf_binding *binding, sf_walk walk, sf_grid **grid, sf_error *error);
+sf_status sf_grid_create(sf_binding *binding, sf_walk walk, sf_grid **created, sf_error *error);
 void sf_grid_free(sf_grid *grid);
 
 /* For planning. */

@@ -381,7 +381,7 @@ static sf_status take_key_parts(inspection *work, const sf_strings *typed, sf_pa
         sf_put_u8(name, i + 1 < typed->count ? ',' : '\0');
     }
     SF_TRY(sf_buffer_status(name, error));
-    return take_column(work, &(wanted_column){(const char *)name->bytes, parts, typed->count, .is_required = true},
+    return take_column(work, &(wanted_column){sf_buffer_text(name).bytes, parts, typed->count, .is_required = true},
                        error);
 }
 
@@ -426,7 +426,7 @@ static sf_status write_report(inspection *work, sf_file_stamp *stamp, sf_buffer 
 }
 
 sf_status sf_inspect(sf_clauses *clauses, const char *path, sf_buffer *out, sf_records *shared, sf_error *error) {
-    inspection work = {clauses, .file = {path}, .shared = shared};
+    inspection work = {clauses, .file = {.path = path}, .shared = shared};
     sf_file_stamp stamp = {0};
     const sf_status status = write_report(&work, &stamp, out, error);
     end_task(&work);

@@ -79,20 +79,21 @@ sf_status sf_lookup_find(sf_lookup *file, const char *typed, const sf_column *be
         status = sf_lookup_select(file, typed, &found, error);
     *absent = found.no_match;
     SF_TRY(status);
-    if (!found.count)
+    if (!found.count || !found.items)
         return sf_fail(error, "no column matches %s", typed);
 
-    const sf_column *nearest = found.items, *rival = NULL;
-    for (const sf_column *next = found.items + 1; next < found.items + found.count; next++) {
-        const size_t best = beside ? shared_elements(nearest->selector, beside->selector) : 0;
-        const size_t shared = beside ? shared_elements(next->selector, beside->selector) : 0;
+    const sf_column *items = found.items;
+    size_t nearest = 0, rival = 0; /* the first is never a rival */
+    for (size_t i = 1; i < found.count; i++) {
+        const size_t best = beside ? shared_elements(items[nearest].selector, beside->selector) : 0;
+        const size_t shared = beside ? shared_elements(items[i].selector, beside->selector) : 0;
         if (shared >= best)
-            rival = shared == best ? next : NULL;
+            rival = shared == best ? i : 0;
         if (shared > best)
-            nearest = next;
+            nearest = i;
     }
     if (rival)
-        return sf_fail(error, "%s could be %s or %s: name one", typed, nearest->selector, rival->selector);
-    *column = nearest;
-    return nearest->problem ? sf_fail(error, "%s: %s", nearest->selector, nearest->problem) : SF_OK;
+        return sf_fail(error, "%s could be %s or %s: name one", typed, items[nearest].selector, items[rival].selector);
+    *column = &items[nearest];
+    return (*column)->problem ? sf_fail(error, "%s: %s", (*column)->selector, (*column)->problem) : SF_OK;
 }

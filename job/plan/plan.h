@@ -30,7 +30,7 @@ typedef struct {
 } sf_plan;
 
 /* `request` must outlive the plan. */
-sf_status sf_plan_all(sf_team *team, const sf_request *request, sf_plan **plan, sf_error *error);
+sf_status sf_plan_all(sf_team *team, const sf_request *request, sf_plan **made, sf_error *error);
 void sf_plan_free(sf_plan *plan);
 
 /* Fills in the columns, names and totals from the schema and the tasks, and makes the block all cells. */

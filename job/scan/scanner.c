@@ -157,7 +157,7 @@ static sf_status open_work(sf_scanner *scanner, const sf_work *work, sf_error *e
         task->makes_tallies &= !binding->keys[i]->axes;
 
     task->room = calloc(binding->slot_count + binding->part_count + task->column_count + binding->key_count +
-                            binding->carried_count,
+                            binding->carried_count + 1,
                         sizeof *task->room);
     if (!task->room)
         return sf_out_of_memory(error);

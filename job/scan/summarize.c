@@ -52,8 +52,8 @@ static uint64_t block_cells_all(const sf_summarizer *summarizer) {
     for (uint64_t holders = most_holders;; holders /= 2) {
         uint64_t cells = fitting < plan->cells ? sf_min(fitting * sf_max(holders, shared), plan->cells) : plan->cells;
         cells = sf_divide_up(plan->cells, sf_divide_up(plan->cells, cells));
-        const uint64_t grain = plan->cell_grain * (cells / holders >= plan->cell_grain ? holders : 1);
-        if (cells < plan->cells && cells > grain)
+        const uint64_t grain = plan->cell_grain * (cells >= plan->cell_grain * holders ? holders : 1);
+        if (cells < plan->cells && grain && cells > grain)
             cells -= cells % grain;
         if (holders <= shared || sf_plan_parts(plan, (sf_range){0, cells}, ranks) * fitting >= cells)
             return cells;
@@ -79,7 +79,9 @@ sf_status sf_summarizer_start_all(sf_summarizer *summarizer, const sf_recipe *re
         types[i] = sf_plan_column_type(plan, i);
         cell_counts[i] = sf_schema_cell_count(schema, i);
     }
-    SF_TRY(sf_agree_all(summarizer->team, has_memory ? SF_OK : sf_out_of_memory(error), error));
+    const sf_status status = sf_agree_all(summarizer->team, has_memory ? SF_OK : sf_out_of_memory(error), error);
+    if (status != SF_OK || !has_memory)
+        return SF_FAILED;
     // Half of what is free: the budget leaves out the allocator's overhead and the buffers of the readers.
     summarizer->memory = plan->request->memory;
     if (!summarizer->memory && sf_schema_is_grouped(schema))
@@ -355,7 +357,7 @@ sf_status sf_summarize_block_all(sf_summarizer *summarizer, sf_result *result, s
             " cells do not fit in the %.4g MB that a process may use for them, so they are taken in about %" PRIu64
             " passes; a larger --memory makes fewer",
             plan->cells, (double)summarizer->memory / 1e6, sf_divide_up(plan->cells, plan->block.end));
-    if (status == SF_OK)
+    if (status == SF_OK && work.unwritten && work.doubts)
         status = merge_all(&work, result, sink, error);
     sf_pass_free(&work.pass);
     sf_group_table_free(work.table);

@@ -11,7 +11,7 @@
 typedef struct sf_zeros sf_zeros;
 
 /* For a grid that is separable, and whose cells have been chosen. It must be freed, also after a failure. */
-sf_status sf_zeros_create(sf_grid *grid, const sf_column *matrix, sf_zeros **zeros, sf_error *error);
+sf_status sf_zeros_create(sf_grid *grid, const sf_column *matrix, sf_zeros **created, sf_error *error);
 void sf_zeros_free(sf_zeros *zeros);
 
 /* Takes as many whole lines from these positions as there is room for, and shortens the range to them. With none, the

@@ -146,7 +146,7 @@ def test_a_long_column_is_repeated_a_window_at_a_time(sf, tmp_path, chunks):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("xyz", data=(rows[:, None] % 100 + [0, 1, 2]).astype("i1"), chunks=chunks)
         file["id"] = rows.astype("i4")
-    entries = sf.json("scan", "a.h5", "-c", "xyz", "--where", "id % 7 = 3", "--weight", "id % 5", "--over", 0, "--stats")
+    entries = sf.json("scan", "a.h5", "-c", "xyz", "--where", "id % 7 = 3", "--weight", "id % 5", "--over", 0)
     rows = rows[rows % 7 == 3]
     assert [e["stats"]["sum"] for e in entries["columns"]] == [((rows % 100 + i) * (rows % 5)).sum() for i in range(3)]
 
