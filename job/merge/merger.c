@@ -74,7 +74,8 @@ static sf_status merge_pair(const sf_merger *merger, sf_partial_merge *ours, sf_
 }
 
 static size_t size_of(const sf_partial_merge *partial) {
-    size_t size = partial->result.catalog.files.count;
+    enum { FILES_AS_ONE_GROUP = 32 }; /* by the time that they take */
+    size_t size = partial->result.catalog.files.count / FILES_AS_ONE_GROUP;
     for (size_t i = 0; i < partial->result.column_count; i++)
         size += partial->result.columns[i].pages.groups;
     return size;

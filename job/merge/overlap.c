@@ -139,20 +139,23 @@ static bool is_moved(const sf_file_stamp *a, const sf_file_stamp *b) {
 /* Checks each pair of files that are equal in this order. */
 static sf_status check_files(const sf_result *ours, const sf_result *theirs, file_order *order, const size_t *partners,
                              sf_error *error) {
-    known_file *a = sort_files(&ours->catalog, order), *b = sort_files(&theirs->catalog, order);
-    sf_status status = a && b ? SF_OK : sf_out_of_memory(error);
-    const size_t count = ours->catalog.files.count;
-    for (size_t first = 0, j = 0; j < theirs->catalog.files.count && status == SF_OK; j++) {
-        while (first < count && order(&a[first], &b[j]) < 0)
-            first++;
-        for (size_t i = first; i < count && status == SF_OK && order(&a[i], &b[j]) == 0; i++) {
-            status = check_file((input){ours, a[i].file, 0}, (input){theirs, b[j].file, 0}, partners, error);
-            if (status != SF_OK && order == by_content && !is_moved(&a[i].stamp, &b[j].stamp))
+    known_file *sorted = sort_files(&theirs->catalog, order);
+    if (!sorted)
+        return sf_out_of_memory(error);
+    const known_file *end = sorted + theirs->catalog.files.count;
+    sf_status status = SF_OK;
+    for (size_t i = 0; i < ours->catalog.files.count && status == SF_OK; i++) {
+        const known_file file = {sf_catalog_file(&ours->catalog, i), i};
+        const known_file *match = bsearch(&file, sorted, (size_t)(end - sorted), sizeof *sorted, order);
+        while (match && match > sorted && order(&file, match - 1) == 0)
+            match--;
+        for (; match && match < end && status == SF_OK && order(&file, match) == 0; match++) {
+            status = check_file((input){ours, i, 0}, (input){theirs, match->file, 0}, partners, error);
+            if (status != SF_OK && order == by_content && !is_moved(&file.stamp, &match->stamp))
                 status = SF_OK;
         }
     }
-    free(a);
-    free(b);
+    free(sorted);
     return status;
 }
 
