@@ -21,6 +21,8 @@ def answers(said, guard):
     def plain(key, value):
         if key == "group" and isinstance(value, float):
             return round(value, 6)
+        if key == "stats":  # The order of merging decides their last digit.
+            return [value[name] and float(f"{value[name]:.10g}") for name in ("sum", "mean", "std")]
         return {k: v for k, v in value.items() if k != "bytes"} if isinstance(value, dict) else value
     left_out = {"stats"} if guard.parent.name == "format-1" else set()
     return [{key: plain(key, value) for key, value in column.items() if key not in left_out}
