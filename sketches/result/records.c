@@ -26,10 +26,14 @@ static inline uint64_t halves_at(const char *low, const char *high) {
     return (uint64_t)halves[1] << 32 | halves[0];
 }
 
+__attribute__((noinline)) static uint64_t hash_of_any(sf_text text) {
+    return XXH3_64bits(text.bytes, text.length);
+}
+
 /* Only its top half is used. Most labels have 4 to 16 bytes, which four loads cover with no branch on the length. */
-static inline uint64_t hash_of(sf_text text) {
+static inline __attribute__((always_inline)) uint64_t hash_of(sf_text text) {
     if (text.length < 4 || text.length > 16)
-        return XXH3_64bits(text.bytes, text.length);
+        return hash_of_any(text);
     const char *last = text.bytes + text.length - 4;
     const size_t step = text.length / 8 * 4;
     const sf_uint128 product = (sf_uint128)(halves_at(text.bytes, text.bytes + step) ^ 0x9e3779b97f4a7c15) *
@@ -73,7 +77,7 @@ static bool append(sf_records *records, sf_text record) {
 }
 
 /* The record's slot, or the empty one that it would take. */
-static inline size_t place_of(const sf_records *records, sf_text record, uint64_t hash) {
+static inline __attribute__((always_inline)) size_t place_of(const sf_records *records, sf_text record, uint64_t hash) {
     size_t at = home_of(records, hash);
     for (uint64_t slot; (slot = records->slots[at]) &&
                         ((slot ^ hash) >> 32 || !sf_text_equal(sf_records_at(records, (uint32_t)slot - 1), record));)
@@ -91,10 +95,18 @@ bool sf_records_intern_each(sf_records *records, const sf_text *texts, size_t co
     enum { AHEAD = 16 };
     if (!make_room(records, count))
         return false;
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = hash_of(texts[i]);
     const bool prefetches = records->count > CACHED_RECORDS;
-    for (size_t i = 0; i < count; i++) {
+    size_t known = 0;
+    // Few labels have mostly all been seen. This loop changes nothing, so its copy of the table stays in registers.
+    for (const sf_records same = *records; !prefetches && known < count; known++) {
+        const uint64_t slot = same.slots[place_of(&same, texts[known], hash_of(texts[known]))];
+        if (!slot)
+            break;
+        numbers[known] = (uint32_t)slot - 1;
+    }
+    for (size_t i = known; i < count; i++)
+        numbers[i] = hash_of(texts[i]);
+    for (size_t i = known; i < count; i++) {
         if (prefetches && i + AHEAD < count)
             __builtin_prefetch(&records->slots[home_of(records, numbers[i + AHEAD])]);
         const uint64_t hash = numbers[i];

@@ -82,7 +82,13 @@ SF_INLINE void cut_gap(uint64_t key, uint64_t least, uint64_t most, size_t below
     for (;;) {
         list->keys[list->count] = key;
         list->least[list->count] = least + passed;
-        const uint64_t limit = sf_max(sf_most_allowed(allowed, least + passed), most + passed);
+        uint64_t limit = least + passed + allowed->ceiling;
+        // Away from the ends that is all, and as a branch the test keeps the next cut from waiting for its products.
+        if (__builtin_expect(sf_most_allowed(allowed, least + passed) != limit, 0)) {
+            __asm__ volatile("");
+            limit = sf_most_allowed(allowed, least + passed);
+        }
+        limit = sf_max(limit, most + passed);
         if (most + end <= limit)
             break;
         const size_t room = limit - most - passed;
