@@ -58,6 +58,8 @@ static word short_name(const char *name) {
     if (called && name[called] == '(')
         return as_word(name, called);
     const char *last = name;
+    if (strchr(name, ',')) // The parts of a tuple all count.
+        return as_word(name, strlen(name));
     for (const char *at = name; *at && !strchr("[ ", *at); at++)
         last = strchr("/:", *at) ? at + 1 : last;
     return as_word(last, strlen(last));
