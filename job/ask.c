@@ -105,8 +105,9 @@ static sf_status share_sections_all(sf_team *team, sf_answers *answers, sf_error
         sf_put_answer_table(&bytes, &answers->tables[i]);
     sf_status status = sf_gather_all(team, SF_OK, &bytes, error);
     sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
-    for (size_t i = 0; status == SF_OK && sf_cursor_left(&in); i++)
-        status = sf_get_answer_table(&in, &answers->tables[i % answers->count], error);
+    for (int sender = 0; sender < sf_team_size(team); sender++)
+        for (size_t i = 0; i < answers->count && status == SF_OK; i++)
+            status = sf_get_answer_table(&in, &answers->tables[i], error);
     sf_buffer_free(&bytes);
     return sf_agree_all(team, status, error);
 }
@@ -209,6 +210,7 @@ typedef struct {
     sf_buffer held;
     bool has_rows, has_printed;
     uint64_t entries;
+    sf_status status; /* of formatting ahead, which all hear of at this process's turn */
 
     /* The next group to answer. */
     size_t column, index;
@@ -256,7 +258,7 @@ static sf_status format_groups(output *self, size_t bytes, sf_error *error) {
             self->writer->row(&self->writing, table, row);
         sf_answer_table_clear(table);
         self->entries += count;
-        self->index = (self->index + count) % self->page->count;
+        self->index = self->index + count < self->page->count ? self->index + count : 0;
         self->page = self->index ? self->page : self->page->next;
     }
     return sf_buffer_status(&self->writing.out, error);
@@ -264,6 +266,7 @@ static sf_status format_groups(output *self, size_t bytes, sf_error *error) {
 
 static sf_status produce_rows(void *state, sf_buffer *piece, sf_error *error) {
     output *self = state;
+    SF_TRY(self->status);
     SF_TRY(format_groups(self, PIECE_BYTES, error));
     const sf_buffer empty = *piece;
     *piece = self->writing.out;
@@ -280,8 +283,7 @@ static sf_status stream_rows_all(sf_team *team, output *self, sf_error *error) {
         }
         if (!team)
             continue;
-        // A failure here comes again at this process's turn, where all hear of it.
-        self->writing.out.failed |= !leads(team) && format_groups(self, AHEAD_BYTES, error) != SF_OK;
+        self->status = leads(team) ? SF_OK : format_groups(self, AHEAD_BYTES, error);
         SF_TRY(sf_pieces_gather_all(team, &(sf_pieces){self, produce_rows, emit_rows, NULL}, &(uint64_t){0}, error));
     }
     if (team)
