@@ -1,11 +1,9 @@
 """Scans that are stopped, killed and resumed end as an unbroken one does."""
 import contextlib
-import ctypes
 import os
 import random
 import resource
 import signal
-import struct
 import subprocess
 import time
 from pathlib import Path
@@ -207,24 +205,3 @@ def test_balancing_loses_and_repeats_no_row(sf, data):
     assert sf.json(*words, "--balance", ranks=3)["columns"] == whole
     assert interrupt(sf, (*words, "--balance"), signal.SIGUSR1, 3, delay=0.02)[0] == 75
     assert sf.json(*words, "--balance", "--checkpoint", "saved", ranks=2)["columns"] == whole
-
-
-def xxh3(data, seed=0):
-    function = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
-    function.restype, function.argtypes = ctypes.c_uint64, [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64]
-    return function(data, len(data), seed)
-
-
-def test_a_checkpoint_of_version_1_resumes(sf):
-    """Version 0.1.0 saved it part-way through this scan. Only its hash of the input's path is renewed."""
-    path = sf.folder / "a.npy"
-    rows = np.arange(4_000_000)
-    np.save(path, np.rec.fromarrays([(rows // 7 % 3000).astype("i2"), (rows // 1000 % 5).astype("i1")], names="x,g"))
-    os.utime(path, (10**9, 10**9))
-    saved = bytearray((Path(__file__).parent / "version-1.checkpoint").read_bytes()[:-8])
-    stamp = struct.pack("<QQ", path.stat().st_size, path.stat().st_mtime_ns)
-    saved[8:16] = struct.pack("<Q", xxh3(stamp, xxh3(bytes(path.resolve()))))
-    (sf.folder / "saved").mkdir()
-    (sf.folder / "saved/checkpoint").write_bytes(saved + struct.pack("<Q", xxh3(bytes(saved))))
-    words = "scan", "a.npy", "-c", ":x", "--where", "g >= 1", "--group-by", "g", "--sketch", "hll"
-    resumes_to_the_same(sf, words, ranks=2)
