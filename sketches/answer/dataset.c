@@ -478,6 +478,7 @@ static void load_numbers(sf_answer_variable *variable, size_t width) {
     const size_t places = variable->places, count = width * places;
     sf_series *values = &variable->values;
     sf_bits *words = sf_put_space(&values->words, count * sizeof *words);
+    uint8_t *absent = NULL;
     for (size_t place = 0; words && place < places; place++) {
         const sf_item_range items = items_at(variable, place);
         for (size_t item = 0, at = place; item < width; item++, at += places) {
@@ -487,10 +488,10 @@ static void load_numbers(sf_answer_variable *variable, size_t width) {
                                                      : 0;
             if (exists || (is_tally && !items.count))
                 continue;
-            if (!values->absent.length && sf_put_space(&values->absent, count))
-                memset(values->absent.bytes, 0, count);
-            if (values->absent.length)
-                values->absent.bytes[at] = 1;
+            if (!absent && (absent = sf_put_space(&values->absent, count)))
+                memset(absent, 0, count);
+            if (absent)
+                absent[at] = 1;
         }
     }
     values->count = words ? count : 0;

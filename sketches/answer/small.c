@@ -150,7 +150,7 @@ static size_t top_of_sorted(sf_small_group *small, size_t k, sf_small_tally *top
     uint32_t best[SF_SMALL_VALUES]; // A run's length, and below that where it starts.
     size_t listed = 0;
     sort(small);
-    for (uint32_t start = 0, length; start < small->count; start += length) {
+    for (uint32_t start = 0, length; k && start < small->count; start += length) {
         for (length = 1; start + length < small->count && small->sorted[start + length] == small->sorted[start];)
             length++;
         if (listed == k && length <= best[k - 1] >> 16)
