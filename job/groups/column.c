@@ -182,15 +182,19 @@ unsigned sf_group_column_best_shift(const sf_group_column *column) {
                                                                                             : SF_MANY_GROUPS;
 }
 
-/* Few groups can afford to gather more, and each sketch is then fetched into the cache less often. */
-static size_t values_to_gather(const sf_group_table *table) {
+/* Few groups can afford to gather more, which pays for sketches that go through much of their state for each batch. */
+static size_t values_to_gather(const sf_group_column *column) {
+    const sf_group_table *table = column->table;
+    const sf_spec *specs = table->grouping.recipes[number_of(column)].specs;
+    if ((!specs[SF_QUANTILES].algorithm && !specs[SF_TOP].algorithm) || (has_cells(table) && table->keys))
+        return SF_GATHERED_VALUES;
     enum { ALL_GATHERED = 1 << 21, MOST_GATHERED = 1 << 14, BUDGET_FOR_EACH = 32 };
     const uint64_t budget = table->grouping.budget,
                    all = budget ? sf_min(ALL_GATHERED, budget / BUDGET_FOR_EACH) : ALL_GATHERED;
     size_t values = SF_GATHERED_VALUES;
     while (values < MOST_GATHERED && 2 * values * group_limit(table) * table->grouping.column_count <= all)
         values *= 2;
-    return has_cells(table) && table->keys ? SF_GATHERED_VALUES : values;
+    return values;
 }
 
 static sf_status move_rows(sf_group_column *column, sf_partitions *from, sf_error *error) {
@@ -213,7 +217,7 @@ sf_status sf_group_column_prepare(sf_group_column *column, sf_error *error) {
     if (column->partitions && shift == column->shift)
         return sf_partitions_reserve(column->partitions, group_limit(column->table), error);
     sf_partitions *old = column->partitions;
-    column->partitions = sf_partitions_create(column->form, shift, values_to_gather(column->table), column->table->isa,
+    column->partitions = sf_partitions_create(column->form, shift, values_to_gather(column), column->table->isa,
                                               (sf_stored_sink){take_stored, column});
     column->shift = shift;
     sf_status status = column->partitions ? sf_partitions_reserve(column->partitions, group_limit(column->table), error)

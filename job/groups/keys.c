@@ -295,6 +295,16 @@ static inline uint64_t pair_of(uint64_t before, uint64_t number) {
                                                                         : (before + 1) << 32 | number;
 }
 
+/* Without a branch, if all have been seen before. */
+static bool find_small_pairs(const uint32_t *direct, const uint64_t *befores, const uint64_t *numbers, size_t count,
+                             uint64_t *restrict found) {
+    uint64_t unseen = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        unseen |= found[i] = (uint64_t)direct[befores[i] * PAIR_STRIDE + numbers[i]] - 1;
+    return !(unseen >> 63);
+}
+
 static sf_pair split_pair(uint64_t pair) {
     return pair >> 32 ? (sf_pair){(pair >> 32) - 1, (uint32_t)pair} : (sf_pair){pair / PAIR_STRIDE, pair % PAIR_STRIDE};
 }
@@ -309,14 +319,18 @@ const uint64_t *sf_keys_number(sf_keys *keys, const sf_vector *parts, size_t cou
         const uint64_t *own = number_rows(values, &parts[part], count, kept, kept_count, keys->isa, own_room);
         if (!own)
             return NULL;
-        if (size_of(&keys->dictionaries[prefix_index(keys, part - 1)]) <= DIRECT_VALUES / PAIR_STRIDE &&
-            size_of(values) <= PAIR_STRIDE)
-            for (size_t i = 0; i < kept_count; i++)
-                pairs[i] = numbers[i] * PAIR_STRIDE + own[i];
-        else
-            for (size_t i = 0; i < kept_count; i++)
-                pairs[i] = pair_of(numbers[i], own[i]);
         dictionary *tuples = &keys->dictionaries[prefix_index(keys, part)];
+        const bool are_small =
+            size_of(&keys->dictionaries[prefix_index(keys, part - 1)]) <= DIRECT_VALUES / PAIR_STRIDE &&
+            size_of(values) <= PAIR_STRIDE;
+        if (numbers == room)
+            numbers = memcpy(pairs, room, kept_count * sizeof *room);
+        if (are_small && tuples->direct && find_small_pairs(tuples->direct, numbers, own, kept_count, room)) {
+            numbers = room;
+            continue;
+        }
+        for (size_t i = 0; i < kept_count; i++)
+            pairs[i] = pair_of(numbers[i], own[i]);
         numbers = !kept_count || find_numbers(tuples, SF_UINT64, pairs, kept_count, room) ? room : NULL;
     }
     return numbers;

@@ -174,6 +174,14 @@ static const uint64_t *find_groups(sf_group_table *table, const sf_row_set *set,
     return room;
 }
 
+/* Scattering has time to fetch one key's next rows. */
+static sf_upcoming widest_key(const sf_group_table *table) {
+    sf_upcoming widest = {0};
+    for (const sf_vector *key = table->rows.keys; key < table->rows.keys + table->grouping.key_count; key++)
+        widest = key->upcoming.bytes && key->upcoming.stride > widest.stride ? key->upcoming : widest;
+    return widest;
+}
+
 static sf_status add_rows(sf_group_column *column, const uint64_t *groups, const sf_vector *values,
                           const sf_vector *weights, sf_stored rows, sf_error *error) {
     if (!rows.count)
@@ -182,8 +190,7 @@ static sf_status add_rows(sf_group_column *column, const uint64_t *groups, const
     SF_TRY(sf_group_column_store(column, values->type, weights, &rows, rooms, error));
     column->rows += rows.count;
     column->table->unshared_bytes += rows.count * sf_stored_size(column->form);
-    const sf_upcoming next[] = {values->upcoming,
-                                column->table->keys ? column->table->rows.keys->upcoming : (sf_upcoming){0}};
+    const sf_upcoming next[] = {values->upcoming, column->table->keys ? widest_key(column->table) : (sf_upcoming){0}};
     return sf_partitions_add(column->partitions, groups, rows, next, error);
 }
 
