@@ -3,6 +3,7 @@
  * Python hands a command its words, as a shell would, and gets back what it printed or the result that it kept. So
  * options, checks and answers exist only in C. */
 #include "io/formats/borrowed.h"
+#include "io/formats/hdf5/pipeline.h"
 #include "io/saved/result_file.h"
 #include "io/write/json.h"
 #include "io/write/text.h"
@@ -10,7 +11,6 @@
 #include "job/cli/program.h"
 #include "sketches/answer/dataset.h"
 
-#include <hdf5.h>
 #include <stdlib.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes" /* Their one caller is not C. */
@@ -53,13 +53,14 @@ SF_API sf_status sf_python_run(int argc, char **argv, const int *ranks, listener
     sf_call call = {.argc = argc, .argv = argv, .outcome = outcome, .out = open_memstream(printed, &length)};
     if (!call.out)
         return sf_out_of_memory(error);
-    H5open(); // With its usual settings, and not the program's: h5py may come to share it.
+    sf_h5_sharing_begin();
     sf_status status = sf_team_create_all(ranks, &call.team, error);
     if (status == SF_OK) {
         sf_team_set_caller(call.team, (sf_caller){pass_progress, pass_notice, python, &python->stop});
         status = sf_program_run_all(&call, error);
         sf_team_destroy_all(call.team);
     }
+    sf_h5_sharing_end();
     return fclose(call.out) == 0 ? status : sf_out_of_memory(error);
 }
 

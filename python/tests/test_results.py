@@ -190,6 +190,33 @@ def test_it_lives_beside_h5py_and_netcdf4(python):
         assert not ctypes.CDLL(None).getenv(b"HDF5_USE_FILE_LOCKING")""")
 
 
+def test_h5py_keeps_its_filters(python):
+    python("-c", """if True:
+        import h5py, numpy as np, sketchfold
+        ZSTD, BITSHUFFLE, values = 32015, 32008, np.zeros(9999, "u1")
+        def scan_through_the_library(path):
+            layout = h5py.VirtualLayout(values.shape, values.dtype)
+            layout[:] = h5py.VirtualSource(path, "x", values.shape)
+            with h5py.File("virtual.h5", "w") as file:
+                file.create_virtual_dataset("x", layout, fillvalue=1)
+            assert sketchfold.scan("virtual.h5").to_dict()["columns"][0]["max"] == 0
+        for _ in range(2):
+            with h5py.File("a.h5", "w") as file:
+                x = file.create_dataset("x", data=values, compression=ZSTD, compression_opts=(3,))
+                file.flush()
+                assert x.id.get_storage_size() < 999
+            with h5py.File("a.h5") as file:
+                assert not file["x"][:].any()
+            scan_through_the_library("a.h5")
+        with h5py.File("b.h5", "w") as file:
+            file.create_dataset("x", values.shape, values.dtype, chunks=values.shape, compression=BITSHUFFLE,
+                                compression_opts=(0, 4, 1, 0, 0), allow_unknown_filter=True
+                                ).id.write_direct_chunk((0,), values.tobytes())
+        for _ in range(2):
+            assert not h5py.h5z.filter_avail(BITSHUFFLE), "hdf5plugin would not register its own"
+            scan_through_the_library("b.h5")""")
+
+
 def test_only_numpy_is_needed(python):
     loaded = python("-c", "import sys, sketchfold; sketchfold.scan([1]).to_dict(); print(*sys.modules)").split()
     assert not {"pandas", "xarray", "pyarrow", "mpi4py"} & set(loaded)

@@ -127,20 +127,47 @@ DEFINE_FILTER(blosc_filter, BLOSC_FILTER)
 DEFINE_FILTER(bitshuffle_filter, BITSHUFFLE_FILTER)
 DEFINE_FILTER(zstd_filter, ZSTD_FILTER)
 
-/* Plugins for bitshuffle are not trusted: older ones take zstd for no compression, and return garbage. */
+static const struct {
+    H5Z_filter_t id;
+    H5Z_func_t undo;
+} own_filters[] = {{BLOSC_FILTER, blosc_filter}, {BITSHUFFLE_FILTER, bitshuffle_filter}, {ZSTD_FILTER, zstd_filter}};
+
+static bool is_shared, has_lent;
+
+/* Ours are known by having no encoder. */
+static bool is_lent(H5Z_filter_t id) {
+    unsigned abilities;
+    return has_lent && H5Zget_filter_info(id, &abilities) >= 0 && !(abilities & H5Z_FILTER_CONFIG_ENCODE_ENABLED);
+}
+
+/* A filter that was replaced cannot be put back, so in a shared library ours only fill gaps. */
 static void lend_filter(H5Z_filter_t id) {
-    const H5Z_func_t ours = id == BLOSC_FILTER        ? blosc_filter
-                            : id == BITSHUFFLE_FILTER ? bitshuffle_filter
-                            : id == ZSTD_FILTER       ? zstd_filter
-                                                      : NULL;
-    if (ours)
-        H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, id, 0, 1, known[known_index(id)].name, NULL, NULL, ours});
+    for (size_t i = 0; i < SF_COUNT_OF(own_filters); i++)
+        if (own_filters[i].id == id && !(is_shared && H5Zfilter_avail(id) > 0))
+            has_lent |= H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, id, 0, 1, known[known_index(id)].name, NULL, NULL,
+                                                    own_filters[i].undo}) >= 0;
+}
+
+void sf_h5_sharing_begin(void) {
+    H5open(); // With its usual settings, and not the program's.
+    is_shared = true;
+}
+
+/* The library keeps a filter while one of the caller's open datasets has it; the next command tries again. */
+void sf_h5_sharing_end(void) {
+    for (size_t i = 0; i < SF_COUNT_OF(own_filters); i++)
+        if (is_lent(own_filters[i].id))
+            H5Zunregister(own_filters[i].id);
+    is_shared = false;
 }
 
 sf_status sf_h5_pipeline_prepare(const sf_h5_pipeline *pipeline, sf_error *error) {
     for (int i = 0; i < pipeline->count; i++) {
         const H5Z_filter_t id = pipeline->steps[i].id;
         lend_filter(id);
+        if (id == BITSHUFFLE_FILTER && pipeline->steps[i].parameters[4] == 3 && !is_lent(id))
+            return sf_fail(error, "it would pass through this process's bitshuffle plugin, older versions of which "
+                                  "misread zstd; run python -m sketchfold, which uses none");
         if (H5Zfilter_avail(id) > 0)
             continue;
         const char *name = known[known_index(id)].name, *advice = known[known_index(id)].advice;

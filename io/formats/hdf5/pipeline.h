@@ -24,6 +24,11 @@ bool sf_h5_pipeline_codecs(const sf_h5_pipeline *pipeline, sf_codecs *codecs);
  * absent, with its number and how to get it. */
 sf_status sf_h5_pipeline_prepare(const sf_h5_pipeline *pipeline, sf_error *error);
 
+/* These enclose a command in a process where others, such as h5py, may use the same library. Their filters stay as
+ * they are, and ours are taken back at the end. */
+void sf_h5_sharing_begin(void);
+void sf_h5_sharing_end(void);
+
 /* Appends ", shuffle, gzip" or the like to `text`. */
 void sf_h5_pipeline_describe(const sf_h5_pipeline *pipeline, char *text, size_t size);
 
