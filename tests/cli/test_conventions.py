@@ -177,6 +177,20 @@ def test_netcdf_variables_are_as_netcdf4_shows_them(sf):
     assert scanned_one(sf, "f.nc", "-c", "/long", "--where", "/short = 4") == counted([0, 1, 5, 6, 10, 11])
 
 
+@pytest.mark.parametrize("options", [dict(libver="earliest"), dict(libver="earliest", track_order=True),
+                                     dict(libver="latest"), dict(libver="latest", userblock_size=512)])
+def test_the_longest_variable_gives_an_unlimited_dimension_its_length(sf, options):
+    with h5py.File(sf.folder / "f.nc", "w", **options) as file:
+        time = file.create_dataset("time", (2,), "f8", maxshape=(None,))
+        time.make_scale("time")
+        time.attrs["_Netcdf4Dimid"] = 0
+        for name, shape, axis in ("short", (3,), 0), ("long", (20, 7), 1), ("other", (5, 30), 0):
+            made = file.create_dataset(name, data=np.ones(shape, "i4"), maxshape=(None,) * len(shape),
+                                       track_order=options.get("track_order"))
+            made.dims[axis].attach_scale(time)
+    assert scanned_one(sf, "f.nc", "-c", "/short") == {1: 3, None: 4}
+
+
 @pytest.mark.parametrize("chunks", [None, (7, 3, 2)])
 def test_characters_are_strings_unless_values_lie_along_them(sf, chunks):
     names = np.array(["OSLO", "", "Rio", "Lima"] * 15, "S5").reshape(20, 3)

@@ -1,6 +1,7 @@
 #include "io/formats/hdf5/attributes.h"
 
 #include "io/conventions/netcdf.h"
+#include "io/formats/hdf5/checksum.h"
 #include "io/formats/hdf5/listing.h"
 #include "io/formats/hdf5/types.h"
 #include "sketches/base/array.h"
@@ -39,38 +40,71 @@ static herr_t add_key(hid_t object, const char *key, const H5A_info_t *info, voi
     return sf_strings_add(keys, key, &ignored) == SF_OK ? 0 : -1;
 }
 
-/* An attribute whose type is newer than the library hides from it all that follow. Their names still stand in the
- * object header (version 2, in IV.A.1.b of the format's specification), a block of messages that may lead to others. */
+/* An object header (version 2, in IV.A.1.b of the format's specification) is a block of messages that may lead to
+ * others. It is read here where the library cannot, or takes too long. */
 
-enum { ATTRIBUTE_MESSAGE = 12, CONTINUATION_MESSAGE = 16, SHARED = 2, LARGEST_BLOCK = 1 << 20, MOST_BLOCKS = 1024 };
+enum { DATASPACE_MESSAGE = 1, ATTRIBUTE_MESSAGE = 12, CONTINUATION_MESSAGE = 16, SHARED = 2 };
+enum { LARGEST_BLOCK = 1 << 20, MOST_BLOCKS = 1024 };
 
 typedef struct {
     int descriptor, blocks;
     uint64_t user_block;
-    size_t order_size; /* of the creation order that each message has */
+    size_t order_size;          /* of the creation order that each message has */
+    uint64_t prefix_size, size; /* of the first block: before its messages, and of them */
 } object_header;
 
+typedef struct {
+    uint8_t type, flags;
+    uint16_t length;
+    const char *bytes;
+} header_message;
+
+static bool read_header_bytes(const object_header *header, uint64_t address, void *bytes, size_t size) {
+    sf_error ignored;
+    return sf_read_at(header->descriptor, header->user_block + address, bytes, size, &ignored) == SF_OK;
+}
+
+static bool open_header(object_header *header, uint64_t address) {
+    uint8_t prefix[34];
+    if (!read_header_bytes(header, address, prefix, sizeof prefix) || memcmp(prefix, "OHDR\2", 5) != 0)
+        return false;
+    const unsigned flags = prefix[5], size_at = 6 + (flags & 32 ? 16 : 0) + (flags & 16 ? 4 : 0),
+                   width = 1U << (flags & 3);
+    header->size = 0;
+    memcpy(&header->size, prefix + size_at, width);
+    header->prefix_size = size_at + width;
+    header->order_size = flags & 4 ? 2 : 0;
+    return true;
+}
+
+static bool next_message(const object_header *header, sf_cursor *in, header_message *message) {
+    if (sf_cursor_left(in) < 4 + header->order_size)
+        return false;
+    message->type = sf_get_u8(in);
+    message->length = sf_get_u16(in);
+    message->flags = sf_get_u8(in);
+    sf_get_bytes(in, header->order_size);
+    return (message->bytes = sf_get_bytes(in, message->length)) != NULL;
+}
+
+/* An attribute whose type is newer than the library hides from it all that follow. Their names still stand here. */
 static bool list_block(object_header *header, uint64_t address, uint64_t size, sf_strings *keys) {
     sf_error ignored;
     uint8_t *bytes = size <= LARGEST_BLOCK && header->blocks++ < MOST_BLOCKS ? malloc(size + 1) : NULL;
-    bool whole = bytes && sf_read_at(header->descriptor, header->user_block + address, bytes, size, &ignored) == SF_OK;
-    for (sf_cursor in = sf_cursor_over(bytes, whole ? size : 0);
-         whole && sf_cursor_left(&in) >= 4 + header->order_size;) {
-        const uint8_t type = sf_get_u8(&in);
-        const uint16_t length = sf_get_u16(&in);
-        const uint8_t flags = sf_get_u8(&in);
-        sf_get_bytes(&in, header->order_size);
-        const char *message = sf_get_bytes(&in, length);
-        const size_t name_at = message && length && *message == 3 ? 9 : 8;
-        if (message && type == ATTRIBUTE_MESSAGE)
-            whole = !(flags & SHARED) && length > name_at &&
-                    sf_strings_addf(keys, &ignored, "%.*s", (int)(length - name_at), message + name_at) == SF_OK;
-        else if (message && type == CONTINUATION_MESSAGE) // That block has a signature and a checksum.
-            whole = length >= 16 && list_block(header, sf_word_at(message) + 4, sf_word_at(message + 8) - 8, keys);
-        whole &= !in.failed;
+    bool whole = bytes && read_header_bytes(header, address, bytes, size);
+    sf_cursor in = sf_cursor_over(bytes, whole ? size : 0);
+    for (header_message message; whole && next_message(header, &in, &message);) {
+        const size_t name_at = message.length && *message.bytes == 3 ? 9 : 8;
+        if (message.type == ATTRIBUTE_MESSAGE)
+            whole = !(message.flags & SHARED) && message.length > name_at &&
+                    sf_strings_addf(keys, &ignored, "%.*s", (int)(message.length - name_at), message.bytes + name_at) ==
+                        SF_OK;
+        else if (message.type == CONTINUATION_MESSAGE) // That block has a signature and a checksum.
+            whole = message.length >= 16 &&
+                    list_block(header, sf_word_at(message.bytes) + 4, sf_word_at(message.bytes + 8) - 8, keys);
     }
     free(bytes);
-    return whole;
+    return whole && !in.failed;
 }
 
 /* Attributes that are too many for the header are not there, but those the library finds by an index of names. */
@@ -80,18 +114,35 @@ static bool list_from_header(hid_t file, const char *name, sf_strings *keys) {
     if (object < 0 || !sf_h5_has_plain_addresses(object, &header.user_block))
         return false;
     const sf_h5_place place = sf_h5_place_of(object);
-    uint8_t prefix[34];
-    sf_error ignored;
-    if (sf_read_at(place.descriptor, header.user_block + place.address, prefix, sizeof prefix, &ignored) != SF_OK ||
-        memcmp(prefix, "OHDR\2", 5) != 0)
-        return false;
-    const unsigned flags = prefix[5], size_at = 6 + (flags & 32 ? 16 : 0) + (flags & 16 ? 4 : 0),
-                   width = 1U << (flags & 3);
-    uint64_t size = 0;
-    memcpy(&size, prefix + size_at, width);
     header.descriptor = place.descriptor;
-    header.order_size = flags & 4 ? 2 : 0;
-    return list_block(&header, place.address + size_at + width, size, keys) && keys->count;
+    return open_header(&header, place.address) &&
+           list_block(&header, place.address + header.prefix_size, header.size, keys) && keys->count;
+}
+
+/* A dataset's length along an axis, if the first block of its header is sound and has it. */
+static bool length_from_header(object_header *header, uint64_t address, int axis, uint64_t *length) {
+    uint8_t block[4096];
+    uint32_t checksum;
+    if (!open_header(header, address) || header->size > sizeof block - header->prefix_size - sizeof checksum)
+        return false;
+    const size_t end = header->prefix_size + header->size;
+    if (!read_header_bytes(header, address, block, end + sizeof checksum))
+        return false;
+    memcpy(&checksum, block + end, sizeof checksum);
+    sf_cursor in =
+        sf_cursor_over(block + header->prefix_size, checksum == sf_h5_checksum(block, end) ? header->size : 0);
+    for (header_message message; next_message(header, &in, &message);) {
+        if (message.type != DATASPACE_MESSAGE || message.flags & SHARED)
+            continue;
+        sf_cursor space = sf_cursor_over(message.bytes, message.length);
+        const int version = sf_get_u8(&space), rank = sf_get_u8(&space);
+        if (version > 2 || axis < 0 || axis >= rank)
+            return false;
+        sf_get_bytes(&space, (version == 1 ? 6 : 2) + sizeof *length * (size_t)axis);
+        *length = sf_get_u64(&space);
+        return !space.failed;
+    }
+    return false;
 }
 
 /* Negative if that cannot be found out. */
@@ -210,9 +261,16 @@ static uint64_t unlimited_length(hid_t scale) {
     hssize_t count = H5Sget_simple_extent_npoints(space);
     user *users = count > 0 ? calloc((size_t)count, sizeof *users) : NULL;
     count = users && H5Aread(attribute, type, users) >= 0 ? count : 0;
+    object_header header = {.descriptor = sf_h5_place_of(scale).descriptor};
+    const bool is_plain = sf_h5_has_plain_addresses(scale, &header.user_block);
     for (hssize_t i = 0; i < count; i++) {
-        SF_H5_SCOPED dataset = H5Rdereference2(scale, H5P_DEFAULT, H5R_OBJECT, &users[i].dataset);
-        length = sf_max(length, length_along(dataset, users[i].axis, &is_unlimited));
+        uint64_t own;
+        // Opening each variable would take most of a small question's time.
+        if (!is_plain || !length_from_header(&header, users[i].dataset, users[i].axis, &own)) {
+            SF_H5_SCOPED dataset = H5Rdereference2(scale, H5P_DEFAULT, H5R_OBJECT, &users[i].dataset);
+            own = length_along(dataset, users[i].axis, &is_unlimited);
+        }
+        length = sf_max(length, own);
     }
     free(users);
     return length;
