@@ -10,8 +10,6 @@
 
 enum { TILE_ELEMENTS = 1 << 15 };
 
-static sf_lender present;
-
 typedef struct {
     sf_input *input;
     sf_loan loan;
@@ -25,10 +23,6 @@ typedef struct {
     bool is_packed;                 /* in C order, without gaps */
     sf_tiling runs;                 /* otherwise it is gathered in these tiles, each consecutive in C order */
 } array;
-
-void sf_lender_set(const sf_lender *lender) {
-    present = *lender;
-}
 
 static sf_status fetch(sf_dataset *dataset, uint64_t position, sf_piece *piece, sf_error *error) {
     const array *own = (array *)dataset;
@@ -111,17 +105,14 @@ static sf_status open_array(sf_input *input, const sf_lent_array *lent, sf_datas
 }
 
 static bool recognizes(const sf_input *input) {
-    static const char *const patterns[] = {"*.csv", "*.tsv", "*.[ct]sv.gz", "*.[ct]sv.bz2", "*.[ct]sv.zst", "*.arrows"};
-    bool known = sf_path_is_in_memory(input->path) || memcmp(input->head, "PAR1", 4) == 0 ||
-                 memcmp(input->head, "ARROW1", 6) == 0;
-    for (size_t i = 0; i < SF_COUNT_OF(patterns); i++)
-        known |= fnmatch(patterns[i], input->path, FNM_CASEFOLD) == 0;
-    return known && present.open;
+    return sf_lender_present() && (sf_path_is_in_memory(input->path) || memcmp(input->head, "PAR1", 4) == 0 ||
+                                   memcmp(input->head, "ARROW1", 6) == 0 || sf_path_is_csv(input->path) ||
+                                   fnmatch("*.arrows", input->path, FNM_CASEFOLD) == 0);
 }
 
 static sf_status open_loan(sf_input *input, void **file, sf_error *error) {
     borrowed *own = calloc(1, sizeof *own);
-    const sf_status status = own ? present.open(input->path, &own->loan, error) : sf_out_of_memory(error);
+    const sf_status status = own ? sf_lender_present()->open(input->path, &own->loan, error) : sf_out_of_memory(error);
     if (status != SF_OK) {
         free(own);
         return status;
@@ -135,7 +126,7 @@ static sf_status open_loan(sf_input *input, void **file, sf_error *error) {
 
 static void close_loan(void *file) {
     borrowed *own = file;
-    present.close(own->input->path);
+    sf_lender_present()->close(own->input->path);
     sf_strings_free(&own->names);
     free(own);
 }

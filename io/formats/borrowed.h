@@ -5,6 +5,7 @@
 
 #include "io/formats/arrow/table.h"
 #include "io/formats/format.h"
+#include "io/formats/lender.h"
 
 /* An array as NumPy has it. */
 typedef struct {
@@ -17,19 +18,11 @@ typedef struct {
 } sf_lent_array;
 
 /* A table, or some arrays. They stay the lender's. */
-typedef struct {
+typedef struct sf_loan {
     const sf_arrow_table *table;
     const sf_lent_array *arrays;
     size_t array_count;
 } sf_loan;
-
-typedef struct {
-    sf_status (*open)(const char *path, sf_loan *loan, sf_error *error);
-    void (*close)(const char *path);
-} sf_lender;
-
-/* For the whole process, like the plugins of HDF5. */
-void sf_lender_set(const sf_lender *lender);
 
 /* It recognizes Parquet, Arrow and CSV files if there is a lender, and the names of what is in memory. */
 extern const sf_input_format sf_borrowed_format;

@@ -1,6 +1,7 @@
 /* An entry is the report as a text, the shared records that it refers to as texts, and XXH3 of all that as a u64. */
 #include "job/cache/reports.h"
 
+#include "io/formats/lender.h"
 #include "io/saved/files.h"
 #include "io/snapshot.h"
 #include "job/parallel/gather.h"
@@ -128,25 +129,65 @@ static sf_cursor open_entry(const sf_buffer *entry) {
     return in;
 }
 
+static sf_status find_place(const sf_clauses *clauses, const char *path, sf_file_stamp *stamp, sf_cache_path *place,
+                            sf_error *error) {
+    SF_TRY(sf_file_glance(path, stamp, error));
+    sf_cache_key key;
+    const sf_status status = sf_cache_file_key(clauses, path, stamp, &key, error);
+    free(stamp->path);
+    stamp->path = NULL;
+    if (status == SF_OK)
+        *place = sf_cache_path_of(clauses->request->cache, key, ".plan");
+    return status;
+}
+
+static bool load_entry(const sf_cache_path *place, sf_buffer *entry) {
+    if (sf_cache_touch(place->text) && sf_file_read(place->text, entry, &(sf_error){.message = ""}) == SF_OK &&
+        !open_entry(entry).failed)
+        return true;
+    entry->length = 0;
+    return false;
+}
+
+/* A failure here loses nothing, and one that matters comes again when the file's sketches are saved. */
+static void store_entry(const sf_cache_path *place, const sf_buffer *entry) {
+    sf_file_fill_unflushed(place->text, sf_file_put_text, &(sf_text){(const char *)entry->bytes, entry->length},
+                           &(sf_error){.message = ""});
+}
+
+/* Its key is not that of the file's report, which comes after the types have joined the clauses' key. */
+const char *sf_cache_survey(const sf_clauses *clauses, const char *path, sf_buffer *entry) {
+    sf_file_stamp stamp;
+    sf_cache_path place;
+    sf_error ignored;
+    if (find_place(clauses, path, &stamp, &place, &ignored) != SF_OK)
+        return NULL;
+    if (!load_entry(&place, entry)) {
+        sf_cache_wait_to_settle(&stamp);
+        const char *survey = sf_lender_present()->survey(path);
+        if (!survey)
+            return NULL;
+        sf_put_bytes(entry, survey, strlen(survey) + 1);
+        sf_put_u64(entry, XXH3_64bits(sf_buffer_text(entry).bytes, entry->length));
+        if (sf_buffer_status(entry, &ignored) != SF_OK)
+            return survey;
+        store_entry(&place, entry);
+    }
+    return sf_buffer_text(entry).bytes;
+}
+
 static sf_status find_entry(sf_clauses *clauses, const char *path, sf_buffer *entry, sf_error *error) {
     sf_file_stamp stamp;
-    if (sf_file_glance(path, &stamp, error) != SF_OK) // The inspection says what is wrong with it.
+    sf_cache_path place;
+    if (find_place(clauses, path, &stamp, &place, error) != SF_OK) // The inspection says what is wrong with it.
         return inspect_anew(clauses, path, entry, error);
-    sf_cache_key key;
-    const sf_status status = sf_cache_file_key(clauses, path, &stamp, &key, error);
-    free(stamp.path);
-    SF_TRY(status);
-    const sf_cache_path place = sf_cache_path_of(clauses->request->cache, key, ".plan");
-    if (sf_cache_touch(place.text) && sf_file_read(place.text, entry, error) == SF_OK && !open_entry(entry).failed)
+    if (load_entry(&place, entry))
         return SF_OK;
-    entry->length = 0;
     sf_cache_wait_to_settle(&stamp);
     SF_TRY(inspect_anew(clauses, path, entry, error));
     sf_cursor in = open_entry(entry);
-    // A failure here loses nothing, and one that matters comes again when the file's sketches are saved.
     if (depends_on_file_alone(path, sf_get_text(&in), &stamp))
-        sf_file_fill_unflushed(place.text, sf_file_put_text, &(sf_text){(const char *)entry->bytes, entry->length},
-                               &(sf_error){.message = ""});
+        store_entry(&place, entry);
     return SF_OK;
 }
 

@@ -15,6 +15,10 @@ sf_status sf_cache_start_all(sf_team *team, sf_clauses *clauses, sf_error *error
 sf_status sf_cache_file_key(const sf_clauses *clauses, const char *path, const sf_file_stamp *stamp, sf_cache_key *key,
                             sf_error *error);
 
+/* As the lender's survey of a CSV file. The words may lie in `entry`, which starts empty and is the caller's to free.
+ */
+const char *sf_cache_survey(const sf_clauses *clauses, const char *path, sf_buffer *entry);
+
 /* As sf_inspect. */
 sf_status sf_cache_inspect(sf_clauses *clauses, const char *path, sf_buffer *report, sf_records *shared,
                            sf_error *error);

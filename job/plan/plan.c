@@ -8,6 +8,7 @@
 #include "job/parallel/progress.h"
 #include "job/parallel/reduce.h"
 #include "job/plan/inspect.h"
+#include "job/plan/survey.h"
 #include "sketches/base/numbers.h"
 #include "sketches/base/random.h"
 
@@ -269,6 +270,7 @@ static sf_status make_all(sf_team *team, sf_plan *plan, sf_error *error) {
 
     if (request->cache)
         SF_TRY(sf_cache_start_all(team, plan->clauses, error));
+    SF_TRY(sf_survey_csv_all(team, plan->clauses, &inventory->paths, error));
     uint64_t files = inventory->paths.count;
     sf_max_all(team, &files, 1);
     const uint64_t round = sf_max(FILES_IN_ROUND, FILES_FOR_RANK * (uint64_t)sf_team_size(team));

@@ -9,11 +9,16 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _native as native
+
+if TYPE_CHECKING:
+    from ._csv import CsvFiles
+    from ._tables import Table
 
 STREAM_POINTERS, RELEASE = 5, 3  # of an ArrowArrayStream, and the place of the one that says whether it is alive
 Stream = c.c_void_p * STREAM_POINTERS
@@ -145,12 +150,7 @@ def guarded(work: Callable[..., None]) -> Callable[..., int]:
     return call
 
 
-def lend_file(path: str) -> Loan:
-    try:
-        from . import _tables
-    except ImportError as error:
-        raise ImportError(f"Parquet, Arrow and CSV files need pyarrow: {error}") from None
-    table = _tables.open_table(path)
+def lend_file(table: Table) -> Loan:
     read = guarded(lambda part, column, stream: move_stream(table.stream(part, column), stream))
     return lend_table(table.schema.empty_table(), native.PartReader(read), table.part_rows)
 
@@ -162,6 +162,14 @@ class Borrowed:
         self.in_memory: dict[str, Loan] = {}
         self.files: dict[str, Loan] = {}
         self.users: Counter[str] = Counter()
+
+    @cached_property
+    def csv(self) -> CsvFiles:
+        try:
+            from ._csv import CsvFiles
+        except ImportError as error:
+            raise ImportError(f"Parquet, Arrow and CSV files need pyarrow: {error}") from None
+        return CsvFiles()
 
     def name(self, data: Any) -> str:
         """A path, or what stands for one: unique, so that no merge takes two arrays for the same input."""
@@ -178,17 +186,32 @@ class Borrowed:
             # The last file stays open until another is needed, since the plan and the scan each open it.
             for idle in [other for other in self.files if not self.users[other]]:
                 self.files.pop(idle).close()
-            self.files[path] = lend_file(path)
+            open_csv = self.csv.open
+            from ._tables import open_table
+            self.files[path] = lend_file(open_table(path, open_csv))
         loan[0] = (self.in_memory.get(path) or self.files[path]).native
         self.users[path] += 1
 
+    def survey(self, path: bytes) -> int | None:
+        try:
+            self.surveyed = c.create_string_buffer(self.csv.survey(os.fsdecode(path)))
+        except Exception:  # It comes again when the file is opened.
+            return None
+        return c.addressof(self.surveyed)
+
+    def agree(self, surveys: int, length: int, types: Any) -> None:
+        words = c.string_at(surveys, length).split(b"\0")
+        types[0] = self.csv.agree(dict(zip(map(os.fsdecode, words[::2]), words[1::2])))
+
     def __enter__(self) -> None:
         self.lender = native.Lender(native.Opener(guarded(self.open)),
-                                    native.Closer(lambda path: self.users.subtract([os.fsdecode(path)])))
+                                    native.Closer(lambda path: self.users.subtract([os.fsdecode(path)])),
+                                    native.Surveyor(self.survey), native.Agreer(guarded(self.agree)))
         native.set_lender(self.lender)
 
     def __exit__(self, *exception: object) -> None:
         native.set_lender(native.Lender())
+        vars(self).pop("csv", None)  # It holds a scratch file.
         for loans in self.in_memory, self.files:
             while loans:
                 loans.popitem()[1].close()

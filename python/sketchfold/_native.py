@@ -51,12 +51,14 @@ FailurePointer, Words, Pointer = c.POINTER(Failure), c.POINTER(c.c_char_p), c.c_
 Opener = c.CFUNCTYPE(c.c_int, c.c_char_p, c.POINTER(Loan), FailurePointer)
 Closer = Notice = c.CFUNCTYPE(None, c.c_char_p)
 PartReader = c.CFUNCTYPE(c.c_int, c.c_size_t, c.c_size_t, Pointer, FailurePointer)
+Surveyor = c.CFUNCTYPE(Pointer, c.c_char_p)
+Agreer = c.CFUNCTYPE(c.c_int, Pointer, c.c_size_t, c.POINTER(c.c_uint64), FailurePointer)
 Report = c.CFUNCTYPE(None, c.c_char_p, c.c_char_p, c.c_uint64, c.c_uint64, c.c_double, c.c_bool)
 Visitor = c.CFUNCTYPE(None, c.POINTER(Variable))
 
 
 class Lender(c.Structure):
-    _fields_ = [("open", Opener), ("close", Closer)]
+    _fields_ = [("open", Opener), ("close", Closer), ("survey", Surveyor), ("agree", Agreer)]
 
 
 class Listener(c.Structure):

@@ -175,8 +175,51 @@ def test_a_csv_column_takes_its_type_from_all_its_rows(caplog):
     assert found("b.csv") == {"/x": {"1.500": 1}, "/y": {1.25: 1}, "/z": {"a": 1}}
 
 
+HEADER = "code,note,day,flag,n,x,id\n"
+PIECES = ["7,,,1,NA,1,1\n8,,,0,,2,2\n", f"x,a,2001-01-31,true,3,0.5,{ID}\n", "007,,,,4,-1,0.5\n"]
+
+
+def test_csv_files_give_what_one_joined_file_would(python):
+    for number, piece in enumerate(PIECES):
+        Path(f"part{number}.csv").write_text(HEADER + piece)
+    Path("joined.csv").write_text(HEADER + "".join(PIECES))
+    whole = found("joined.csv")
+    assert whole["/code"] == {"7": 1, "8": 1, "x": 1, "007": 1} and whole["/n"] == {3: 1, 4: 1, None: 2}
+    assert found("part*.csv") == whole
+    assert found("part*.csv", columns="n", where="note = 'a'") == {"/n": {3: 1}}
+    said = json.loads(python("-m", "sketchfold", "scan", "part*.csv", "-c", "code", "--format=json", ranks=2))
+    assert {item["value"] for item in said["columns"][0]["top"]["items"]} == set(whole["/code"])
+    Path("part9.csv").write_text("code,n\n1\n")
+    assert found("part*.csv", skip_bad_files=True) == whole
+
+
+def test_a_cache_follows_the_types_of_csv_files_without_parsing_them(monkeypatch):
+    for number, piece in enumerate(PIECES):
+        Path(f"part{number}.csv").write_text(HEADER + piece)
+        whole = found("part*.csv")
+        assert found("part*.csv", cache="cache") == whole
+    monkeypatch.setattr("sketchfold._csv.parse", lambda path: 1 / 0)
+    assert found("part*.csv", cache="cache") == whole
+
+
+@pytest.mark.parametrize("text", [",\nx,y\n\n1,a\n,\n2,\n,\n,\n", "x\n1\n\n\n2\n\n"])
+def test_empty_rows_of_a_csv_are_left_out_and_counted(text, caplog):
+    Path("a.csv").write_text(text)
+    assert found("a.csv")["/x"] == {1: 1, 2: 1}
+    assert "left out: 3" in caplog.text
+
+
+@pytest.mark.parametrize("text, wanted, notice", [
+    ("x;y\n1,200;a\n3.5;b\n", {"/x": {"1,200": 1, "3.5": 1}}, "point or comma"),
+    ("x\n01/02/2024\n", {"/x": {"01/02/2024": 1}}, "ISO 8601"), ("1,2\n3,4\n", {"/1": {3: 1}}, "only numbers")])
+def test_an_ambiguous_csv_says_how_it_was_read(text, wanted, notice, caplog):
+    Path("a.csv").write_text(text)
+    assert wanted.items() <= found("a.csv").items() and notice in caplog.text
+
+
 @pytest.mark.parametrize("data, cause", [(b"a,b\n1,2\n3\n", "Expected 2 columns"), (b"a\n\xe9\n", "UTF-8"),
-                                         (b"\n", "empty"), (b"Title,,\na,b,c\n", "title")])
+                                         (b"\n", "empty"), (b"Title,,\na,b,c\n", "title"),
+                                         (b"Title\na,b\n", "title"), (b"a,a\n1,2\n", "two columns 'a'")])
 def test_a_bad_csv_names_its_cause(data, cause):
     Path("bad.csv").write_bytes(data)
     with pytest.raises(sketchfold.Error, match=f"bad.csv.*{cause}"):
