@@ -26,6 +26,7 @@ def top(options: str = "", count: str = "count()", approximate: str = "topK(100)
 
 
 ALL = ask(f"--distinct --top 100 --quantiles {RANKS}", [f"uniq(x), topK(100)(x), quantiles({RANKS})(x)"], [])
+EXACT_QUANTILES = ask(f"--quantiles {RANKS} --exact", [f"quantilesExact({RANKS})(x)"], [])
 SEMI_JOIN = ask("", ["count(*)"], ["count(*)"], "WHERE x IN (SELECT x FROM o)")
 
 TABLE = {

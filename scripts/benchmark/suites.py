@@ -32,6 +32,10 @@ def headline(bench: Harness) -> None:
             lambda: {"x": data.random_ids(random, rows // 2), "g": random.integers(0, 1000, rows // 2, np.uint32)},
             questions.ask("--distinct --group-by g --error 0.016", ["uniqHLL12(x)"], ["approx_count_distinct(x)"],
                           "GROUP BY g")),
+        "distinct, a million groups": (
+            lambda: {"x": data.random_ids(random, rows // 4), "g": random.integers(0, 10**6, rows // 4, np.uint32)},
+            questions.distinct("--group-by g --answers t.nc", "GROUP BY g")),
+        "exact quantiles": (lambda: {"x": random.lognormal(size=rows)}, questions.EXACT_QUANTILES),
     }
     for name in filter(bench.wants, jobs):
         columns = jobs[name][0]()
@@ -43,6 +47,22 @@ def headline(bench: Harness) -> None:
             bench.write(f"{table}.h5", {"x": keys})
             bench.load_peers({"x": keys}, table)
         compare(bench, "IN, with building", "filter probe t.h5 --in o.h5", questions.SEMI_JOIN, rows // 8)
+    if bench.wants("quantiles of each cell"):
+        each_cell(bench)
+
+
+def each_cell(bench: Harness) -> None:
+    """Ten years of a daily map. The peer is xarray, with the array in its memory, by the faster of its two ways."""
+    maps, shares = 280 + 8 * bench.random().standard_normal((3650, 180, 360), np.float32), [0.05, 0.5, 0.95, 0.99]
+    bench.write("t.h5", {"x": maps}, chunks=(1, 180, 360))
+    ours = bench.seconds(f"scan t.h5 --over 0 --quantiles {','.join(map(str, shares))} --answers t.nc", 2)
+    beside = ["", ""]
+    if bench.peers:
+        import xarray
+        peer = min(bench.best(lambda: xarray.DataArray(maps).quantile(shares, "dim_0", skipna=skips), 2)
+                   for skips in (False, True))
+        beside = [f"xarray {figure(maps.size / peer / 1e6)}", f"{figure(peer / ours)}x"]
+    row("quantiles of each cell", figure(maps.size / ours / 1e6), *beside)
 
 
 def write_shape(bench: Harness, shape: data.Shape) -> Array:

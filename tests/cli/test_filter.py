@@ -181,7 +181,8 @@ def test_a_merge_far_above_the_rate_of_its_parts_is_refused(sf, sketch, rate):
     for part in range(7):
         write(sf, f"{part}.h5", id=np.arange(5000) + 5000 * part)
         sf.text("filter", "build", f"{part}.h5", "--sketch", sketch, "--fpr", rate, "-o", f"own{part}.sk")
-        sf.text("filter", "build", f"{part}.h5", "--sketch", f"{sketch}:keys=35000", "--fpr", rate, "-o", f"all{part}.sk")
+        sf.text("filter", "build", f"{part}.h5", "--sketch", f"{sketch}:keys=35000", "--fpr", rate,
+                "-o", f"all{part}.sk")
     assert f"--sketch {sketch}:keys=N" in sf.error("merge", "own?.sk", "-o", "merged.sk")
     assert not (sf.folder / "merged.sk").exists()
     assert sf.json("merge", "all?.sk", "-o", "merged.sk")["fpr"] < 1.2 * rate

@@ -62,8 +62,8 @@ def test_other_formats_are_refused_by_name(sf):
     for name, data in {"a.nc": b"CDF\1\0\0\0\0", "b": b"PAR1\0\0\0\0", "c.csv": b"a,b\n1,2\n", "d": b"a,b\n", "e": b"",
                        "f": bytes(8)}.items():
         (sf.folder / name).write_bytes(data)
-    for name, word in {"a.nc": "inside its header", "b": "Parquet", "c.csv": "CSV", "d": "CSV", "e": "empty", "f": "--dtype",
-                       "z.npz": ".npz", "x.sk": "saved sketch", ".": "folder", "pipe": "pipe"}.items():
+    for name, word in {"a.nc": "inside its header", "b": "Parquet", "c.csv": "CSV", "d": "CSV", "e": "empty",
+                       "f": "--dtype", "z.npz": ".npz", "x.sk": "saved sketch", ".": "folder", "pipe": "pipe"}.items():
         assert word in sf.error("scan", name)
     assert "CSV" in sf.error("scan", "c.csv", "--dtype", "uint64")
 
