@@ -10,7 +10,7 @@ from style import BLUE, DOTTED, GREY, RED, Axes, all_series, legend, look_of, pa
 SIZE = "Encoded size after merging"
 RSE = "Relative standard error"
 # Sketches that share a panel. Any other joins the first.
-QUANTILE_PANELS = (("spline", "t-digest", "tails", "lockstep", "req", "sample"), ("kll", "kll-top", "kll-gk"),
+QUANTILE_PANELS = (("spline", "t-digest", "tails", "req", "sample"), ("kll", "kll-top", "kll-gk"),
                    ("mrl", "low-discrepancy", "gk", "felber-ostrovsky"))
 
 

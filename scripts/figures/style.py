@@ -30,7 +30,7 @@ LOOKS = {
     "cpc": Look(BLUE, "o"), "hll": Look(RED, "s", DASHED), "loglog": Look(PINK, "D", DOTTED),
     "theta": Look(GREEN, "^", MIXED), "misra-gries": Look(BLUE, "v"), "count-min": Look(ORANGE, "P", DASHED),
     "tails": Look(BLUE, "D"), "spline": Look(BLACK, "o"), "t-digest": Look(RED, "^", DASHED),
-    "lockstep": Look(GREEN, "P", MIXED), "sample": Look(PINK, "X", DOTTED), "req": Look(SKY, "*", MIXED),
+    "sample": Look(PINK, "X", DOTTED), "req": Look(SKY, "*", MIXED),
     "kll": Look(GREEN, "s"), "kll-top": Look(ORANGE, "v", DASHED), "kll-gk": Look(PINK, "<", DOTTED),
     "mrl": Look(SKY, "p"), "low-discrepancy": Look(ORANGE, ">", DASHED), "gk": Look(GREY, "h", MIXED),
     "felber-ostrovsky": Look(RED, "d", DOTTED), "blocked-bloom": Look(BLUE, "s"), "bloom": Look(RED, "o", DASHED),

@@ -62,8 +62,6 @@ sf_status sf_result_keep_columns(sf_result *result, const sf_strings *names, sf_
 /* Moves all of `other` in, and leaves it to be freed. Refuses what cannot be pooled, but does not look for
  * rows that both have counted. */
 sf_status sf_result_merge(sf_result *result, sf_result *other, sf_error *error);
-/* The same, for an encoded result. */
-sf_status sf_result_merge_encoded(sf_result *result, sf_cursor *in, sf_error *error);
 size_t sf_result_memory(const sf_result *result);
 
 sf_status sf_result_encode(sf_result *result, sf_buffer *out, sf_error *error);

@@ -55,12 +55,3 @@ sf_status sf_result_merge(sf_result *result, sf_result *other, sf_error *error) 
     SF_TRY(add_skipped(&result->skipped_columns, &other->skipped_columns, true, error));
     return add_skipped(&result->skipped_files, &other->skipped_files, false, error);
 }
-
-sf_status sf_result_merge_encoded(sf_result *result, sf_cursor *in, sf_error *error) {
-    sf_result other;
-    sf_status status = sf_result_decode(in, &other, error);
-    if (status == SF_OK)
-        status = sf_result_merge(result, &other, error);
-    sf_result_free(&other);
-    return status;
-}

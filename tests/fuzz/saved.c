@@ -48,8 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
         print_all(&result);
         if (sf_result_encode(&result, &again, &error) != SF_OK || !decode(again.bytes, again.length, &copy))
             abort();
-        sf_cursor in = sf_cursor_over(again.bytes, again.length);
-        if (sf_result_merge_encoded(&result, &in, &error) == SF_OK)
+        if (sf_result_merge(&result, &copy, &error) == SF_OK)
             print_all(&result);
     }
     sf_buffer_free(&again);

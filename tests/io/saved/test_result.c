@@ -35,7 +35,9 @@ static sf_status absorb(sf_result *result, sf_result other, sf_error *outcome) {
     SF_CHECK_OK(sf_result_encode(&other, &bytes, &error));
     sf_result_free(&other);
     sf_cursor in = sf_cursor_over(bytes.bytes, bytes.length);
-    sf_status status = sf_result_merge_encoded(result, &in, outcome);
+    SF_CHECK_OK(sf_result_decode(&in, &other, &error));
+    const sf_status status = sf_result_merge(result, &other, outcome);
+    sf_result_free(&other);
     sf_buffer_free(&bytes);
     return status;
 }
