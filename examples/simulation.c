@@ -11,7 +11,7 @@
 
 enum { PARTICLES = 1000000 };
 
-static sf_error error = {"out of memory"};
+static sf_error error = {.message = "out of memory"};
 
 static void check(bool succeeded) {
     if (succeeded)

@@ -57,7 +57,7 @@ def test_questions_and_sketches_imply_each_other(sf, options, sketches):
 @pytest.mark.parametrize("options, words", [
     ("--quantiles 99", "0 to 1"), ("--top 0", "--top"), ("--rank x", "numbers"), ("--histogram 5:1:3", "LO below HI"),
     ("--histogram 1:3", "LO:HI:BINS"), ("--log-bins", "--histogram"), ("--histogram 0:9:3 --log-bins", "above 0"),
-    ("--distinct --exact", "--top"), ("--sketch hll --sketch cpc", "choose one"), ("--confidence 95", "--confidence"),
+    ("--exact --cache c", "--cache"), ("--sketch hll --sketch cpc", "choose one"), ("--confidence 95", "--confidence"),
     ("--sketch HyperLogLog", "mean hll?"), ("--distinct --error 1e-8", "error of cpc")])
 def test_wrong_questions_are_refused_before_any_file_is_read(sf, options, words):
     assert words in sf.error("scan", "absent.h5", *options.split(), status=2)
