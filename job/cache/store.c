@@ -39,6 +39,7 @@ void sf_cache_wait_to_settle(const sf_file_stamp *stamp) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     const int64_t age = now.tv_sec * SECOND + now.tv_nsec - stamp->changed;
+    const struct timespec rest = {(tick - age) / SECOND, (tick - age) % SECOND};
     if (age >= 0 && age < tick)
-        nanosleep(&(struct timespec){(tick - age) / SECOND, (tick - age) % SECOND}, NULL);
+        nanosleep(&rest, NULL);
 }
