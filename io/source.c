@@ -117,7 +117,7 @@ void sf_source_close(sf_source *source) {
 
 uint64_t sf_source_reach(const sf_source *source) {
     const sf_snapshot *snapshot = &source->input.snapshot;
-    return snapshot->fingerprint ^ (source->input.options->stamps_strictly ? snapshot->changes : 0);
+    return snapshot->fingerprint ^ (source->input.options->stamps_replacement ? snapshot->changes : 0);
 }
 
 uint64_t sf_source_bytes_read(const sf_source *source) {

@@ -13,9 +13,8 @@ typedef struct {
     sf_strings missing; /* more values that count as missing, as typed */
     sf_isa isa;
     bool skips_survey; /* columns say nothing of their storage, which saves going through the index of their chunks */
-    /* sf_source_reach looks at all the files of a Zarr array, not at a sample, and also sees a file that was replaced
-     * by one of the same size and time. */
-    bool stamps_strictly;
+    bool stamps_every_file;  /* sf_source_reach looks at all the files of a Zarr array, not at a sample */
+    bool stamps_replacement; /* and sees a file that was replaced by one of the same size and time */
 } sf_source_options;
 
 /* How a reader walks a column. */

@@ -28,10 +28,11 @@ static sf_status take_option(void *state, int key, const char *argument, sf_erro
         return SF_OK;
     case CACHE:
         query->request.cache = argument;
-        query->request.source.stamps_strictly = true;
+        query->request.source.stamps_every_file = query->request.source.stamps_replacement = true;
         return *argument ? SF_OK : sf_misuse(error, "--cache needs the name of a folder");
     case CHECKPOINT:
         query->checkpoint.folder = argument;
+        query->request.source.stamps_every_file = true;
         return *argument ? SF_OK : sf_misuse(error, "--checkpoint needs the name of a folder");
     case CHECKPOINT_EVERY:
         return sf_parse_real("--checkpoint-every", argument, 0.001, 1e7, &query->checkpoint.every, error);

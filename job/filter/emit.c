@@ -38,7 +38,7 @@ typedef struct {
 
     /* On rank 0, once all is known. */
     sf_type type;
-    char dtype[16];
+    char dtype[24];
     size_t size;
     int64_t time_step; /* in nanoseconds */
     sf_value fill;

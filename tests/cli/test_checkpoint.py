@@ -1,11 +1,13 @@
 """Scans that are stopped, killed and resumed end as an unbroken one does."""
 import contextlib
+import json
 import os
 import random
 import resource
 import signal
 import subprocess
 import time
+import zlib
 from pathlib import Path
 
 import h5py
@@ -181,6 +183,21 @@ def test_a_change_in_a_file_that_the_input_only_points_to_is_refused(sf, data, c
     assert "inputs have changed" in sf.error(*words, *OFTEN)
     os.utime(sf.folder / holder, ns=(then, then))
     resumes_to_the_same(sf, words, ranks=2)
+
+
+def test_a_change_in_any_chunk_of_a_zarr_array_is_refused(sf):
+    array = sf.folder / "x.zarr"
+    array.mkdir()
+    (array / ".zarray").write_text(json.dumps({
+        "zarr_format": 2, "shape": [ROWS], "chunks": [CHUNK], "dtype": "<i4", "order": "C", "fill_value": 0,
+        "compressor": {"id": "zlib", "level": 1}, "filters": None}))
+    chunk = zlib.compress(np.arange(CHUNK, dtype="<i4").tobytes(), 1)
+    for number in range(ROWS // CHUNK):
+        (array / str(number)).write_bytes(chunk)
+    words = "scan", array, *ORDER_FREE
+    interrupt(sf, words, signal.SIGUSR1)
+    (array / "1").write_bytes(zlib.compress(bytes(4 * CHUNK)))
+    assert "inputs have changed" in sf.error(*words, *OFTEN)
 
 
 def test_a_job_that_ends_leaves_another_jobs_checkpoint(sf, data):

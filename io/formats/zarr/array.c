@@ -410,7 +410,7 @@ static sf_status survey(sf_dataset *base, sf_survey *found, sf_error *error) {
              metadata->is_sharded ? sf_shape_format(metadata->rank, metadata->file_shape, "x").text : "",
              metadata->codec_names);
     SF_TRY(stamp_tree(&array->input->snapshot, array->node->folder,
-                      array->input->options->stamps_strictly ? metadata->rank + 1 : 0, error));
+                      array->input->options->stamps_every_file ? metadata->rank + 1 : 0, error));
     return sample_files(array, found, error);
 }
 
