@@ -1,5 +1,5 @@
-/* Each operator is worked out for a whole batch before the next, so that choosing what to do costs nothing beside doing
- * it. Which rows have a value is a set of bits, and three-valued logic is arithmetic on such sets.
+/* Each operator, or each formula of floats, is worked out for a whole batch before the next, so that choosing what to
+ * do costs nothing beside doing it. Which rows have a value is a set of bits, and three-valued logic is arithmetic on such sets.
  *
  * Integers take a vector loop while they are small, and else are worked out in 128 bits, where an overflow shows. */
 #include "job/expression/program.h"
@@ -65,39 +65,6 @@ void sf_program_start(sf_program *program, const sf_vector *slots, size_t count)
     if (program->count != count)
         program->all = sf_first_rows(count);
     program->count = count;
-    program->ahead = program->ahead_end = NULL;
-}
-
-/* Rows that lie further apart are left to the processor. */
-static size_t upcoming_bytes(const sf_vector *vector) {
-    return vector->upcoming.bytes && vector->upcoming.stride <= sizeof(sf_bits) ? vector->upcoming.stride : 0;
-}
-
-/* The last batch tells how many loops there will be. */
-void sf_program_prefetch(sf_program *program, size_t slot_count) {
-    program->ahead = program->slots;
-    program->ahead_end = program->slots + slot_count;
-    program->ahead_done = 0;
-    for (program->ahead_step = 2; program->ahead_step < sizeof(sf_bits); program->ahead_step *= 2) {
-        size_t needed = 0;
-        for (size_t i = 0; i < slot_count; i++)
-            needed += sf_divide_up(upcoming_bytes(&program->slots[i]), program->ahead_step);
-        if (needed <= program->loops)
-            break;
-    }
-    program->loops = 0;
-}
-
-sf_upcoming sf_program_next_upcoming(sf_program *program) {
-    program->loops++;
-    for (; program->ahead != program->ahead_end; program->ahead++, program->ahead_done = 0) {
-        const size_t done = program->ahead_done,
-                     step = sf_min(upcoming_bytes(program->ahead) - done, program->ahead_step);
-        program->ahead_done += step;
-        if (step)
-            return (sf_upcoming){(const char *)program->ahead->upcoming.bytes + done * program->count, step};
-    }
-    return (sf_upcoming){program, 0};
 }
 
 static void drop_row(sf_row_set *rows, size_t row) {
@@ -151,6 +118,12 @@ static void inherit_overflow(sf_node *node, const sf_node *operand) {
     node->culprit = operand->culprit;
     for (size_t i = 0; i < WORDS; i++)
         node->overflowed.words[i] |= operand->overflowed.words[i];
+}
+
+static void depend_on(sf_node *node, const sf_node *operand) {
+    inherit_overflow(node, operand);
+    for (size_t word = 0; word < WORDS; word++)
+        node->known.words[word] &= operand->known.words[word];
 }
 
 /* One operand that is true settles an `or`, and one that is false an `and`, whatever the others are. */
@@ -237,8 +210,7 @@ static sf_status compute_integers(sf_program *program, sf_node *node, sf_error *
                             right->values,
                             sf_node_is_constant(left),
                             sf_node_is_constant(right),
-                            program->count,
-                            sf_program_next_upcoming(program)};
+                            program->count};
     SF_TRY(make_room(node, error));
     if (fits_int64(program, left) && fits_int64(program, right) &&
         SF_KERNELS(sf_arithmetic_kernels, program->isa)->small_integers(op, &operands, node->room->numbers))
@@ -260,6 +232,24 @@ static sf_status compute_integers(sf_program *program, sf_node *node, sf_error *
 }
 
 /* Floats. */
+
+static sf_status reals_of(const sf_program *program, sf_node *node, const sf_bits **reals, sf_error *error) {
+    if (node->term.type == SF_FLOAT64) {
+        node->reals_are_exact = true;
+        *reals = node->values;
+        return SF_OK;
+    }
+    const bool is_constant = sf_node_is_constant(node);
+    if (!node->reals && !(node->reals = aligned_alloc(64, SF_BATCH_ROOM * sizeof *node->reals)))
+        return sf_out_of_memory(error);
+    if (is_constant ? !node->reals_batch : node->reals_batch != program->batch)
+        node->reals_are_exact =
+            SF_KERNELS(sf_arithmetic_kernels, program->isa)
+                ->to_reals(node->term.type, node->values, is_constant ? SF_BATCH_ROWS : program->count, node->reals);
+    node->reals_batch = program->batch;
+    *reals = node->reals;
+    return SF_OK;
+}
 
 static double real_result(sf_operator op, double a, double b) {
     switch (op) {
@@ -287,28 +277,78 @@ static double real_result(sf_operator op, double a, double b) {
     }
 }
 
-static sf_status compute_reals(sf_program *program, sf_node *node, sf_error *error) {
+static bool is_square(const sf_node *node) {
+    const sf_node *power = sf_operand(node, node->term.operand_count - 1);
+    return node->op == SF_OP_POWER && power->op == SF_OP_LITERAL && sf_value_to_double(power->constant) == 2;
+}
+
+/* Whether a node can be a step of a formula. */
+static bool is_step(const sf_node *node) {
+    const sf_operator op = node->op;
+    if (node->term.type != SF_FLOAT64 || node->term.slot != SF_NO_SLOT || !node->term.operand_count ||
+        sf_meaning_is_time(&sf_operand(node, 0)->term.meaning))
+        return false;
+    return (op >= SF_OP_ADD && op <= SF_OP_DIVIDE) || op == SF_OP_NEGATE || op == SF_OP_ABS || op == SF_OP_SQRT ||
+           op == SF_OP_FLOOR || is_square(node);
+}
+
+static bool compares_reals(const sf_node *node) {
+    return sf_is_comparison(node->op) && sf_operand(node, 0)->term.type == SF_FLOAT64 &&
+           sf_operand(node, 1)->term.type == SF_FLOAT64;
+}
+
+/* Appends the steps of a node that is part of `whole`, leaving room for `spared` more. An operand for which there is no
+ * room is worked out by itself, and remembered, so a term that is used many times over cannot multiply the work. */
+static sf_status add_steps(sf_program *program, sf_node *whole, const sf_node *node, size_t spared, sf_formula *formula,
+                           sf_error *error) {
+    const size_t count = is_square(node) ? 1 : node->term.operand_count;
+    sf_step_input inputs[2] = {0};
+    for (size_t i = 0; i < count; i++) {
+        sf_node *operand = sf_operand(node, i);
+        if (is_step(operand) && operand->batch != program->batch && formula->count + spared + 2 <= SF_MOST_STEPS) {
+            SF_TRY(add_steps(program, whole, operand, spared + 1, formula, error));
+            inputs[i].step = formula->count - 1;
+            continue;
+        }
+        SF_TRY(sf_node_values(program, operand, error));
+        SF_TRY(reals_of(program, operand, &inputs[i].values, error));
+        inputs[i].is_constant = sf_node_is_constant(operand);
+        depend_on(whole, operand);
+    }
+    formula->steps[formula->count++] =
+        (sf_step){is_square(node) ? SF_OP_MULTIPLY : node->op, inputs[0], inputs[count - 1]};
+    return SF_OK;
+}
+
+/* Works out a node, with as much as it can of the arithmetic below it, in one pass. */
+static sf_status compute_formula(sf_program *program, sf_node *node, sf_error *error) {
+    sf_formula formula;
+    formula.count = 0;
+    SF_TRY(add_steps(program, node, node, 0, &formula, error));
     const sf_arithmetic_kernels *kernels = SF_KERNELS(sf_arithmetic_kernels, program->isa);
-    const sf_node *right = sf_operand(node, node->term.operand_count - 1);
-    sf_operator op = node->op;
+    if (node->term.is_condition) {
+        node->holds = node->known;
+        kernels->keep_in_order(SF_FLOAT64, sf_orders_of(node->op), &formula, program->count, &node->holds, &node->known);
+        return SF_OK;
+    }
+    SF_TRY(make_room(node, error));
+    kernels->reals(&formula, program->count, node->room->numbers);
+    return SF_OK;
+}
+
+static sf_status compute_reals(sf_program *program, sf_node *node, sf_error *error) {
+    const sf_operator op = node->op;
     sf_operands in;
     SF_TRY(sf_node_operands(program, node, true, &in, error));
     SF_TRY(make_room(node, error));
     sf_bits *out = node->room->numbers;
-    if (op == SF_OP_POWER && right->op == SF_OP_LITERAL && sf_value_to_double(right->constant) == 2) {
-        op = SF_OP_MULTIPLY;
-        in = (sf_operands){in.left, in.left, in.left_is_constant, in.left_is_constant, in.count, in.upcoming};
-    }
     if (op == SF_OP_BIN) {
-        kernels->bin(&node->width, &in, out);
+        SF_KERNELS(sf_arithmetic_kernels, program->isa)->bin(&node->width, &in, out);
         return SF_OK;
     }
-    const bool has_kernel = op <= SF_OP_DIVIDE || op == SF_OP_NEGATE || op == SF_OP_ABS || op == SF_OP_SQRT ||
-                            op == SF_OP_FLOOR || op == SF_OP_HYPOT;
-    sf_row_set left_over = has_kernel && op != SF_OP_HYPOT ? (sf_row_set){0} : program->all;
-    if (has_kernel)
-        kernels->reals(op, &in, out);
+    sf_row_set left_over = program->all;
     if (op == SF_OP_HYPOT) {
+        SF_TRY(compute_formula(program, node, error));
         const sf_key_range unsafe = {sf_real(1e-150).uint64, sf_real(1e150).uint64, true};
         SF_KERNELS(sf_slice_kernels, program->isa)->keep_in_range(SF_UINT64, out, in.count, out, unsafe, &left_over);
     }
@@ -407,13 +447,13 @@ sf_status sf_node_run(sf_program *program, sf_node *node, sf_error *error) {
     node->values = NULL;
     if (node->op == SF_OP_AND || node->op == SF_OP_OR)
         return join(program, node, error);
+    if (is_step(node) || compares_reals(node))
+        return compute_formula(program, node, error);
 
     for (size_t i = 0; i < node->term.operand_count; i++) {
         sf_node *operand = sf_operand(node, i);
         SF_TRY((node->op == SF_OP_NOT ? sf_node_run : sf_node_values)(program, operand, error));
-        inherit_overflow(node, operand);
-        for (size_t word = 0; word < WORDS; word++)
-            node->known.words[word] &= operand->known.words[word];
+        depend_on(node, operand);
     }
     if (node->op == SF_OP_NOT) {
         node->holds = sf_row_set_without(&node->known, &sf_operand(node, 0)->holds);
@@ -436,24 +476,6 @@ sf_status sf_node_values(sf_program *program, sf_node *node, sf_error *error) {
     return SF_OK;
 }
 
-static sf_status reals_of(const sf_program *program, sf_node *node, const sf_bits **reals, sf_error *error) {
-    if (node->term.type == SF_FLOAT64) {
-        node->reals_are_exact = true;
-        *reals = node->values;
-        return SF_OK;
-    }
-    const bool is_constant = sf_node_is_constant(node);
-    if (!node->reals && !(node->reals = aligned_alloc(64, SF_BATCH_ROOM * sizeof *node->reals)))
-        return sf_out_of_memory(error);
-    if (is_constant ? !node->reals_batch : node->reals_batch != program->batch)
-        node->reals_are_exact =
-            SF_KERNELS(sf_arithmetic_kernels, program->isa)
-                ->to_reals(node->term.type, node->values, is_constant ? SF_BATCH_ROWS : program->count, node->reals);
-    node->reals_batch = program->batch;
-    *reals = node->reals;
-    return SF_OK;
-}
-
 sf_status sf_node_operands(sf_program *program, const sf_node *node, bool as_reals, sf_operands *operands,
                            sf_error *error) {
     sf_node *left = sf_operand(node, 0), *right = sf_operand(node, node->term.operand_count - 1);
@@ -461,8 +483,7 @@ sf_status sf_node_operands(sf_program *program, const sf_node *node, bool as_rea
                               right->values,
                               sf_node_is_constant(left),
                               sf_node_is_constant(right),
-                              program->count,
-                              sf_program_next_upcoming(program)};
+                              program->count};
     if (!as_reals)
         return SF_OK;
     SF_TRY(reals_of(program, left, &operands->left, error));

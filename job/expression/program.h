@@ -82,10 +82,6 @@ void sf_term_mark_slots(const sf_term *term, bool *read);
  * the slots of the terms that are then asked for are looked at. */
 void sf_program_start(sf_program *program, const sf_vector *slots, size_t count);
 
-/* A batch's loops take turns to wait for memory and to compute. This has them prefetch the `upcoming` rows of the first
- * slots, a share each, so that both go on at once. Call it after starting a batch. */
-void sf_program_prefetch(sf_program *program, size_t slot_count);
-
 /* Where a set is too large to hold at once, the rows are gone through once for each of its parts, and each time only
  * those are kept whose value that part would hold. A missing value belongs to the first part. This clears the others,
  * and does nothing unless the program has such a set. */

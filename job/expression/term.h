@@ -48,10 +48,6 @@ struct sf_program {
     const sf_vector *slots;
     size_t count;
     sf_row_set all;
-
-    const sf_vector *ahead, *ahead_end; /* the vectors whose next rows are still to be prefetched */
-    size_t ahead_done, ahead_step;      /* in bytes a row: of the first of those, and for each loop to take */
-    size_t loops;                       /* in this batch so far */
 };
 
 static inline sf_node *sf_operand(const sf_node *node, size_t index) {
@@ -67,9 +63,6 @@ void sf_node_destroy(sf_node *node);
 /* Works a node out for the present batch, unless it has been. The second also gives a condition `values`. */
 sf_status sf_node_run(sf_program *program, sf_node *node, sf_error *error);
 sf_status sf_node_values(sf_program *program, sf_node *node, sf_error *error);
-
-/* What the next loop over the batch is to prefetch. */
-sf_upcoming sf_program_next_upcoming(sf_program *program);
 
 /* The values of a node's first and last operands, as they are or as doubles. */
 sf_status sf_node_operands(sf_program *program, const sf_node *node, bool as_reals, sf_operands *operands,

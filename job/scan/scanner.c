@@ -310,7 +310,6 @@ static sf_status hand_on(const sf_scanner *scanner, sf_frame *frame, sf_row_set 
     const sf_isa isa = scanner->options.isa;
     if (binding->program) {
         sf_program_start(binding->program, task->slots, frame->count);
-        sf_program_prefetch(binding->program, binding->slot_count);
         SF_TRY(apply_conditions(task, kept, repeats ? *repeats : 1, error));
     }
     const size_t count = SF_KERNELS(sf_slice_kernels, isa)->count(kept);

@@ -9,6 +9,11 @@
 #define ROUNDER 0x1.8p52
 #define ROUNDER_BITS UINT64_C(0x4338000000000000)
 
+enum {
+    STRIP = 64, /* rows, as many as a word of a row set has */
+    AHEAD = 4096,
+};
+
 /* A column may end where its file does, so nothing past it is read. */
 SF_INLINE sf_u64x load(const sf_bits *words, bool is_constant, size_t first, size_t count) {
     if (count - first >= SF_LANES)
@@ -20,7 +25,7 @@ SF_INLINE sf_u64x load(const sf_bits *words, bool is_constant, size_t first, siz
 
 SF_INLINE void prefetch(sf_operands in, size_t row) {
     if (row % 8 == 0)
-        sf_prefetch_past(in.upcoming.bytes, row * in.upcoming.stride);
+        sf_prefetch_past((in.left_is_constant ? in.right : in.left) + row, AHEAD);
 }
 
 SF_INLINE bool any_bit(sf_u64x lanes) {
@@ -69,38 +74,71 @@ SF_INLINE sf_f64x real_result(sf_operator op, sf_f64x a, sf_f64x b) {
     }
 }
 
-SF_INLINE void reals_of(sf_operator op, sf_operands in, sf_bits *out) {
-    const size_t left_step = !in.left_is_constant * SF_LANES, right_step = !in.right_is_constant * SF_LANES;
-    const sf_bits *left = in.left, *right = in.right;
-    size_t i = 0;
-    for (; i + SF_LANES <= in.count; i += SF_LANES, left += left_step, right += right_step) {
-        prefetch(in, i);
-        sf_lanes_store(out + i, (sf_u64x)real_result(op, (sf_f64x)sf_lanes_load(left), (sf_f64x)sf_lanes_load(right)));
-    }
-    if (i < in.count)
-        sf_lanes_store(out + i, (sf_u64x)real_result(op, (sf_f64x)load(in.left, false, i, in.count),
-                                                     (sf_f64x)load(in.right, false, i, in.count)));
+SF_INLINE void step_over_strip(sf_operator op, const sf_bits *left, const sf_bits *right, sf_bits *out) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < STRIP; i += SF_LANES)
+        sf_lanes_store(out + i,
+                       (sf_u64x)real_result(op, (sf_f64x)sf_lanes_load(left + i), (sf_f64x)sf_lanes_load(right + i)));
 }
 
 /* Each case is a loop of its own, with its operator compiled in. */
-#define FOR_OPERATOR(op, loop) \
-    case op:                   \
-        loop(op, *in, out);    \
+SF_INLINE void take_step(sf_operator op, const sf_bits *left, const sf_bits *right, sf_bits *out) {
+#define FOR_OPERATOR(op)                       \
+    case op:                                   \
+        step_over_strip(op, left, right, out); \
         break
-
-static void reals(sf_operator op, const sf_operands *in, sf_bits *out) {
     switch (op) {
-        FOR_OPERATOR(SF_OP_ADD, reals_of);
-        FOR_OPERATOR(SF_OP_SUBTRACT, reals_of);
-        FOR_OPERATOR(SF_OP_MULTIPLY, reals_of);
-        FOR_OPERATOR(SF_OP_DIVIDE, reals_of);
-        FOR_OPERATOR(SF_OP_NEGATE, reals_of);
-        FOR_OPERATOR(SF_OP_ABS, reals_of);
-        FOR_OPERATOR(SF_OP_SQRT, reals_of);
-        FOR_OPERATOR(SF_OP_FLOOR, reals_of);
-        FOR_OPERATOR(SF_OP_HYPOT, reals_of);
+        FOR_OPERATOR(SF_OP_ADD);
+        FOR_OPERATOR(SF_OP_SUBTRACT);
+        FOR_OPERATOR(SF_OP_MULTIPLY);
+        FOR_OPERATOR(SF_OP_DIVIDE);
+        FOR_OPERATOR(SF_OP_NEGATE);
+        FOR_OPERATOR(SF_OP_ABS);
+        FOR_OPERATOR(SF_OP_SQRT);
+        FOR_OPERATOR(SF_OP_FLOOR);
+        FOR_OPERATOR(SF_OP_HYPOT);
     default:
         assert(false);
+    }
+#undef FOR_OPERATOR
+}
+
+typedef struct {
+    _Alignas(64) sf_bits results[SF_MOST_STEPS][STRIP];
+    uint64_t padded[2][STRIP];
+} strip_room;
+
+typedef struct {
+    const sf_bits *left, *right;
+} sides;
+
+SF_INLINE const sf_bits *strip_of(const sf_step_input *input, size_t first, size_t count, strip_room *room, int side) {
+    if (!input->values || input->is_constant)
+        return input->values ? input->values : room->results[input->step];
+    for (size_t i = 0; i < STRIP; i += 8)
+        __builtin_prefetch((const void *)((uintptr_t)(input->values + first + i) + AHEAD));
+    return sf_whole_word(input->values + first, 8, count - first, room->padded[side]);
+}
+
+/* Takes all steps but the last for a short strip of rows, and gives the inputs of that one. So the columns stream in
+ * side by side while the processor computes, and what lies between the steps never leaves the nearest cache. */
+static sides reach_last_step(const sf_formula *formula, size_t first, size_t count, strip_room *room) {
+    for (size_t i = 0;; i++) {
+        const sf_step *step = &formula->steps[i];
+        const sf_bits *left = strip_of(&step->left, first, count, room, 0);
+        const bool are_same = step->left.values && step->left.values == step->right.values;
+        const sf_bits *right = are_same ? left : strip_of(&step->right, first, count, room, 1);
+        if (i + 1 == formula->count)
+            return (sides){left, right};
+        take_step(step->op, left, right, room->results[i]);
+    }
+}
+
+static void reals(const sf_formula *formula, size_t count, sf_bits *out) {
+    strip_room room;
+    for (size_t first = 0; first < count; first += STRIP) {
+        const sides in = reach_last_step(formula, first, count, &room);
+        take_step(formula->steps[formula->count - 1].op, in.left, in.right, out + first);
     }
 }
 
@@ -199,52 +237,48 @@ SF_INLINE sf_i64x are_numbers(sf_u64x a, sf_u64x b) {
     return (sf_i64x)((sf_f64x)a == (sf_f64x)a) & (sf_i64x)((sf_f64x)b == (sf_f64x)b);
 }
 
-SF_INLINE void keep_in_order_of(sf_type type, unsigned orders, sf_operands in, sf_row_set *rows, sf_row_set *known) {
-    for (size_t first = 0; first < in.count; first += 64) {
-        uint64_t left_end[64], right_end[64], holds = 0;
-        const sf_bits *left =
-            sf_whole_word(in.left_is_constant ? in.left : in.left + first, 8, in.count - first, left_end);
-        const sf_bits *right =
-            sf_whole_word(in.right_is_constant ? in.right : in.right + first, 8, in.count - first, right_end);
-        // NaN is rare, so at first only a sum is looked at. Infinities of both signs make that NaN too.
-        sf_f64x sum = {0};
-        for (int i = 0; i < 64; i += SF_LANES) {
-            const sf_u64x a = sf_lanes_load(left + i), b = sf_lanes_load(right + i);
-            prefetch(in, first + (size_t)i);
-            holds |= (uint64_t)sf_lanes_mask(in_order(type, orders, a, b)) << i;
-            sum += type == SF_FLOAT64 ? (sf_f64x)a + (sf_f64x)b : (sf_f64x){0};
-        }
-        rows->words[first / 64] &= holds;
-        for (int i = 0; sf_lanes_mask((sf_i64x)(sum != sum)) && i < 64; i += SF_LANES)
-            known->words[first / 64] &=
-                ~((uint64_t)sf_lanes_mask(~are_numbers(sf_lanes_load(left + i), sf_lanes_load(right + i))) << i);
+SF_INLINE void keep_strip_in_order(sf_type type, unsigned orders, sides in, uint64_t *rows, uint64_t *known) {
+    uint64_t holds = 0;
+    // NaN is rare, so at first only a sum is looked at. Infinities of both signs make that NaN too.
+    sf_f64x sum = {0};
+#pragma GCC unroll 8
+    for (int i = 0; i < STRIP; i += SF_LANES) {
+        const sf_u64x a = sf_lanes_load(in.left + i), b = sf_lanes_load(in.right + i);
+        holds |= (uint64_t)sf_lanes_mask(in_order(type, orders, a, b)) << i;
+        sum += type == SF_FLOAT64 ? (sf_f64x)a + (sf_f64x)b : (sf_f64x){0};
     }
+    *rows &= holds;
+    for (int i = 0; sf_lanes_mask((sf_i64x)(sum != sum)) && i < STRIP; i += SF_LANES)
+        *known &= ~((uint64_t)sf_lanes_mask(~are_numbers(sf_lanes_load(in.left + i), sf_lanes_load(in.right + i))) << i);
 }
 
-SF_INLINE void keep_in_order_as(sf_type type, unsigned orders, sf_operands in, sf_row_set *rows, sf_row_set *known) {
-    if (orders == SF_LESS)
-        keep_in_order_of(type, SF_LESS, in, rows, known);
-    else if (orders == SF_SAME)
-        keep_in_order_of(type, SF_SAME, in, rows, known);
-    else if (orders == (SF_LESS | SF_SAME))
-        keep_in_order_of(type, SF_LESS | SF_SAME, in, rows, known);
-    else
-        keep_in_order_of(type, SF_LESS | SF_GREATER, in, rows, known);
-}
-
-static void keep_in_order(sf_type type, unsigned orders, const sf_operands *operands, sf_row_set *rows,
-                          sf_row_set *known) {
-    sf_operands in = *operands;
+SF_INLINE void keep_strip_as(sf_type type, unsigned orders, sides in, uint64_t *rows, uint64_t *known) {
     if ((orders & (SF_LESS | SF_GREATER)) == SF_GREATER) {
-        in = (sf_operands){in.right, in.left, in.right_is_constant, in.left_is_constant, in.count, in.upcoming};
+        in = (sides){in.right, in.left};
         orders ^= SF_LESS | SF_GREATER;
     }
-    if (type == SF_FLOAT64)
-        keep_in_order_as(SF_FLOAT64, orders, in, rows, known);
-    else if (type == SF_INT64)
-        keep_in_order_as(SF_INT64, orders, in, rows, known);
+    if (orders == SF_LESS)
+        keep_strip_in_order(type, SF_LESS, in, rows, known);
+    else if (orders == SF_SAME)
+        keep_strip_in_order(type, SF_SAME, in, rows, known);
+    else if (orders == (SF_LESS | SF_SAME))
+        keep_strip_in_order(type, SF_LESS | SF_SAME, in, rows, known);
     else
-        keep_in_order_as(SF_UINT64, orders, in, rows, known);
+        keep_strip_in_order(type, SF_LESS | SF_GREATER, in, rows, known);
+}
+
+static void keep_in_order(sf_type type, unsigned orders, const sf_formula *formula, size_t count, sf_row_set *rows,
+                          sf_row_set *known) {
+    strip_room room;
+    for (size_t word = 0; word * STRIP < count; word++) {
+        const sides in = reach_last_step(formula, word * STRIP, count, &room);
+        if (type == SF_FLOAT64)
+            keep_strip_as(SF_FLOAT64, orders, in, &rows->words[word], &known->words[word]);
+        else if (type == SF_INT64)
+            keep_strip_as(SF_INT64, orders, in, &rows->words[word], &known->words[word]);
+        else
+            keep_strip_as(SF_UINT64, orders, in, &rows->words[word], &known->words[word]);
+    }
 }
 
 SF_DEFINE_KERNELS(sf_arithmetic_kernels) = {reals, small_integers, bin, to_reals, keep_in_order};

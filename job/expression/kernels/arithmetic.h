@@ -10,8 +10,27 @@ typedef struct {
     const sf_bits *left, *right;
     bool left_is_constant, right_is_constant;
     size_t count;
-    sf_upcoming upcoming; /* up to 8 bytes a row, to prefetch meanwhile */
 } sf_operands;
+
+enum { SF_MOST_STEPS = 16 };
+
+/* Numbers for a step to work on: a column, a constant, or, with no `values`, what an earlier step came to. */
+typedef struct {
+    const sf_bits *values;
+    bool is_constant;
+    size_t step;
+} sf_step_input;
+
+/* The operator is + - * /, or of the left alone: the sign, abs, sqrt or floor. Also hypot, while the squares fit. */
+typedef struct {
+    sf_operator op;
+    sf_step_input left, right;
+} sf_step;
+
+typedef struct {
+    sf_step steps[SF_MOST_STEPS];
+    size_t count;
+} sf_formula;
 
 /* The edges of bins are the multiples of numerator / denominator. Dividing last makes the third edge of 0.1 be 0.3. */
 typedef struct {
@@ -20,17 +39,17 @@ typedef struct {
 } sf_bin_width;
 
 typedef struct {
-    /* + - * /, and of the left alone: the sign, abs, sqrt and floor. Also hypot, as long as the squares fit. */
-    void (*reals)(sf_operator op, const sf_operands *operands, sf_bits *out);
+    /* Gives what the last step comes to. */
+    void (*reals)(const sf_formula *formula, size_t count, sf_bits *out);
     /* Of int64: + - * %, the quotient and bin. Returns false, leaving rubbish, unless all operands are so small that
      * nothing can overflow, and divisors are positive. */
     bool (*small_integers)(sf_operator op, const sf_operands *operands, sf_bits *out);
     void (*bin)(const sf_bin_width *width, const sf_operands *operands, sf_bits *out);
     /* Rounds integers to doubles, and says whether all were sure to stay the same. */
     bool (*to_reals)(sf_type type, const sf_bits *integers, size_t count, sf_bits *out);
-    /* Clears the rows whose two sides, both of this type, are in none of these orders. NaN is in none, and
-     * its rows are also cleared from `known`. */
-    void (*keep_in_order)(sf_type type, unsigned orders, const sf_operands *operands, sf_row_set *rows,
+    /* Clears the rows where the last step's two inputs, both of this type, are in none of these orders. NaN is in none,
+     * and its rows are also cleared from `known`. */
+    void (*keep_in_order)(sf_type type, unsigned orders, const sf_formula *formula, size_t count, sf_row_set *rows,
                           sf_row_set *known);
 } sf_arithmetic_kernels;
 SF_DECLARE_KERNELS(sf_arithmetic_kernels);
