@@ -1,6 +1,7 @@
 #include "sketches/exact/selection.h"
 
 #include "sketches/exact/kernels/cuts.h"
+#include "sketches/quantile/contents.h"
 #include "sketches/quantile/distribution.h"
 #include "sketches/registry.h"
 
@@ -11,7 +12,7 @@
 #define FIRST_CONFIDENCE (1 - 1e-4)
 #define LATER_CONFIDENCE (1 - 1e-8)
 
-/* With this error, each pass narrows a bracket some 800 times. It pays only where the rows cannot be kept. */
+/* With this error, each pass narrows a bracket over 800 times. It pays only where the rows cannot be kept. */
 #define FINE_ERROR 0.0005
 #define VAST_ROWS 3e7
 
@@ -209,8 +210,8 @@ sf_status sf_selection_get_round(sf_selection *self, sf_cursor *in, sf_isa isa, 
 static sf_status sketch_rows(const sf_selection *self, open_rows *rows, sf_error *error) {
     if (!rows->sketch) {
         sf_recipe recipe = {.isa = sf_isa_best()};
-        recipe.specs[SF_QUANTILES] =
-            (sf_spec){sf_algorithm_default(SF_QUANTILES), self->is_vast ? FINE_ERROR : 0, .items = 0};
+        // An answer is seldom at an end of its bracket, so the default's care for the tails would be wasted.
+        recipe.specs[SF_QUANTILES] = (sf_spec){&sf_kll, self->is_vast ? FINE_ERROR : 0, .items = 0};
         SF_TRY(sf_summary_from_recipe(&recipe, SF_UINT64, &rows->sketch, error));
     }
     const size_t first = rows->sketched;
@@ -239,11 +240,13 @@ static sf_status spill(sf_selection *self, sf_keep_budget *budget, sf_error *err
 }
 
 /* Finding the intervals first lets the searches overlap. */
-static void count_rows(sf_selection *self, const uint64_t *keys, const uint64_t *weights, size_t count,
+static void count_rows(sf_selection *self, const uint64_t *keys, const uint64_t *weights, size_t count, sf_isa isa,
                        sf_keep_budget *budget) {
-    uint32_t places[SF_BATCH_ROWS];
-    for (size_t i = 0; i < count; i++)
-        places[i] = (uint32_t)interval_of(self, keys[i]);
+    uint64_t places[SF_BATCH_ROWS];
+    const size_t placed =
+        SF_KERNELS(sf_cut_kernels, isa)->place(self->starts, self->interval_count, keys, count, places);
+    for (size_t i = placed; i < count; i++)
+        places[i] = interval_of(self, keys[i]);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         interval *into = &self->intervals[places[i]];
@@ -273,7 +276,7 @@ static size_t count_by_fences(sf_selection *self, const sf_batch *batch, sf_keep
     fences.base = batch->min_key;
     fences.shift = bits - (unsigned)sf_min(bits, SF_COARSE_BITS);
     fences.count = 0;
-    size_t fenced[SF_MOST_FENCES / 2], ranges = 0;
+    size_t fenced[SF_MOST_FENCES];
     for (size_t at = interval_of(self, batch->min_key); at < self->interval_count && self->starts[at] <= batch->max_key;
          at++) {
         const uint64_t first = sf_max(self->starts[at], fences.base) - fences.base, last = last_key(self, at);
@@ -283,16 +286,16 @@ static size_t count_by_fences(sf_selection *self, const sf_batch *batch, sf_keep
             continue;
         if (fences.count == SF_MOST_FENCES)
             return 0;
-        fenced[ranges++] = at;
-        fences.at[fences.count++] = (int32_t)from;
-        fences.at[fences.count++] = (int32_t)to;
+        fenced[fences.count] = at;
+        fences.from[fences.count] = (uint32_t)from;
+        fences.width[fences.count++] = (uint32_t)(to - from);
     }
-    uint32_t below[SF_MOST_FENCES];
+    uint32_t within[SF_MOST_FENCES];
     uint64_t keys[SF_BATCH_ROOM];
-    const size_t found = SF_KERNELS(sf_cut_kernels, batch->isa)->fence(batch, count, &fences, below, keys);
-    for (size_t i = 0; i < ranges; i++)
-        self->intervals[fenced[i]].weight += below[2 * i + 1] - below[2 * i];
-    count_rows(self, keys, NULL, found, budget);
+    const size_t found = SF_KERNELS(sf_cut_kernels, batch->isa)->fence(batch, count, &fences, within, keys);
+    for (size_t i = 0; i < fences.count; i++)
+        self->intervals[fenced[i]].weight += within[i];
+    count_rows(self, keys, NULL, found, batch->isa, budget);
     return count;
 }
 
@@ -302,7 +305,7 @@ sf_status sf_selection_add(sf_selection *self, const sf_batch *batch, sf_keep_bu
     uint64_t keys[SF_BATCH_ROWS];
     for (size_t i = 0; i < left; i++)
         keys[i] = sf_key_of(batch->type, ((const sf_bits *)batch->values)[done + i]);
-    count_rows(self, keys, batch->weights, left, budget);
+    count_rows(self, keys, batch->weights, left, batch->isa, budget);
     return spill(self, budget, error);
 }
 
