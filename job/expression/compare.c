@@ -89,8 +89,9 @@ static sf_status compare(sf_program *program, sf_node *test, sf_error *error) {
         SF_TRY(sf_node_operands(program, test, type != other, &operands, error));
         test->holds = test->known;
         if (type == other || (left->reals_are_exact && right->reals_are_exact)) {
-            const sf_step sides = {
-                test->op, {operands.left, operands.left_is_constant, 0}, {operands.right, operands.right_is_constant, 0}};
+            const sf_step sides = {test->op,
+                                   {operands.left, operands.left_is_constant, 0},
+                                   {operands.right, operands.right_is_constant, 0}};
             SF_KERNELS(sf_arithmetic_kernels, program->isa)
                 ->keep_in_order(type == other ? type : SF_FLOAT64, orders, &(sf_formula){{sides}, 1}, program->count,
                                 &test->holds, &test->known);

@@ -1,5 +1,6 @@
 /* Each operator, or each formula of floats, is worked out for a whole batch before the next, so that choosing what to
- * do costs nothing beside doing it. Which rows have a value is a set of bits, and three-valued logic is arithmetic on such sets.
+ * do costs nothing beside doing it. Which rows have a value is a set of bits, and three-valued logic is arithmetic on
+ * such sets.
  *
  * Integers take a vector loop while they are small, and else are worked out in 128 bits, where an overflow shows. */
 #include "job/expression/program.h"
@@ -206,10 +207,7 @@ static sf_status compute_integers(sf_program *program, sf_node *node, sf_error *
         op = SF_OP_MULTIPLY;
         right = left;
     }
-    sf_operands operands = {left->values,
-                            right->values,
-                            sf_node_is_constant(left),
-                            sf_node_is_constant(right),
+    sf_operands operands = {left->values, right->values, sf_node_is_constant(left), sf_node_is_constant(right),
                             program->count};
     SF_TRY(make_room(node, error));
     if (fits_int64(program, left) && fits_int64(program, right) &&
@@ -328,7 +326,8 @@ static sf_status compute_formula(sf_program *program, sf_node *node, sf_error *e
     const sf_arithmetic_kernels *kernels = SF_KERNELS(sf_arithmetic_kernels, program->isa);
     if (node->term.is_condition) {
         node->holds = node->known;
-        kernels->keep_in_order(SF_FLOAT64, sf_orders_of(node->op), &formula, program->count, &node->holds, &node->known);
+        kernels->keep_in_order(SF_FLOAT64, sf_orders_of(node->op), &formula, program->count, &node->holds,
+                               &node->known);
         return SF_OK;
     }
     SF_TRY(make_room(node, error));
@@ -479,10 +478,7 @@ sf_status sf_node_values(sf_program *program, sf_node *node, sf_error *error) {
 sf_status sf_node_operands(sf_program *program, const sf_node *node, bool as_reals, sf_operands *operands,
                            sf_error *error) {
     sf_node *left = sf_operand(node, 0), *right = sf_operand(node, node->term.operand_count - 1);
-    *operands = (sf_operands){left->values,
-                              right->values,
-                              sf_node_is_constant(left),
-                              sf_node_is_constant(right),
+    *operands = (sf_operands){left->values, right->values, sf_node_is_constant(left), sf_node_is_constant(right),
                               program->count};
     if (!as_reals)
         return SF_OK;

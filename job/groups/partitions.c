@@ -24,9 +24,28 @@ enum {
     WAYS = 8,
 };
 
-typedef struct {
-    char *next, *end; /* in the last chunk */
-} cursor;
+/* Where the next record goes in the last chunk, above the 16 bits that say how many bytes are left there. In one word,
+ * a thousand cursors take a sixth of the nearest cache, and one addition moves one on. */
+typedef uint64_t cursor;
+
+static inline cursor cursor_at(const char *next, size_t left) {
+    return (uint64_t)(uintptr_t)next << 16 | left;
+}
+
+static inline char *next_of(cursor at) {
+    return (char *)(uintptr_t)(at >> 16);
+}
+
+static inline size_t left_of(cursor at) {
+    return (uint16_t)at;
+}
+
+/* Takes some of the bytes that are left. */
+static inline char *advance(cursor *at, size_t bytes) {
+    char *taken = next_of(*at);
+    *at += (bytes << 16) - bytes;
+    return taken;
+}
 
 typedef struct {
     char **chunks;
@@ -79,7 +98,7 @@ static size_t chunk_rows(const sf_partitions *self, const partition *own) {
 static size_t rows_in_chunk(const sf_partitions *self, const partition *own, size_t chunk) {
     if (chunk + 1 < own->chunk_count)
         return chunk_rows(self, own);
-    return (size_t)(self->cursors[own - self->items].next - own->chunks[chunk]) / record_size(self, own);
+    return (size_t)(next_of(self->cursors[own - self->items]) - own->chunks[chunk]) / record_size(self, own);
 }
 
 static size_t rows_in(const sf_partitions *self, const partition *own) {
@@ -121,7 +140,7 @@ static void drop_chunks(sf_partitions *self, partition *own, size_t count) {
     if (own->chunk_count)
         memmove((void *)own->chunks, (void *)(own->chunks + count), own->chunk_count * sizeof *own->chunks);
     else
-        self->cursors[own - self->items] = (cursor){0};
+        self->cursors[own - self->items] = 0;
 }
 
 static bool mark_due(sf_partitions *self, partition *own) {
@@ -139,7 +158,7 @@ __attribute__((noinline)) static bool extend(sf_partitions *self, partition *own
     if (!last)
         return false;
     *last = chunk;
-    self->cursors[own - self->items] = (cursor){chunk, chunk + chunk_rows(self, own) * record_size(self, own)};
+    self->cursors[own - self->items] = cursor_at(chunk, chunk_rows(self, own) * record_size(self, own));
     return true;
 }
 
@@ -358,11 +377,13 @@ SF_INLINE bool append_records(size_t size, bool weighted, sf_partitions *self, p
                               size_t period, sf_stored rows) {
     cursor *to = &self->cursors[own - self->items];
     for (size_t i = 0; i < rows.count; i++) {
-        if (to->next == to->end && !extend(self, own))
+        if (!left_of(*to) && !extend(self, own))
             return false;
-        char *record = mempcpy(to->next, &(uint16_t){(uint16_t)place}, sizeof(uint16_t));
+        char *record = advance(to, sizeof(uint16_t) + size + weighted * sizeof(uint64_t));
+        record = mempcpy(record, &(uint16_t){(uint16_t)place}, sizeof(uint16_t));
         record = mempcpy(record, (const char *)rows.values + i * size, size);
-        to->next = weighted ? mempcpy(record, &rows.weights[i], sizeof(uint64_t)) : record;
+        if (weighted)
+            memcpy(record, &rows.weights[i], sizeof(uint64_t));
         if (period)
             place = place + 1 < period ? place + 1 : 0;
     }
@@ -494,10 +515,9 @@ SF_INLINE bool scatter_step(size_t size, bool weighted, unsigned shift, sf_parti
 #pragma GCC unroll 8
     for (size_t way = 0; way < ways; way++) {
         cursor *to = &cursors[group[way] >> shift];
-        if (__builtin_expect(to->next == to->end, 0) && !extend_and_check(self, &self->items[group[way] >> shift]))
+        if (__builtin_expect(!left_of(*to), 0) && !extend_and_check(self, &self->items[group[way] >> shift]))
             return false;
-        records[way] = to->next;
-        to->next += place_size + size + weighted * sizeof(uint64_t);
+        records[way] = advance(to, place_size + size + weighted * sizeof(uint64_t));
     }
 #pragma GCC unroll 8
     for (size_t way = 0; way < ways; way++) {
@@ -505,7 +525,7 @@ SF_INLINE bool scatter_step(size_t size, bool weighted, unsigned shift, sf_parti
         memcpy(records[way] + place_size, values + way * size, size);
         if (weighted)
             memcpy(records[way] + place_size + size, &weights[way], sizeof(uint64_t));
-        sf_prefetch_past(records[way], CACHE_LINE);
+        __builtin_prefetch(records[way] + CACHE_LINE, 1);
     }
     return true;
 }
@@ -563,7 +583,7 @@ sf_status sf_partitions_add(sf_partitions *self, const uint64_t *groups, sf_stor
 static bool has_turn(const sf_partitions *self, const partition *own, size_t place, size_t period) {
     if (!own->chunk_count)
         return !place;
-    const size_t used = (size_t)(self->cursors[own - self->items].next - own->chunks[own->chunk_count - 1]);
+    const size_t used = (size_t)(next_of(self->cursors[own - self->items]) - own->chunks[own->chunk_count - 1]);
     const size_t round = period * self->value_size;
     return own->period == period &&
            (sf_is_power_of_two(round) ? used & (round - 1) : used % round) == place * self->value_size;
@@ -586,13 +606,13 @@ sf_status sf_partitions_add_turns(sf_partitions *self, size_t group, size_t peri
     const char *from = values;
     for (size_t left = count * self->value_size, some; left; left -= some, from += some) {
         own->period = period;
-        if (to->next == to->end && !extend(self, own))
+        if (!left_of(*to) && !extend(self, own))
             return sf_out_of_memory(error);
-        some = sf_min(left, (size_t)(to->end - to->next));
-        to->next = mempcpy(to->next, from, some);
+        some = sf_min(left, left_of(*to));
+        memcpy(advance(to, some), from, some);
         for (size_t at = 0; at < period * self->value_size; at += CACHE_LINE) // For the next round.
-            sf_prefetch_past(to->next, at);
-        if (to->next == to->end && rows_in(self, own) >= period * self->gathered)
+            sf_prefetch_past(next_of(*to), at);
+        if (!left_of(*to) && rows_in(self, own) >= period * self->gathered)
             SF_TRY(relieve(self, own, error));
     }
     return SF_OK;
@@ -646,7 +666,9 @@ void sf_partitions_export(sf_partitions *self, size_t group, sf_buffer *out) {
     drop_chunks(self, own, own->chunk_count - (left != 0));
     if (left) {
         cursor *to = &self->cursors[group >> SF_CELL_GROUPS];
-        to->next = (char *)memmove(*own->chunks, to->next - left * step, left * step) + left * step;
+        const char *unfinished = next_of(*to) - left * step;
+        *to = cursor_at(*own->chunks, chunk_rows(self, own) * step);
+        memmove(advance(to, left * step), unfinished, left * step);
     }
 }
 

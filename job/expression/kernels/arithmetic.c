@@ -249,7 +249,8 @@ SF_INLINE void keep_strip_in_order(sf_type type, unsigned orders, sides in, uint
     }
     *rows &= holds;
     for (int i = 0; sf_lanes_mask((sf_i64x)(sum != sum)) && i < STRIP; i += SF_LANES)
-        *known &= ~((uint64_t)sf_lanes_mask(~are_numbers(sf_lanes_load(in.left + i), sf_lanes_load(in.right + i))) << i);
+        *known &=
+            ~((uint64_t)sf_lanes_mask(~are_numbers(sf_lanes_load(in.left + i), sf_lanes_load(in.right + i))) << i);
 }
 
 SF_INLINE void keep_strip_as(sf_type type, unsigned orders, sides in, uint64_t *rows, uint64_t *known) {
