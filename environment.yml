@@ -16,6 +16,7 @@ dependencies:
   - zlib
   - zstd
   - lz4-c
+  - liblzf
   - blosc
   - udunits2
   # For the Python package.

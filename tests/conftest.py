@@ -33,8 +33,6 @@ class Program:
     def skip_if_unsupported(said):
         if "has no libmurmurhash" in said:
             pytest.skip("built without libmurmurhash")
-        if "CONDA_PREFIX" in os.environ and "(LZF), which is not installed" in said:
-            pytest.skip("conda-forge has no LZF plugin")
 
     def run(self, *words, ranks=0, timeout=120, **options):
         done = subprocess.run(self.command(*words, ranks=ranks), cwd=self.folder, env=self.env, timeout=timeout,

@@ -4,7 +4,9 @@
 #include "sketches/base/numbers.h"
 
 #include <blosc.h>
+#include <errno.h>
 #include <libdeflate.h>
+#include <liblzf/lzf.h>
 #include <lz4.h>
 #include <stdlib.h>
 #include <zstd.h>
@@ -100,6 +102,17 @@ static outcome unlz4(step *work) {
         return TOO_LITTLE_ROOM;
     return unlz4_block(
         &(step){.from = work->from + 4, .from_length = work->from_length - 4, .to = work->to, .length = work->length});
+}
+
+static outcome unlzf(step *work) {
+    if (!work->from_length || work->from_length > UINT32_MAX)
+        return DAMAGED;
+    const unsigned length =
+        lzf_decompress(work->from, (unsigned)work->from_length, work->to, (unsigned)sf_min(work->length, UINT32_MAX));
+    if (!length)
+        return errno == E2BIG ? TOO_LITTLE_ROOM : DAMAGED;
+    work->length = length;
+    return DONE;
 }
 
 /* Shuffles. Bytes beyond the last whole element stay as they are. */
@@ -232,6 +245,7 @@ static const struct {
     [SF_CODEC_CRC32C] = {NULL, NULL, 1},
     [SF_CODEC_CRC32] = {NULL, NULL, 1},
     [SF_CODEC_ADLER32] = {NULL, NULL, 1},
+    [SF_CODEC_LZF] = {"LZF", unlzf, 88},
 };
 
 static bool strip_checksum(const sf_codec *codec, const sf_byte_kernels *kernels, sf_text *data) {

@@ -21,6 +21,7 @@ typedef enum {
     SF_CODEC_CRC32C,
     SF_CODEC_CRC32,
     SF_CODEC_ADLER32,
+    SF_CODEC_LZF,
 } sf_codec_kind;
 
 typedef struct {

@@ -6,9 +6,9 @@ import numpy as np
 
 
 def through_library():
-    """Options for a dataset that only HDF5 itself decodes: LZF, by its plugin, then gzip."""
+    """Options for a dataset that only HDF5 itself decodes: n-bit, then gzip."""
     creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    creation.set_filter(h5py.h5z.FILTER_LZF, h5py.h5z.FLAG_OPTIONAL)
+    creation.set_filter(h5py.h5z.FILTER_NBIT, h5py.h5z.FLAG_OPTIONAL)
     return dict(dcpl=creation, compression="gzip")
 
 

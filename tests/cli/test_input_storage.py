@@ -181,9 +181,11 @@ def test_columns_with_different_chunks_meet_row_by_row(sf):
         file.create_dataset("a", data=GRID, chunks=(200, 100), compression="gzip")
         file.create_dataset("b", data=GRID % 3, chunks=(300, 60))
         file.create_dataset("words", data=(GRID % 3).astype(str).astype(object), dtype=h5py.string_dtype(),
-                            chunks=(100, 50), **through_library())
+                            chunks=(100, 50), compression="lzf")
+        file.create_dataset("c", data=GRID % 3, chunks=(70, 90), **through_library())
         file["row"] = GRID[:, 0]
     assert scanned_one(sf, "f.h5", "-c", "/a", "--where", "/b = 1", ranks=2) == counted(GRID[GRID % 3 == 1])
+    assert scanned_one(sf, "f.h5", "-c", "/a", "--where", "/c = 1") == counted(GRID[GRID % 3 == 1])
     assert scanned_one(sf, "f.h5", "-c", "/words", "--where", "/a = 5") == {"2": (GRID == 5).sum()}
     assert scanned_one(sf, "f.h5", "-c", "/a[150]", "--where", "/row < 50") == counted(GRID[GRID[:, 0] < 50, 150])
 
@@ -226,11 +228,23 @@ def test_bitshuffle_and_blosc_directly_and_through_the_library(sf, kind):
     assert list(scanned(sf, "f.h5").values()) == [counted(values)] * 8
 
 
-def test_a_filter_from_a_plugin(sf):
+@pytest.mark.parametrize("way", ["direct", "library"])
+def test_lzf_needs_no_plugin(sf, way):
+    sf.env["HDF5_PLUGIN_PATH"] = str(sf.folder)
+    noise = np.random.default_rng(1).integers(0, 256, 3000, np.uint8)  # LZF gives up on such a chunk.
+    values = np.r_[noise, np.arange(6000, dtype=np.uint8) % 7, np.zeros(3000, np.uint8)]
     with h5py.File(sf.folder / "f.h5", "w") as file:
-        file.create_dataset("x", data=GRID, compression="lzf", shuffle=True)
-    if "32000" in (listed(sf, "f.h5")["/x"]["problem"] or ""):
-        pytest.skip("the LZF plugin is not installed")
+        file.create_dataset("x", data=values, chunks=(3000,), compression="lzf", shuffle=True,
+                            dcpl=through_library()["dcpl"] if way == "library" else None)
+    assert scanned_one(sf, "f.h5") == counted(values)
+
+
+def test_a_filter_from_a_plugin(sf):
+    bzip2 = 307
+    if not h5py.h5z.filter_avail(bzip2):
+        pytest.skip("the bzip2 plugin is not installed")
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        assert file.create_dataset("x", data=GRID, compression=bzip2).id.get_storage_size() < GRID.nbytes
     assert scanned_one(sf, "f.h5") == counted(GRID)
 
 

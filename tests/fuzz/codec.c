@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     enum { MOST = 5000 };
     if (length < 3)
         return 0;
-    const sf_codecs codecs = {1, {{.kind = bytes[0] % (SF_CODEC_ADLER32 + 1), .element_size = bytes[1]}}};
+    const sf_codecs codecs = {1, {{.kind = bytes[0] % (SF_CODEC_LZF + 1), .element_size = bytes[1]}}};
     uint8_t *place = bytes[2] % 2 ? malloc(MOST) : NULL;
     sf_text data = {(const char *)bytes + 3, length - 3};
     sf_error error;

@@ -3,7 +3,7 @@
 #include "io/reading.h"
 #include "sketches/base/numbers.h"
 
-enum { BLOSC_FILTER = 32001, BITSHUFFLE_FILTER = 32008, ZSTD_FILTER = 32015 };
+enum { LZF_FILTER = 32000, BLOSC_FILTER = 32001, BITSHUFFLE_FILTER = 32008, ZSTD_FILTER = 32015 };
 
 #define HDF5PLUGIN "set HDF5_PLUGIN_PATH to a folder that has the plugin, such as that of the Python package hdf5plugin"
 #define DEBIAN(package) "install the Debian package " package ", or " HDF5PLUGIN
@@ -20,7 +20,7 @@ static const struct {
     {H5Z_FILTER_SCALEOFFSET, "scale-offset", NULL},
     {305, "LZO", "store it anew with zlib or Blosc from PyTables"},
     {307, "bzip2", DEBIAN("hdf5-filter-plugin")},
-    {32000, "LZF", "install the Debian package hdf5-plugin-lzf, or store it anew with gzip from h5py"},
+    {LZF_FILTER, "LZF", NULL},
     {BLOSC_FILTER, "Blosc", NULL},
     {32004, "LZ4", DEBIAN("hdf5-filter-plugin")},
     {BITSHUFFLE_FILTER, "bitshuffle", HDF5PLUGIN},
@@ -52,6 +52,9 @@ static bool codec_of(H5Z_filter_t id, const unsigned *parameters, sf_codec *code
         return parameters[0] > 0;
     case H5Z_FILTER_FLETCHER32:
         *codec = (sf_codec){.kind = SF_CODEC_FLETCHER32};
+        return true;
+    case LZF_FILTER:
+        *codec = (sf_codec){.kind = SF_CODEC_LZF};
         return true;
     case BLOSC_FILTER:
         *codec = (sf_codec){.kind = SF_CODEC_BLOSC};
@@ -123,6 +126,7 @@ static size_t undo_for_library(H5Z_filter_t id, unsigned flags, size_t count, co
                        void **bytes) {                                                                            \
         return undo_for_library(id, flags, count, parameters, length, capacity, bytes);                           \
     }
+DEFINE_FILTER(lzf_filter, LZF_FILTER)
 DEFINE_FILTER(blosc_filter, BLOSC_FILTER)
 DEFINE_FILTER(bitshuffle_filter, BITSHUFFLE_FILTER)
 DEFINE_FILTER(zstd_filter, ZSTD_FILTER)
@@ -130,7 +134,10 @@ DEFINE_FILTER(zstd_filter, ZSTD_FILTER)
 static const struct {
     H5Z_filter_t id;
     H5Z_func_t undo;
-} own_filters[] = {{BLOSC_FILTER, blosc_filter}, {BITSHUFFLE_FILTER, bitshuffle_filter}, {ZSTD_FILTER, zstd_filter}};
+} own_filters[] = {{LZF_FILTER, lzf_filter},
+                   {BLOSC_FILTER, blosc_filter},
+                   {BITSHUFFLE_FILTER, bitshuffle_filter},
+                   {ZSTD_FILTER, zstd_filter}};
 
 static bool is_shared, has_lent;
 
