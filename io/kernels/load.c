@@ -4,6 +4,8 @@
 #include "sketches/base/numbers.h"
 #include "sketches/kernels/lanes.h"
 
+enum { CACHE_LINE = 64, SHORT_BATCH = 8192 };
+
 /* Numbers: one plain loop, which the compiler specialises and vectorises for each kind, size and byte order. */
 
 #define SF_WORD_READER(bits)                                                  \
@@ -84,6 +86,10 @@ static void numbers(const sf_layout *layout, sf_elements elements, uint64_t *wor
         load_narrow(SF_STORED_UNSIGNED, layout, elements, words);
     else
         load_narrow(SF_STORED_FLOAT, layout, elements, words);
+    // A batch of narrow numbers is too short for the processor to take it for a stream.
+    const size_t length = elements.count * elements.stride;
+    for (size_t at = 0; length <= SHORT_BATCH && at < length; at += CACHE_LINE)
+        sf_prefetch_past(elements.bytes + at, length);
 }
 
 SF_INLINE void copy_singles(bool swapped, const uint8_t *restrict bytes, size_t stride, size_t count,

@@ -171,4 +171,9 @@ SF_INLINE void sf_prefetch_past(const void *at, size_t bytes) {
     __builtin_prefetch((const void *)((uintptr_t)at + bytes), 0, 2);
 }
 
+/* For a loop that is the first to read its memory: asks for what it will come to shortly. */
+SF_INLINE void sf_prefetch_soon(const void *at) {
+    __builtin_prefetch((const void *)((uintptr_t)at + 4096));
+}
+
 #endif

@@ -117,8 +117,8 @@ static inline void count_rows(double *counts, const sf_batch *batch, const doubl
         if (weights)
             __builtin_prefetch((const void *)((uintptr_t)(weights + i) + count * sizeof *weights), 0, 2);
 #pragma GCC unroll 8
-        for (size_t row = i; row < i + LINE; row++)
-            counts[places[row]] += weights ? weights[row] : 1;
+        for (size_t row = 0; row < LINE; row++)
+            counts[places[i + row]] += weights ? weights[i + row] : 1;
     }
     for (; i < count; i++)
         counts[places[i]] += weights ? weights[i] : 1;

@@ -90,7 +90,8 @@ static moments moments_of(const sf_batch *batch, const double *weights) {
     if (pivot.type == SF_FLOAT64 && isinf(pivot.float64))
         pivot.float64 = 0;
     const sf_power_sums sums =
-        SF_KERNELS(sf_sum_kernels, batch->isa)->powers(batch->type, batch->values, weights, batch->count, pivot.uint64);
+        SF_KERNELS(sf_sum_kernels, batch->isa)
+            ->powers(batch->type, batch->values, weights, batch->count, sf_batch_ahead(batch), pivot.uint64);
     const double squares =
         isinf(sums.second) && isfinite(sums.first) ? INFINITY : sums.second - sums.first / sums.weight * sums.first;
     return (moments){

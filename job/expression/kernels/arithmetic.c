@@ -9,10 +9,7 @@
 #define ROUNDER 0x1.8p52
 #define ROUNDER_BITS UINT64_C(0x4338000000000000)
 
-enum {
-    STRIP = 64, /* rows, as many as a word of a row set has */
-    AHEAD = 4096,
-};
+enum { STRIP = 64 }; /* rows, as many as a word of a row set has */
 
 /* A column may end where its file does, so nothing past it is read. */
 SF_INLINE sf_u64x load(const sf_bits *words, bool is_constant, size_t first, size_t count) {
@@ -25,7 +22,7 @@ SF_INLINE sf_u64x load(const sf_bits *words, bool is_constant, size_t first, siz
 
 SF_INLINE void prefetch(sf_operands in, size_t row) {
     if (row % 8 == 0)
-        sf_prefetch_past((in.left_is_constant ? in.right : in.left) + row, AHEAD);
+        sf_prefetch_soon((in.left_is_constant ? in.right : in.left) + row);
 }
 
 SF_INLINE bool any_bit(sf_u64x lanes) {
@@ -116,7 +113,7 @@ SF_INLINE const sf_bits *strip_of(const sf_step_input *input, size_t first, size
     if (!input->values || input->is_constant)
         return input->values ? input->values : room->results[input->step];
     for (size_t i = 0; i < STRIP; i += 8)
-        __builtin_prefetch((const void *)((uintptr_t)(input->values + first + i) + AHEAD));
+        sf_prefetch_soon(input->values + first + i);
     return sf_whole_word(input->values + first, 8, count - first, room->padded[side]);
 }
 

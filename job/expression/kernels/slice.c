@@ -3,8 +3,6 @@
 #include "sketches/base/text_key.h"
 #include "sketches/kernels/lanes.h"
 
-enum { AHEAD = 4096 };
-
 static void keep_flagged(const uint8_t *flags, size_t count, bool wanted, sf_row_set *rows) {
     for (size_t first = 0; first < count; first += 64) {
         uint64_t eights[8], padded[8], word = 0;
@@ -90,7 +88,7 @@ static size_t gather(const void *words, size_t count, const sf_row_set *rows, ui
             continue;
         const sf_bits *at = sf_whole_word((const sf_bits *)words + first, 8, count - first, padded);
         for (int i = 0; i < 64; i += 8)
-            sf_prefetch_past(at + i, AHEAD);
+            sf_prefetch_soon(at + i);
         for (int i = 0; i < 64; i += SF_LANES)
             kept += sf_lanes_compress(to + kept, sf_lanes_load(at + i), word >> i & ((1U << SF_LANES) - 1));
     }

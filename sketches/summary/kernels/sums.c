@@ -29,13 +29,15 @@ SF_INLINE sf_f64x signed_to_doubles(sf_u64x integers) {
 }
 
 SF_INLINE sf_power_sums powers_as(bool is_float, const sf_bits *values, const double *weights, size_t count,
-                                  uint64_t pivot) {
+                                  size_t ahead, uint64_t pivot) {
     const double real_pivot = sf_number(SF_FLOAT64, pivot).float64;
     sf_power_sums sums = {0};
     size_t i = 0;
     if (count >= STEP) {
         sf_f64x zeroth[WAYS] = {0}, first[WAYS] = {0}, second[WAYS] = {0};
-        for (; i + STEP <= count; i += STEP)
+        for (; i + STEP <= count; i += STEP) {
+            // The second half of the next batch; the pass that measures a batch asks for the first.
+            sf_prefetch_past(values + i / 2, ahead + count * sizeof *values / 2);
             for (size_t way = 0; way < WAYS; way++) {
                 const sf_u64x bits = sf_lanes_load(values + i + way * SF_LANES);
                 const sf_f64x d = is_float ? (sf_f64x)bits - real_pivot : signed_to_doubles(bits - pivot);
@@ -45,6 +47,7 @@ SF_INLINE sf_power_sums powers_as(bool is_float, const sf_bits *values, const do
                 first[way] += weight * d;
                 second[way] += weight * d * d;
             }
+        }
         sums = (sf_power_sums){weights ? total_of(zeroth) : (double)i, total_of(first), total_of(second)};
     }
     for (; i < count; i++) {
@@ -56,10 +59,13 @@ SF_INLINE sf_power_sums powers_as(bool is_float, const sf_bits *values, const do
     return sums;
 }
 
-static sf_power_sums powers(sf_type type, const void *values, const double *weights, size_t count, uint64_t pivot) {
+static sf_power_sums powers(sf_type type, const void *values, const double *weights, size_t count, size_t ahead,
+                            uint64_t pivot) {
     if (type == SF_FLOAT64)
-        return weights ? powers_as(true, values, weights, count, pivot) : powers_as(true, values, NULL, count, pivot);
-    return weights ? powers_as(false, values, weights, count, pivot) : powers_as(false, values, NULL, count, pivot);
+        return weights ? powers_as(true, values, weights, count, ahead, pivot)
+                       : powers_as(true, values, NULL, count, ahead, pivot);
+    return weights ? powers_as(false, values, weights, count, ahead, pivot)
+                   : powers_as(false, values, NULL, count, ahead, pivot);
 }
 
 /* To the nearest whole number, from 0 up. From 2^52 on, every double is one. */

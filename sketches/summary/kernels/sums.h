@@ -17,7 +17,8 @@ typedef struct {
 
 typedef struct {
     /* d is a value less the `pivot`, which has its type; for integers, that must fit int64. `weights` may be NULL. */
-    sf_power_sums (*powers)(sf_type type, const void *values, const double *weights, size_t count, uint64_t pivot);
+    sf_power_sums (*powers)(sf_type type, const void *values, const double *weights, size_t count, size_t ahead,
+                            uint64_t pivot);
     sf_weight_survey (*survey)(const double *weights, size_t count);
     /* Rounds each weight x `scale` to a whole number above 0, and returns the sum of how far they moved. */
     double (*to_units)(const double *weights, size_t count, double scale, uint64_t *units);
