@@ -111,6 +111,19 @@ SF_INLINE size_t long_length(sf_padding padding, const uint8_t *bytes, size_t si
     return padding == SF_ENDS_AT_ZERO ? size : 0;
 }
 
+/* The same, but it looks at every byte: up to a point, that costs less than guessing wrong where to stop. */
+SF_INLINE size_t middling_length(sf_padding padding, const uint8_t *bytes, size_t size) {
+    size_t length = padding == SF_ENDS_AT_ZERO ? size : 0;
+    for (size_t done = 0; done < size; done += 64) {
+        const size_t at = sf_min(done, size - 64);
+        const uint64_t found = telling_bytes(padding, bytes + at) | telling_bytes(padding, bytes + at + SPAN) << SPAN;
+        const size_t any = -(size_t)(found != 0);
+        length = padding == SF_ENDS_AT_ZERO ? sf_min(length, (at + (size_t)__builtin_ctzll(found | SF_SIGN_BIT)) | ~any)
+                                            : sf_max(length, (at + bit_length(found)) & any);
+    }
+    return length;
+}
+
 SF_INLINE void short_strings(sf_padding padding, bool two_spans, sf_padded from, size_t count, sf_text *texts) {
     const size_t size = from.width;
     // The last few might be read past the end of the storage, so they are measured in a copy.
@@ -119,8 +132,7 @@ SF_INLINE void short_strings(sf_padding padding, bool two_spans, sf_padded from,
     const sf_text *safe_end = texts + (count - unsafe);
 #pragma GCC unroll 4
     for (; texts < safe_end; at += from.stride) {
-        if (two_spans)
-            sf_prefetch_past(at, AHEAD);
+        sf_prefetch_past(at, AHEAD);
         *texts++ = (sf_text){(const char *)at, short_length(padding, at, size, two_spans)};
     }
     for (uint8_t copy[SPAN] = {0}; unsafe--; at += from.stride)
@@ -137,7 +149,9 @@ SF_INLINE void strings_with(sf_padding padding, sf_padded from, size_t count, sf
         for (size_t i = 0; i < count; i++, from.bytes += from.stride) {
             for (size_t line = 0; line < sf_min(size, AHEAD); line += 64)
                 sf_prefetch_past(from.bytes + line, AHEAD);
-            texts[i] = (sf_text){from.bytes, long_length(padding, (const uint8_t *)from.bytes, size)};
+            const uint8_t *bytes = (const uint8_t *)from.bytes;
+            texts[i] = (sf_text){from.bytes, size <= 512 ? middling_length(padding, bytes, size)
+                                                         : long_length(padding, bytes, size)};
         }
 }
 

@@ -59,6 +59,14 @@ static void keep_ordered(const void *doubles, size_t count, sf_row_set *rows) {
 
 static void text_keys(const sf_text *texts, size_t count, uint64_t *keys) {
     size_t i = 0;
+#ifdef __AVX512BW__
+#pragma GCC unroll 4
+    for (; i < count; i++) {
+        const size_t length = sf_min(texts[i].length, 8);
+        const __m128i bytes = _mm_maskz_loadu_epi8((__mmask16)_bzhi_u32(0x7f, (unsigned)length), texts[i].bytes);
+        keys[i] = __builtin_bswap64((uint64_t)_mm_cvtsi128_si64(bytes)) | length;
+    }
+#endif
     for (; i < count && texts[i].length >= 4; i++)
         keys[i] = sf_seven_bytes(texts[i].bytes, texts[i].length) | sf_min(texts[i].length, 8);
     for (; i < count; i++)
