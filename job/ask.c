@@ -23,6 +23,7 @@ enum {
 
 void sf_asking_free(sf_asking *asking) {
     sf_answers_free(&asking->answers);
+    sf_buffer_free(&asking->packed);
 }
 
 static bool leads(const sf_team *team) {
@@ -61,9 +62,24 @@ static sf_status start(sf_asking *asking, sf_error *error) {
     return sf_answers_start(&asking->answers, error);
 }
 
+static sf_status pack(sf_asking *asking, sf_answer_table *table, sf_error *error) {
+    sf_buffer *packed = &asking->packed;
+    const size_t start = packed->length;
+    sf_put_u64(packed, 0);
+    sf_put_u64(packed, table->column);
+    sf_put_answer_table(packed, table);
+    SF_TRY(sf_buffer_status(packed, error));
+    memcpy(packed->bytes + start, &(uint64_t){packed->length - start}, sizeof(uint64_t));
+    asking->packed_rows += table->count;
+    sf_answer_table_clear(table);
+    return SF_OK;
+}
+
 sf_status sf_ask_page(sf_asking *asking, size_t column, const sf_page *page, sf_error *error) {
     SF_TRY(start(asking, error));
-    return sf_answers_add(&asking->answers, column, page, 0, page->count, error);
+    SF_TRY(sf_answers_add(&asking->answers, column, page, 0, page->count, error));
+    sf_answer_table *table = &asking->answers.tables[column];
+    return asking->follows && table->count >= ROWS_IN_A_PIECE ? pack(asking, table, error) : SF_OK;
 }
 
 sf_status sf_ask_comparison(sf_asking *asking, const sf_result *before, const sf_result *after,
@@ -75,7 +91,7 @@ sf_status sf_ask_comparison(sf_asking *asking, const sf_result *before, const sf
 
 /* Counts the groups, and says whether any process but the first has some. */
 static bool count_groups_all(sf_team *team, sf_asking *asking) {
-    uint64_t groups[2] = {0};
+    uint64_t groups[2] = {0, asking->packed_rows};
     for (size_t i = 0; i < asking->result->column_count; i++)
         groups[!leads(team)] +=
             asking->result->columns[i].pages.groups + (asking->answers.count ? asking->answers.tables[i].count : 0);
@@ -119,28 +135,17 @@ static sf_status start_all(sf_team *team, sf_asking *asking, sf_error *error) {
     return SF_OK;
 }
 
-/* The rows that a process has for the first: pieces of tables, each after its length and its column. */
 typedef struct {
-    sf_answers *answers;
-    sf_buffer pieces;
+    sf_asking *asking;
     size_t sent;
 } shipment;
 
-static void pack(shipment *rows, sf_answer_table *table) {
-    const size_t start = rows->pieces.length;
-    sf_put_u64(&rows->pieces, 0);
-    sf_put_u64(&rows->pieces, table->column);
-    sf_put_answer_table(&rows->pieces, table);
-    if (!rows->pieces.failed)
-        memcpy(rows->pieces.bytes + start, &(uint64_t){rows->pieces.length - start}, sizeof(uint64_t));
-    sf_answer_table_clear(table);
-}
-
 static sf_status produce_piece(void *state, sf_buffer *piece, sf_error *error) {
     shipment *rows = state;
-    if (rows->sent < rows->pieces.length) {
-        const size_t length = sf_word_at(rows->pieces.bytes + rows->sent);
-        sf_put_bytes(piece, rows->pieces.bytes + rows->sent + sizeof(uint64_t), length - sizeof(uint64_t));
+    const sf_buffer *packed = &rows->asking->packed;
+    if (rows->sent < packed->length) {
+        const size_t length = sf_word_at(packed->bytes + rows->sent);
+        sf_put_bytes(piece, packed->bytes + rows->sent + sizeof(uint64_t), length - sizeof(uint64_t));
         rows->sent += length;
     }
     return sf_buffer_status(piece, error);
@@ -148,37 +153,34 @@ static sf_status produce_piece(void *state, sf_buffer *piece, sf_error *error) {
 
 static sf_status consume_piece(void *state, sf_cursor *piece, sf_error *error) {
     const shipment *rows = state;
-    sf_answer_table *table = &rows->answers->tables[sf_get_u64(piece)];
+    sf_answer_table *table = &rows->asking->answers.tables[sf_get_u64(piece)];
     return sf_get_answer_table(piece, table, error);
 }
 
-static sf_status answer_and_pack(shipment *rows, size_t column, size_t most, sf_error *error) {
-    const sf_page_list *pages = &rows->answers->result->columns[column].pages;
-    sf_answer_table *table = &rows->answers->tables[column];
+static sf_status answer_and_pack(sf_asking *asking, size_t column, sf_error *error) {
+    const sf_page_list *pages = &asking->result->columns[column].pages;
+    sf_answer_table *table = &asking->answers.tables[column];
+    const size_t most = asking->most_groups;
+    asking->follows = true;
     if (pages->groups > most)
-        SF_TRY(sf_answers_add_column(rows->answers, column, most, error));
-    for (const sf_page *page = pages->first; page && pages->groups <= most; page = page->next) {
-        SF_TRY(sf_answers_add(rows->answers, column, page, 0, page->count, error));
-        if (table->count >= ROWS_IN_A_PIECE)
-            pack(rows, table);
-    }
-    if (table->all_groups)
-        pack(rows, table);
-    return sf_buffer_status(&rows->pieces, error);
+        SF_TRY(sf_answers_add_column(&asking->answers, column, most, error));
+    for (const sf_page *page = pages->first; page && pages->groups <= most; page = page->next)
+        SF_TRY(sf_ask_page(asking, column, page, error));
+    return table->all_groups ? pack(asking, table, error) : SF_OK;
 }
 
 static sf_status gather_all(sf_team *team, sf_asking *asking, sf_error *error) {
     sf_answers *answers = &asking->answers;
-    shipment rows = {.answers = answers};
+    shipment rows = {.asking = asking};
     sf_status status = SF_OK;
     for (size_t i = 0; i < answers->count && status == SF_OK; i++)
         status = leads(team) ? sf_answers_add_column(answers, i, asking->most_groups, error)
-                             : answer_and_pack(&rows, i, asking->most_groups, error);
+                             : answer_and_pack(asking, i, error);
     status = agree_all(team, status, error);
     if (team && status == SF_OK)
         status =
             sf_pieces_gather_all(team, &(sf_pieces){&rows, produce_piece, consume_piece, NULL}, &(uint64_t){0}, error);
-    sf_buffer_free(&rows.pieces);
+    sf_buffer_free(&asking->packed);
     // Ranges of keys follow the processes' order, but blocks of cells need not.
     for (size_t i = 0; leads(team) && i < answers->count && status == SF_OK; i++) {
         if (answers->result->schema.axis_count)

@@ -23,6 +23,9 @@ typedef struct {
     sf_answers answers;
     uint64_t groups;    /* that a column has on average */
     size_t most_groups; /* of them that the format needs */
+    bool follows;       /* it is not the first process's, so rows that are answered ahead are packed at once */
+    sf_buffer packed;   /* rows for the first process: pieces of tables, each after its length and its column */
+    uint64_t packed_rows;
 } sf_asking;
 
 void sf_asking_free(sf_asking *asking);

@@ -159,7 +159,6 @@ static sf_status spill_all(const sf_summarizer *summarizer, const sf_query *quer
     return sf_spill_pages_all(summarizer->team, spilled, result, summarizer->job, error);
 }
 
-/* The result holds one block's groups at a time. Those of earlier blocks have been answered, or wait in `earlier`. */
 /* Text is formatted as it is written, and the table for people needs only the largest groups. */
 static bool wants_whole_tables(const sf_query *query) {
     sf_format format;
@@ -168,12 +167,15 @@ static bool wants_whole_tables(const sf_query *query) {
            sf_answer_writer_for(format) == &sf_netcdf_writer;
 }
 
+/* The result holds one block's groups at a time. Those of earlier blocks have been answered, or wait in `earlier`. */
 static sf_status summarize_blocks_all(sf_summarizer *summarizer, const sf_query *query, sf_result *result,
                                       sf_page_list *earlier, sf_spilled *spilled, sf_error *error) {
     const sf_schema *schema = &summarizer->plan->schema;
     const bool answers_early = query->asking && !query->output &&
                                (schema->axis_count || (schema->key_count && wants_whole_tables(query))) &&
                                schema->where_fpr == 0;
+    if (query->asking)
+        query->asking->follows = sf_team_rank(summarizer->team) > 0;
     SF_TRY(sf_summarizer_start_all(summarizer, &query->recipe, error));
     while (!summarizer->is_done) {
         const sf_page_sink sink = answers_early && !query->questions.exact ? (sf_page_sink){answer_page, query->asking}
