@@ -100,7 +100,8 @@ static size_t plain_length(const sf_layout *layout, const char *bytes) {
 SF_TEST(fixed_strings_of_any_width_and_padding) {
     sf_random random = {3};
     for (size_t trial = 0; trial < 600; trial++) {
-        sf_layout layout = {.kind = SF_STORED_BYTES, .size = 1 + trial / 3, .padding = (sf_padding)(trial % 3)};
+        sf_layout layout = {.kind = SF_STORED_BYTES, .padding = (sf_padding)(trial % 3)};
+        layout.size = trial < 540 ? 1 + trial / 3 : 320 + trial / 3; // The last twenty widths lie round 512.
         size_t stride = layout.size + trial % 2, count = 40;
         uint8_t *bytes = random_bytes(&random, (count - 1) * stride + layout.size, "ab \xff");
         for (size_t i = 0; i < count; i++) {

@@ -247,6 +247,36 @@ SF_TEST(vectors_agree_with_single_rows) {
     }
 }
 
+/* More steps than one pass takes, leaning to the left, to the right, and to both sides at once. */
+SF_TEST(a_long_formula_is_worked_out_in_parts) {
+    static const char *const shapes[][2] = {{"(", " * 0.5 + y)"}, {"(y - abs(", "))"}, {"((x * y) + (", " - x / 2))"}};
+    for (size_t trial = 0; trial < 3 * (size_t)12; trial++) {
+        const size_t depth = 1 + trial / 3;
+        sf_buffer text = {0};
+        for (size_t i = 0; i <= 2 * depth; i++) {
+            const char *piece = i == depth ? "x" : shapes[trial % 3][i > depth];
+            sf_put_bytes(&text, piece, strlen(piece) + (i == 2 * depth));
+        }
+        sf_program *program = sf_program_create(sf_isa_best());
+        sf_expressions parsed = {0};
+        sf_term *term = NULL;
+        SF_CHECK_OK(sf_expressions_parse(&parsed, "", (char *)text.bytes, SF_ONE_EXPRESSION, &error));
+        SF_CHECK_OK(bind_text(program, (char *)text.bytes, SF_AS_VALUE, NULL, NULL, &term, &error));
+        fill(false);
+        sf_vector got = {0};
+        sf_program_start(program, vectors, ROWS);
+        SF_CHECK_OK(sf_program_evaluate(program, term, NULL, &got, &error));
+        for (size_t row = 0; row < ROWS; row++) {
+            const long double ours = value_at(&got, row).number, theirs = evaluate(parsed.items->root, row).number;
+            SF_CHECK_THAT(ours == theirs || (isnan(ours) && isnan(theirs)), "%s is %Lg, not %Lg", text.bytes, ours,
+                          theirs);
+        }
+        sf_buffer_free(&text);
+        sf_expressions_free(&parsed);
+        sf_program_destroy(program);
+    }
+}
+
 SF_TEST(no_row_meets_two_conditions_that_are_said_to_exclude_each_other) {
     int proofs = 0;
     for (int trial = 0; trial < 6000; trial++) {
