@@ -66,6 +66,10 @@ class Harness:
         for peer in self.peers:
             peer.load(table, path, any(column.null_count for column in rows.columns))
 
+    def leave_peers_in_files(self) -> None:
+        for peer in self.peers:
+            peer.leave_in_file("t", self.folder / "peer.parquet")
+
     def best(self, work: Callable[[], object], runs: int = 0) -> float:
         """Slow work is not repeated as often: its noise matters less."""
         times: list[float] = []

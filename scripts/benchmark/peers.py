@@ -9,6 +9,9 @@ class Peer(Protocol):
 
     def load(self, table: str, parquet: Path, has_nulls: bool) -> None: ...
 
+    def leave_in_file(self, table: str, parquet: Path) -> None:
+        """Makes the loaded table stand for an uncompressed file, which each query then reads."""
+
     def query(self, sql: str) -> None: ...
 
 
@@ -32,6 +35,12 @@ class ClickHouse:
         self.query(f"CREATE TABLE {table} ENGINE=Memory AS SELECT * FROM file('{parquet}', Parquet)"
                    f" SETTINGS schema_inference_make_columns_nullable={has_nulls:d}")
 
+    def leave_in_file(self, table: str, parquet: Path) -> None:
+        native = f"file('{parquet.with_suffix('.native')}', Native)"
+        self.query(f"INSERT INTO FUNCTION {native} SELECT * FROM {table} SETTINGS engine_file_truncate_on_insert=1")
+        self.query(f"DROP TABLE {table}")
+        self.query(f"CREATE VIEW {table} AS SELECT * FROM {native}")
+
     def query(self, sql: str) -> None:
         result = ctypes.c_void_p(self.library.chdb_query(self.connection, sql.encode(), b"CSV"))
         problem = self.library.chdb_result_error(result)
@@ -51,7 +60,11 @@ class DuckDB:
         self.query("SET autoinstall_known_extensions=false")
 
     def load(self, table: str, parquet: Path, has_nulls: bool) -> None:
+        self.query(f"DROP VIEW IF EXISTS temp.{table}")
         self.query(f"CREATE OR REPLACE TABLE {table} AS FROM read_parquet('{parquet}')")
+
+    def leave_in_file(self, table: str, parquet: Path) -> None:
+        self.query(f"CREATE TEMP VIEW {table} AS FROM read_parquet('{parquet}')")  # It hides the table.
 
     def query(self, sql: str) -> None:
         result = ctypes.create_string_buffer(256)

@@ -41,6 +41,8 @@ TABLE = {
     "histogram": ask("-c /x --histogram 20", ["histogram(20)(x)"], []),
     **{f"distinct, {groups:,} groups": distinct(f"-c /x --group-by g{groups}", f"GROUP BY g{groups}")
        for groups in (10, 1000, 100_000, 1_000_000)},
+    "distinct, 1,000,000 groups, to a CSV file": distinct("-c /x --group-by g1000000 --answers t.csv",
+                                                          "GROUP BY g1000000"),
     "distinct, the 20 largest of 1,000,000 groups": ask(
         "-c /x --distinct --group-by g1000000 --format table",
         [f"g1000000, min(x), max(x), {way}(x)" for way in ("uniq", "uniqCombined64", "uniqHLL12")],

@@ -19,7 +19,7 @@ def compare(bench: Harness, name: str, words: str, question: Question, rows: int
 
 
 def headline(bench: Harness) -> None:
-    """Millions of rows a second, on two ranks or two threads."""
+    """Millions of rows a second, on two processes or two threads."""
     head("Job", "sketchfold", "Fastest peer", "Ratio")
     random, rows = bench.random(), 5 * bench.rows
     jobs: dict[str, tuple[Callable[[], Columns], Question]] = {
@@ -96,8 +96,24 @@ def shapes(bench: Harness) -> None:
         row(name, *cells)
 
 
+def from_files(bench: Harness) -> None:
+    """How many times faster than the fastest peer on one core, when that has its table in memory, and in a file."""
+    asked = [questions.distinct(), questions.top()]
+    head("Data", "distinct, in memory", "in a file", "top 100, in memory", "in a file")
+    for name in filter(bench.wants, data.SHAPES if bench.peers else []):
+        if not re.search(r"^variable|^strings of 100|^chunks of (16|100)$", name):
+            continue
+        bench.load_peers({"x": write_shape(bench, data.SHAPES[name])})
+        ours = [bench.seconds(f"scan {data.SHAPES[name].file} -c /x {question.options}") for question in asked]
+        in_memory = [bench.fastest_peer(question, 1) for question in asked]
+        bench.leave_peers_in_files()
+        in_files = [bench.fastest_peer(question, 1) for question in asked]
+        row(name, *(f"{figure(peer[1] / own)}x" for own, *both in zip(ours, in_memory, in_files)
+                    for peer in both if peer))
+
+
 def table(bench: Harness) -> None:
-    """Millions of rows a second for questions on a table of Zipf values, on two ranks or two threads."""
+    """Millions of rows a second for questions on a table of Zipf values, on two processes or two threads."""
     random, rows = bench.random(), bench.rows
     columns = {"x": data.zipf_ids(random, rows), "name": data.strings(random, rows, 4, 12, 1000),
                **{f"g{groups}": random.integers(0, groups, rows, np.uint32) for groups in (10, 1000, 10**5, 10**6)}}
@@ -189,7 +205,7 @@ def commands(bench: Harness) -> None:
 
 
 def archives(bench: Harness) -> None:
-    """Seconds for the default questions on two ranks."""
+    """Seconds for the default questions on two processes."""
     random = bench.random()
     head("Input", "Seconds")
     if bench.wants("1,000 columns"):
@@ -226,8 +242,8 @@ def cache(bench: Harness) -> None:
 
 
 def scaling(bench: Harness) -> None:
-    """The default questions as the input grows. Memory is a rank's largest resident set, mapped windows included."""
-    head("Input", "Seconds, one rank", "Seconds, two ranks", "Speed-up", "Memory, MB", "Bytes sent")
+    """The default questions as the input grows. Memory is a process's largest resident set, mapped windows included."""
+    head("Input", "Seconds, one process", "Seconds, two processes", "Speed-up", "Memory, MB", "Bytes sent")
     for layout, options in ("plain", ""), ("gzip", "--chunk 131072 --gzip 1"):
         for rows in bench.rows // 2, 5 * bench.rows:
             bench.run(f"generate uniform --keys 6e7 --rows {rows} --seed {bench.seed} {options} -o t.h5")
@@ -237,6 +253,5 @@ def scaling(bench: Harness) -> None:
 
 
 SUITES = {suite.__name__: suite
-          for suite in (headline, shapes, table, expressions, joins, sketches, filters, commands, archives, cache,
-                        scaling,
-                        storage.formats, storage.latency, storage.cold)}
+          for suite in (headline, shapes, from_files, table, expressions, joins, sketches, filters, commands, archives,
+                        cache, scaling, storage.formats, storage.latency, storage.cold)}
