@@ -51,13 +51,16 @@ sf_status sf_share_strings_all(sf_team *team, sf_status status, sf_strings *list
     return status;
 }
 
-/* Parts come in the order in which the tree lists its ranks: a rank's own, then those below each child in turn. */
+/* Parts come in this order: a rank's own, then those below each child, from the last. That one has the deepest subtree,
+ * and if it waited for its siblings, the whole would take log² P steps. */
 typedef struct {
     sf_team *team;
     sf_part_maker *make;
     void *state;
+    const uint32_t *ranks; /* on rank 0, those still to come, from the last */
+    size_t rank_count;
     sf_buffer bytes; /* on rank 0 the last part, and elsewhere the last message */
-    sf_cursor left;  /* on rank 0 the ranks still to come, and elsewhere the rest of that message */
+    sf_cursor left;  /* the rest of that message */
     bool failed;
 } scattering;
 
@@ -67,7 +70,7 @@ static sf_text next_part(scattering *self) {
     if (team->parent == SF_NO_PARENT) {
         self->bytes.length = 0;
         if (!self->failed)
-            self->make(self->state, (int)sf_get_varint(&self->left), &self->bytes);
+            self->make(self->state, (int)self->ranks[--self->rank_count], &self->bytes);
         self->failed |= self->bytes.failed;
         return sf_buffer_text(&self->bytes);
     }
@@ -99,27 +102,30 @@ static bool pass_parts_on(scattering *self, int child, uint64_t count, uint64_t 
     return is_taken;
 }
 
+/* The tree's ranks, as words, in the reverse of that order: a rank adds its own to those of its children. */
 typedef struct {
     sf_buffer ranks;
+    uint32_t own;
     uint64_t counts[SF_MOST_CHILDREN], heard; /* of the ranks below each child */
 } census;
 
 static sf_status encode_census(void *state, sf_buffer *out, sf_error *error) {
-    return encode_bytes(&((census *)state)->ranks, out, error);
+    census *self = state;
+    sf_put_bytes(out, self->ranks.bytes, self->ranks.length);
+    sf_put_u32(out, self->own);
+    return sf_buffer_status(out, error);
 }
 
 static sf_status absorb_census(void *state, sf_cursor *in, sf_error *error) {
     census *self = state;
-    for (self->heard++; sf_cursor_left(in); self->counts[self->heard - 1]++)
-        sf_put_varint(&self->ranks, sf_get_varint(in));
-    return sf_buffer_status(&self->ranks, error);
+    self->counts[self->heard++] = sf_cursor_left(in) / sizeof(uint32_t);
+    return append_bytes(&self->ranks, in, error);
 }
 
 sf_status sf_scatter_all(sf_team *team, sf_status status, sf_part_maker *make, void *state, sf_buffer *own,
                          uint64_t *bytes_sent, sf_error *error) {
-    census below = {0};
-    sf_put_varint(&below.ranks, (uint64_t)team->rank);
-    status = agree_on_bytes_all(team, status, &below.ranks, error);
+    census below = {.own = (uint32_t)team->rank};
+    status = sf_agree_all(team, status, error);
     if (status == SF_OK)
         status = sf_reduce_all(team, &(sf_foldable){.state = &below, .encode = encode_census, .absorb = absorb_census},
                                NULL, error);
@@ -127,12 +133,17 @@ sf_status sf_scatter_all(sf_team *team, sf_status status, sf_part_maker *make, v
         sf_buffer_free(&below.ranks);
         return status;
     }
-    scattering self = {team, make, state,
-                       .left = sf_cursor_over(below.ranks.bytes, team->rank ? 0 : below.ranks.length)};
+    sf_put_u32(&below.ranks, below.own);
+    scattering self = {team,
+                       make,
+                       state,
+                       (const uint32_t *)below.ranks.bytes,
+                       below.ranks.length / sizeof(uint32_t),
+                       .failed = team->parent == SF_NO_PARENT && below.ranks.failed};
     const sf_text part = next_part(&self);
     sf_put_bytes(own, part.bytes, part.length);
     uint64_t sums[2] = {0}; /* bytes and failures */
-    for (int child = 0; child < team->child_count; child++)
+    for (int child = team->child_count; child-- > 0;)
         sums[1] += !pass_parts_on(&self, team->children[child], below.counts[child], &sums[0]);
     sums[1] += self.failed || own->failed;
     sf_buffer_free(&self.bytes);
