@@ -295,7 +295,10 @@ sf_status sf_checkpoint_resume_all(sf_checkpoint *checkpoint, sf_plan *plan, con
     if (status == SF_OK)
         status = sf_pass_start_all(pass, resumed ? &spans : NULL, error);
     free(spans.items);
-    if (status == SF_OK && resumed && (pass->left || plan->block.end == plan->cells))
+    checkpoint->owes_notice |= resumed;
+    if (status == SF_OK && checkpoint->owes_notice && (pass->left || plan->block.end == plan->cells)) {
         sf_team_notice(team, "resuming from a checkpoint, with %" PRIu64 " rows to go", pass->left);
+        checkpoint->owes_notice = false;
+    }
     return status;
 }

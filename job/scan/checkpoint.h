@@ -24,7 +24,8 @@ typedef struct {
     bool saves_when_done; /* more passes follow */
 
     uint64_t inputs, options[SF_FORMAT_VERSION],
-        reach; /* on rank 0: the hashes that this job's files have, by version */
+        reach;        /* on rank 0: the hashes that this job's files have, by version */
+    bool owes_notice; /* it has resumed, but so far only blocks that were finished */
 } sf_checkpoint;
 
 /* Makes the folder and proves that it can be written. If it holds a checkpoint of the block that starts where the

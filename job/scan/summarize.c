@@ -350,13 +350,13 @@ sf_status sf_summarize_block_all(sf_summarizer *summarizer, sf_result *result, s
     if (status == SF_OK && work.unwritten && work.doubts)
         status = read_block_all(&work, error);
     summarizer->is_done = plan->block.end == plan->cells;
-    if (status == SF_OK && !summarizer->blocks++ && !summarizer->is_done)
+    if (status == SF_OK && !summarizer->blocks++ && !summarizer->is_done && summarizer->block_cells < plan->cells)
         sf_team_notice(
             summarizer->team,
             "the %" PRIu64
             " cells do not fit in the %.4g MB that a process may use for them, so they are taken in about %" PRIu64
             " passes; a larger --memory makes fewer",
-            plan->cells, (double)summarizer->memory / 1e6, sf_divide_up(plan->cells, plan->block.end));
+            plan->cells, (double)summarizer->memory / 1e6, sf_divide_up(plan->cells, summarizer->block_cells));
     if (status == SF_OK && work.unwritten && work.doubts)
         status = merge_all(&work, result, sink, error);
     sf_pass_free(&work.pass);
