@@ -324,7 +324,7 @@ static sf_status compute_formula(sf_program *program, sf_node *node, sf_error *e
     formula.count = 0;
     SF_TRY(add_steps(program, node, node, 0, &formula, error));
     const sf_arithmetic_kernels *kernels = SF_KERNELS(sf_arithmetic_kernels, program->isa);
-    if (node->term.is_condition) {
+    if (sf_is_comparison(node->op)) {
         node->holds = node->known;
         kernels->keep_in_order(SF_FLOAT64, sf_orders_of(node->op), &formula, program->count, &node->holds,
                                &node->known);
