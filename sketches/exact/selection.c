@@ -290,10 +290,11 @@ static size_t count_by_fences(sf_selection *self, const sf_batch *batch, sf_keep
         fences.from[fences.count] = (uint32_t)from;
         fences.width[fences.count++] = (uint32_t)(to - from);
     }
+    const size_t ranges = fences.count;
     uint32_t within[SF_MOST_FENCES];
     uint64_t keys[SF_BATCH_ROOM];
     const size_t found = SF_KERNELS(sf_cut_kernels, batch->isa)->fence(batch, count, &fences, within, keys);
-    for (size_t i = 0; i < fences.count; i++)
+    for (size_t i = 0; i < ranges; i++)
         self->intervals[fenced[i]].weight += within[i];
     count_rows(self, keys, NULL, found, batch->isa, budget);
     return count;
