@@ -3,8 +3,8 @@
 #include "io/formats/binary/dtype.h"
 #include "io/formats/borrowed.h"
 #include "io/reading.h"
-#include "io/saved/files.h"
 #include "io/select/match.h"
+#include "io/stamp.h"
 #include "sketches/base/numbers.h"
 
 #include <errno.h>

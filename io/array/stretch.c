@@ -141,7 +141,6 @@ static long count_waits(void) {
 
 static void *fill(void *own) {
     sf_stretch *stretch = own;
-    stretch->is_watched = stretch->path || stretch->length >= LEAST_WATCHED;
     const long before = stretch->is_watched ? count_waits() : 0;
     read_into(stretch);
     stretch->has_waited = stretch->is_watched && count_waits() != before;
@@ -162,6 +161,7 @@ static bool start_thread(sf_stretch *stretch) {
 }
 
 static sf_stretch *start(sf_stretch *stretch, size_t expected, bool ahead) {
+    stretch->is_watched = ahead || stretch->path || stretch->length >= LEAST_WATCHED;
     if (ahead && start_thread(stretch))
         claimed_ahead += stretch->claimed = sf_max(expected, 1);
     else

@@ -11,6 +11,7 @@ enum {
     CACHED_STEP = 1 << 20,
     LONG_REGION = 2 << 20,
     MAPPED_REGION = 4 << 20,
+    FIRST_REGION = 8 << 10, /* a header is read in several parts, and the root of its index often follows */
     LONGEST_SHORT_PART = SHORT_REGION / 8,
     /* What was written in smaller parts lies in the page cache in small pages, which cost more to map than to copy. */
     LEAST_MAPPED = 128 << 10,
@@ -202,6 +203,8 @@ static sf_status show_anew(sf_window *window, uint64_t offset, size_t length, sf
     } else if (length <= LONGEST_SHORT_PART && end - short_start <= SHORT_REGION && !window->ahead_count &&
                pay_for(window, SHORT_REGION)) {
         SF_TRY(add_region(window, short_start, end, SHORT_REGION, error));
+    } else if (!window->regions[0] && length < FIRST_REGION && sf_window_waits(window)) {
+        SF_TRY(add_region(window, offset, offset + FIRST_REGION, 1, error));
     } else {
         return take(window, offset, length, false, part, error);
     }

@@ -11,7 +11,7 @@
 
 #include "io/array/stretch.h"
 
-enum { SF_MOST_READS_AHEAD = 8 };
+enum { SF_MOST_READS_AHEAD = 16 };
 
 /* Set the first two; the rest starts as zero. */
 typedef struct {

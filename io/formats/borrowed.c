@@ -1,7 +1,7 @@
 #include "io/formats/borrowed.h"
 
 #include "io/formats/binary/npy_header.h"
-#include "io/saved/files.h"
+#include "io/stamp.h"
 #include "sketches/base/numbers.h"
 
 #include <fnmatch.h>

@@ -2,24 +2,13 @@
 #ifndef SF_SAVED_FILES_H
 #define SF_SAVED_FILES_H
 
-#include "sketches/result/origins.h"
+#include "sketches/base/bytes.h"
+#include "sketches/base/strings.h"
 
 #include <stdio.h>
 
-/* Data that a caller has in its memory is named "<memory FINGERPRINT TIME ...>", in hexadecimal, and like no other. */
-static inline bool sf_path_is_in_memory(const char *path) {
-    return strncmp(path, "<memory ", strlen("<memory ")) == 0;
-}
+/* Errors name the path. */
 
-/* The caller frees `stamp->path`. Errors here and below name the path. */
-sf_status sf_file_stamp_of(const char *path, sf_file_stamp *stamp, sf_error *error);
-
-/* The same without reading the file, and so without its fingerprint. */
-sf_status sf_file_glance(const char *path, sf_file_stamp *stamp, sf_error *error);
-
-/* For two files whose stamps agree but for the path: whether both are still there, and their content differs after all.
- */
-bool sf_files_are_seen_to_differ(const sf_file_stamp *a, const sf_file_stamp *b);
 bool sf_is_one_file(const char *a, const char *b);
 
 sf_status sf_file_open(const char *path, FILE **file, sf_error *error);

@@ -4,6 +4,7 @@
 #include "io/formats/lender.h"
 #include "io/saved/files.h"
 #include "io/snapshot.h"
+#include "io/stamp.h"
 #include "job/parallel/gather.h"
 #include "job/plan/inspect.h"
 #include "sketches/result/result.h"

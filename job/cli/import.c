@@ -1,4 +1,5 @@
 #include "io/saved/result_file.h"
+#include "io/stamp.h"
 #include "job/cli/commands.h"
 #include "job/cli/exchange.h"
 #include "job/cli/request_options.h"

@@ -1,5 +1,6 @@
 #include "io/paths.h"
 #include "io/saved/result_file.h"
+#include "io/stamp.h"
 #include "io/write/report.h"
 #include "job/cli/commands.h"
 #include "job/cli/saved_columns.h"

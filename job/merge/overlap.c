@@ -1,6 +1,6 @@
 #include "job/merge/overlap.h"
 
-#include "io/saved/files.h"
+#include "io/stamp.h"
 #include "job/expression/exclusion.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "job/plan/inspect.h"
 
-#include "io/saved/files.h"
+#include "io/stamp.h"
 #include "sketches/base/array.h"
 #include "sketches/base/numbers.h"
 

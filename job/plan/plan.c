@@ -1,7 +1,7 @@
 #include "job/plan/plan.h"
 
 #include "io/paths.h"
-#include "io/saved/files.h"
+#include "io/stamp.h"
 #include "job/cache/reports.h"
 #include "job/filter/set.h"
 #include "job/parallel/gather.h"

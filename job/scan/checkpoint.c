@@ -1,6 +1,7 @@
 #include "job/scan/checkpoint.h"
 
 #include "io/saved/files.h"
+#include "io/stamp.h"
 #include "job/parallel/gather.h"
 
 #include <ctype.h>

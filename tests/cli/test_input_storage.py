@@ -1,5 +1,6 @@
 """HDF5's layouts, filters and links, and files that are damaged or in use."""
 import resource
+import shutil
 import subprocess
 import sys
 import zlib
@@ -158,6 +159,20 @@ def test_chunks_and_strings_that_fill_megabytes_or_lie_scattered(sf, storage):
     for i in range(6):
         np.save(sf.folder / f"{i}.npy", numbers[i::6])
     assert scanned_one(sf, "*.npy") == counted(numbers)
+
+
+def test_slow_storage_gives_a_file_the_same_sizes_and_fingerprint(sf):
+    with h5py.File(sf.folder / "f.h5", "w") as file:
+        for rows in 25, 3000:  # Their indexes have three levels and two.
+            file.create_dataset(f"by{rows}", (600_000,), "i8", chunks=(rows,))[:300_000] = np.arange(300_000)
+    listings = []
+    for storage in "mapped", "slow":
+        use_storage(sf, storage)
+        listings.append(sf.text("ls", "f.h5", "--format", "json"))
+        shutil.copy2(sf.folder / "f.h5", sf.folder / f"{storage}.h5")
+        sf.text("scan", f"{storage}.h5", "-o", f"{storage}.sk")
+    assert listings[0] == listings[1]
+    assert "twice" in sf.error("merge", "mapped.sk", "slow.sk", "-o", "both.sk")
 
 
 @pytest.mark.parametrize("shuffle", [False, True])

@@ -72,13 +72,17 @@ static bool is_sound(const btree *tree, const node *in, const node *parent) {
     return sound && in->level < MOST_LEVELS;
 }
 
+/* What is read of a node before its size is known. */
+static uint64_t usual_bytes(const btree *tree, uint64_t address) {
+    const uint64_t usual = NODE_HEADER + USUAL_ENTRIES * tree->entry_size;
+    return sf_h5_lies_in_file(&tree->base, address, usual) ? usual : NODE_HEADER;
+}
+
 static sf_status read_node(btree *tree, int depth, uint64_t address, sf_error *error) {
     node *in = &tree->path[depth];
     for (node *below = in; below < tree->path + MOST_LEVELS; below++)
         below->address = below->entry = 0;
-    uint64_t usual = NODE_HEADER + USUAL_ENTRIES * tree->entry_size;
-    SF_TRY(sf_h5_read_bytes(&tree->base, address, sf_h5_lies_in_file(&tree->base, address, usual) ? usual : NODE_HEADER,
-                            &in->bytes, error));
+    SF_TRY(sf_h5_read_bytes(&tree->base, address, usual_bytes(tree, address), &in->bytes, error));
     const uint8_t *header = in->bytes.bytes;
     if (memcmp(header, "TREE\1", 5) != 0)
         return sf_h5_damaged_index(error);
@@ -164,26 +168,55 @@ static uint64_t next(sf_h5_index *base, const uint64_t *origin) {
     return UINT64_MAX;
 }
 
-/* Each chunk below counts `times` over. */
-static sf_status sum_below(btree *tree, int depth, uint64_t address, uint64_t times, uint64_t *count, uint64_t *bytes,
-                           sf_error *error) {
-    SF_TRY(read_node(tree, depth, address, error));
-    node *in = &tree->path[depth];
-    const size_t step = depth && in->level == 1 ? sf_divide_up(in->count, SAMPLED_LEAVES) : 1;
-    for (size_t i = 0; i < in->count; i += step) {
-        const sf_bits *entry = entry_at(tree, in, in->entry = i);
-        if (in->level) {
-            SF_TRY(sum_below(tree, depth + 1, child_of(tree, entry), sf_min(step, in->count - i), count, bytes, error));
-        } else {
-            *bytes += times * (uint32_t)*entry;
-            *count += times;
+typedef struct {
+    uint64_t address, times; /* each of its chunks counts that many times over */
+    int level;
+} visit;
+
+static bool expect_node(btree *tree, uint64_t address) {
+    const uint64_t length = usual_bytes(tree, address);
+    return sf_h5_lies_in_file(&tree->base, address, length) &&
+           sf_window_expect(tree->base.window, tree->base.user_block + address, length);
+}
+
+/* Level by level, so that slow storage can be asked for many nodes at once. */
+static sf_status sum_visits(btree *tree, sf_buffer *queue, uint64_t *count, uint64_t *bytes, sf_error *error) {
+    const node *in = tree->path;
+    for (size_t done = 0, expected = 1; done < queue->length / sizeof(visit); done++) {
+        const visit at = ((const visit *)queue->bytes)[done];
+        expected = sf_max(expected, done + 1);
+        SF_TRY(read_node(tree, 0, at.address, error));
+        if (done && (in->level != at.level || !in->count))
+            return sf_h5_damaged_index(error);
+        const size_t step = done && in->level == 1 ? sf_divide_up(in->count, SAMPLED_LEAVES) : 1;
+        for (size_t i = 0; i < in->count; i += step) {
+            const sf_bits *entry = entry_at(tree, in, i);
+            const visit below = {child_of(tree, entry), sf_min(step, in->count - i), in->level - 1};
+            if (in->level) {
+                sf_put_bytes(queue, &below, sizeof below);
+            } else {
+                *bytes += at.times * (uint32_t)*entry;
+                *count += at.times;
+            }
         }
+        SF_TRY(sf_buffer_status(queue, error));
+        if (sf_max(*count, queue->length) > tree->base.window->file_size)
+            return sf_h5_damaged_index(error);
+        const visit *visits = (const visit *)queue->bytes;
+        while (expected < queue->length / sizeof(visit) && expect_node(tree, visits[expected].address))
+            expected++;
     }
-    return *count <= tree->base.window->file_size ? SF_OK : sf_h5_damaged_index(error);
+    return sf_buffer_status(queue, error);
 }
 
 static sf_status sum(sf_h5_index *base, uint64_t *count, uint64_t *bytes, sf_error *error) {
-    return sum_below((btree *)base, 0, ((btree *)base)->root, 1, count, bytes, error);
+    btree *tree = (btree *)base;
+    sf_buffer queue = {0};
+    sf_put_bytes(&queue, &(visit){.address = tree->root, .times = 1}, sizeof(visit));
+    const sf_status status = sum_visits(tree, &queue, count, bytes, error);
+    sf_buffer_free(&queue);
+    tree->path->address = 0; // It holds no root now.
+    return status;
 }
 
 static void close_tree(sf_h5_index *base) {
