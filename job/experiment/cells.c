@@ -9,7 +9,8 @@
 #include <stdlib.h>
 
 enum { BYTES, MEMORY, WORST_ERROR, P999_ERROR, UPDATE_NS };
-enum { CELLS = 256, SCORED_EVERY = 16, DAYS_IN_A_YEAR = 365 };
+/* Fewer cells would each keep more values waiting than those of a real grid do. */
+enum { CELLS = 2048, SCORED_EVERY = 128, DAYS_IN_A_YEAR = 365 };
 
 /* A day's temperature: each cell has its own climate and seasons, and weather on top. */
 static float temperature(uint64_t seed, uint64_t cell, uint64_t day) {

@@ -10,6 +10,7 @@ enum { BYTES, WORST_ERROR, HELD, MEDIAN_ERROR, P999_ERROR, TAIL_ERROR, UPDATE_NS
 /* Every thousandth, and then ranks that reach further into both tails. */
 static const double far_ranks[] = {1e-5, 2e-5, 5e-5, 1e-4, 2e-4, 5e-4};
 enum { STEPS = 1000, MEDIAN = STEPS / 2 - 1, P999 = STEPS - 2, RANKS = STEPS - 1 + 2 * SF_COUNT_OF(far_ranks) };
+enum { LARGEST_SAMPLE = 20000000 };
 #define TAIL 0.0101
 
 static void list_ranks(double *ranks) {
@@ -21,14 +22,14 @@ static void list_ranks(double *ranks) {
     }
 }
 
-/* The generated values are the quantiles of a Pareto distribution, shuffled: they have a long tail and use every bit
- * of a double, so they flatter no sketch, and their ranks are known without holding them. */
+/* Turns keys into the quantiles of a Pareto distribution, which have a long tail and use every bit of a double. */
 static void make_pareto(uint64_t *keys, size_t count, uint64_t rows) {
     for (size_t i = 0; i < count; i++)
         keys[i] = (sf_value){.float64 = (double)rows / ((double)(int64_t)(rows - keys[i]) - 0.5)}.uint64;
 }
 
-/* How far `rank` lies from the ranks that `value` occupies. Only generated values have no census. */
+/* How far `rank` lies from the ranks that `value` occupies. Without a census the values are evenly spaced
+ * quantiles. */
 static double rank_error(const sf_census *census, double rows, double rank, sf_value value) {
     const double key = rows - 0.5 - rows / sf_value_to_double(value), rounding = 1e-3;
     double below = census ? (double)sf_census_rank(census, value, false) : ceil(key - rounding);
@@ -58,15 +59,19 @@ static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
     sf_data data;
     const sf_census *census = NULL;
     sf_summary *summary;
-    sf_synthetic_distribution shuffled = {.shape = SF_PERMUTATION, .rows = point->rows, .keys = point->rows};
-    SF_TRY(sf_trial_data(trial, shuffled, &data, error));
-    if (data.values) {
-        SF_TRY(sf_trial_census(trial, data, &census, error));
-    } else {
+    // Evenly spaced quantiles would flatter a sketch that interpolates. They serve where a sample is too large to hold.
+    const bool is_sample = point->rows <= LARGEST_SAMPLE;
+    const sf_synthetic_distribution keys = {.shape = is_sample ? SF_UNIFORM : SF_PERMUTATION,
+                                            .rows = point->rows,
+                                            .keys = is_sample ? UINT64_C(1) << 52 : point->rows};
+    SF_TRY(sf_trial_data(trial, keys, &data, error));
+    if (!data.values) {
         data.type = SF_FLOAT64;
         data.reshape = make_pareto;
-        data.extent = data.rows;
+        data.extent = keys.keys;
     }
+    if (data.values || is_sample)
+        SF_TRY(sf_trial_census(trial, data, &census, error));
     SF_TRY(sf_trial_sketch(trial, &point->spec, data, &summary, error));
     sf_rank_errors errors;
     SF_TRY(sf_rank_errors_of(summary, census, (double)data.rows, &errors, error));
@@ -81,7 +86,7 @@ static sf_status run(sf_trial *trial, double *measured, sf_error *error) {
 }
 
 static const sf_study study = {
-    .about = "Rank error against encoded size, on shuffled Pareto values or on a column.\v"
+    .about = "Rank error against encoded size, on Pareto values or on a column.\v"
              "The worst error is the largest at 1,011 ranks, averaged over the trials, and held is how often it was "
              "within the error asked for. The tail error is the largest in the outer 1% of both tails, as a "
              "multiple of the distance to the end.\n\n"

@@ -147,16 +147,16 @@ def rank_errors(make: Make, ordered: Any, ranks: Any) -> tuple[int, Any]:
 
 def quantiles() -> Iterator[Row]:
     rows = 1_000_000 if EFFORT else 20_000
-    pareto = rows / (rows - 0.5 - np.arange(rows))
     far = np.array([1e-5, 2e-5, 5e-5, 1e-4, 2e-4, 5e-4])
     ranks = np.concatenate([np.arange(1, 1000) / 1000, far, 1 - far])
-    kinds = (("kll", ds.kll_doubles_sketch, (50, 200, 800), pareto),
-             ("low-discrepancy", ds.quantiles_doubles_sketch, (32, 128, 512), pareto),
-             ("req", ds.req_floats_sketch, (4, 12, 36), pareto.astype(np.float32)),
-             ("t-digest", ds.tdigest_double, (50, 200, 800), pareto))
-    for name, kind, sizes, ordered in kinds:
+    kinds = (("kll", ds.kll_doubles_sketch, (50, 200, 800), "f8"),
+             ("low-discrepancy", ds.quantiles_doubles_sketch, (32, 128, 512), "f8"),
+             ("req", ds.req_floats_sketch, (4, 12, 36), "f4"),
+             ("t-digest", ds.tdigest_double, (50, 200, 800), "f8"))
+    for name, kind, sizes, dtype in kinds:
         for k in sizes:
-            trials = [rank_errors(lambda: kind(k), ordered, ranks) for _ in scaled(12)]
+            trials = [rank_errors(lambda: kind(k), np.sort(1 + random.pareto(1, rows)).astype(dtype), ranks)
+                      for _ in scaled(12)]
             yield {"sketch": name, "rows": rows, "trials": len(trials), "bytes": fmean(size for size, _ in trials),
                    **mean("worst_error", [float(errors.max()) for _, errors in trials]),
                    **root_mean_square("p999_error", [float(errors[998]) for _, errors in trials])}

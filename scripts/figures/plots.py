@@ -195,11 +195,11 @@ def shuffle(run: Run) -> Any:
     rows = run.rows("shuffle").required()
     rows = rows.where(ranks=max(rows.column("ranks")))
     figure, grid = panels(1, 3, 3.4)
-    measures = ("bytes_sent", "Sent between ranks", "B"), ("seconds", "Time", "s"), ("memory", "Memory of a rank", "B")
+    measures = ("bytes_sent", "Sent in all", "B"), ("seconds", "Time", "s"), ("memory", "Memory of a process", "B")
     for axes, (measure, label, unit) in zip(grid, measures):
         series(axes, rows.where("sketch"), "rows", measure, "sketches in a tree")
         series(axes, rows.where("exact"), "rows", measure, "exact all-to-all")
-        scale(axes, "x", f"Rows, on {rows[0]['ranks']:.0f} ranks")
+        scale(axes, "x", f"Rows, on {rows[0]['ranks']:.0f} processes")
         scale(axes, "y", label, unit)
     legend(grid[0])
     return figure
