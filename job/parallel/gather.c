@@ -139,7 +139,7 @@ sf_status sf_scatter_all(sf_team *team, sf_status status, sf_part_maker *make, v
                        state,
                        (const uint32_t *)below.ranks.bytes,
                        below.ranks.length / sizeof(uint32_t),
-                       .failed = team->parent == SF_NO_PARENT && below.ranks.failed};
+                       .failed = team->parent == SF_NO_PARENT && (!below.ranks.bytes || below.ranks.failed)};
     const sf_text part = next_part(&self);
     sf_put_bytes(own, part.bytes, part.length);
     uint64_t sums[2] = {0}; /* bytes and failures */
