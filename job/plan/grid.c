@@ -231,34 +231,37 @@ static uint64_t position_of(const sf_tiling *tiling, const uint64_t *place) {
     return tiling->in_order ? position : sf_tiling_position(tiling, place);
 }
 
-static uint64_t cell_grain_of(const sf_grid *grid) {
+static sf_cell_cuts cuts_of(const sf_grid *grid) {
+    const sf_cell_cuts none = {sf_max(grid->cells, 1), sf_max(grid->cells, 1)};
     const sf_column *lead = sf_binding_lead(grid->binding);
     int axis = 0;
     while (axis < lead->rank && (!(grid->kept >> axis & 1) || lead->axes[axis].length == 1))
         axis++;
     if (axis == lead->rank)
-        return sf_max(grid->cells, 1);
+        return none;
     // Columns that are paired row by row are read in bands, which span all later axes.
     const bool in_bands = grid->walk == SF_WALK_ROWS;
-    uint64_t places = 1;
+    sf_cell_cuts places = {1, 1};
     for (const sf_slot *slot = grid->binding->slots; slot < grid->binding->slots + grid->binding->slot_count; slot++) {
         const sf_column *column = slot->column;
         if (!slot->in_step)
             continue;
         if (column->rank != lead->rank || (in_bands && axis))
-            return sf_max(grid->cells, 1);
+            return none;
         uint64_t stride = 1;
         for (int later = axis + 1; later < column->rank; later++)
             stride *= sf_max(1, sf_min(column->axes[later].tile, column->axes[later].length));
-        const uint64_t chunk = sf_max(column->axes[axis].tile, 1);
-        places = sf_max(places, sf_min(chunk, sf_divide_up(column->least_run, stride)));
+        const uint64_t chunk = sf_max(column->axes[axis].tile, 1), worthwhile = sf_divide_up(column->least_run, stride);
+        places.grain = sf_max(places.grain, sf_min(chunk, worthwhile));
+        places.step = sf_max(places.step, worthwhile < chunk ? 1 : chunk);
     }
-    return sf_max(places * grid->cell_strides[axis], 1);
+    return (sf_cell_cuts){sf_max(places.grain * grid->cell_strides[axis], 1),
+                          sf_max(places.step * grid->cell_strides[axis], 1)};
 }
 
 sf_grid_extent sf_grid_measure(const sf_grid *grid) {
     const sf_tiling *tiling = &grid->tiling;
-    sf_grid_extent extent = {.share = !grid->is_ruled_out, .cells = grid->cells, .cell_grain = cell_grain_of(grid)};
+    sf_grid_extent extent = {.share = !grid->is_ruled_out, .cells = grid->cells, .cuts = cuts_of(grid)};
     uint64_t least[SF_MOST_AXES] = {0}, greatest[SF_MOST_AXES] = {0};
     for (int axis = 0; axis < tiling->rank && extent.share > 0; axis++) {
         const uint64_t length = tiling->dims[axis], wanted = count_before(grid->wanted[axis], length);

@@ -32,11 +32,17 @@ sf_status sf_binding_check_coordinates(const sf_binding *binding, sf_error *erro
 /* Gives a column of the schema the kept axes, as they are cropped. */
 sf_status sf_grid_keep_axes(const sf_grid *grid, sf_schema *schema, size_t column, sf_error *error);
 
+/* How the cells can be shared among ranks. */
+typedef struct {
+    uint64_t grain; /* fewer are not worth reading apart */
+    uint64_t step;  /* cuts at multiples of this read nothing twice */
+} sf_cell_cuts;
+
 typedef struct {
     sf_range positions; /* that hold all the wanted rows */
     double share;       /* of all rows, about how many are wanted */
     uint64_t cells;
-    uint64_t cell_grain; /* ranks that take whole multiples of this many cells read nothing twice */
+    sf_cell_cuts cuts;
 } sf_grid_extent;
 sf_grid_extent sf_grid_measure(const sf_grid *grid);
 

@@ -224,19 +224,14 @@ static sf_status start_task(inspection *work, sf_binding *binding, sf_error *err
     const sf_column *lead = sf_binding_lead(&work->binding);
     const sf_walk walk = sf_binding_walk(&work->binding);
     const uint64_t positions = walk == SF_WALK_ROWS ? lead->rows : lead->positions;
-    sf_grid_extent extent = {{0, positions}, .share = 1, .cells = 1, .cell_grain = 1};
+    sf_grid_extent extent = {{0, positions}, .share = 1, .cells = 1, .cuts = {1, 1}};
     if (sf_binding_needs_grid(&work->binding)) {
         SF_TRY(sf_grid_create(&work->binding, walk, &work->grid, error));
         extent = sf_grid_measure(work->grid);
     }
     work->wanted_share = extent.share;
-    work->task = (sf_task){0,
-                           walk,
-                           positions,
-                           .grain = 1,
-                           .wanted = extent.positions,
-                           .cells = extent.cells,
-                           .cell_grain = extent.cell_grain};
+    work->task = (sf_task){
+        0, walk, positions, .grain = 1, .wanted = extent.positions, .cells = extent.cells, .cuts = extent.cuts};
     return SF_OK;
 }
 

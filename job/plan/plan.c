@@ -188,7 +188,8 @@ static sf_status add_up_tasks(sf_plan *plan, sf_error *error) {
     for (const sf_task *task = inventory->tasks; task < inventory->tasks + inventory->task_count; task++) {
         plan->cost = sf_add_saturating(plan->cost, task->cost);
         plan->cells = sf_max(plan->cells, task->cells);
-        plan->cell_grain = sf_max(plan->cell_grain, task->cell_grain);
+        plan->cuts.grain = sf_max(plan->cuts.grain, task->cuts.grain);
+        plan->cuts.step = sf_max(plan->cuts.step, task->cuts.step);
         sf_task_column own;
         size_t number;
         for (sf_cursor in = sf_cursor_on(task->columns); sf_get_task_column(&in, &own);) {
@@ -224,7 +225,7 @@ static sf_status put_plan(sf_plan *plan, sf_buffer *out, sf_error *error) {
     SF_TRY(sf_plan_add_up(plan, error));
     sf_put_schema(out, &plan->schema);
     sf_put_bytes(out, plan->columns, plan->schema.column_count * sizeof *plan->columns);
-    const uint64_t numbers[] = {plan->task_count, plan->cost, plan->cells, plan->cell_grain};
+    const uint64_t numbers[] = {plan->task_count, plan->cost, plan->cells, plan->cuts.grain, plan->cuts.step};
     sf_put_bytes(out, numbers, sizeof numbers);
     return SF_OK;
 }
@@ -234,7 +235,7 @@ static sf_status get_plan(sf_plan *plan, sf_cursor *in, sf_error *error) {
     SF_TRY(index_columns(plan, error));
     const size_t bytes = plan->schema.column_count * sizeof *plan->columns;
     memcpy(plan->columns, sf_get_bytes(in, bytes), bytes);
-    uint64_t *numbers[] = {&plan->task_count, &plan->cost, &plan->cells, &plan->cell_grain};
+    uint64_t *numbers[] = {&plan->task_count, &plan->cost, &plan->cells, &plan->cuts.grain, &plan->cuts.step};
     for (size_t i = 0; i < SF_COUNT_OF(numbers); i++)
         *numbers[i] = sf_get_u64(in);
     return SF_OK;

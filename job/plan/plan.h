@@ -21,10 +21,11 @@ typedef struct {
     sf_plan_column *columns; /* one for each of the schema's */
     sf_records names;        /* of those, in order */
 
-    uint64_t task_count, cost;  /* of all tasks */
-    uint64_t cells, cell_grain; /* the most of any task */
-    sf_range block;             /* the cells that passes now read: at first, all */
-    uint64_t bytes_sent;        /* to make it */
+    uint64_t task_count, cost; /* of all tasks */
+    uint64_t cells;            /* the most of any task */
+    sf_cell_cuts cuts;         /* the same */
+    sf_range block;            /* the cells that passes now read: at first, all */
+    uint64_t bytes_sent;       /* to make it */
 
     sf_inventory *inventory; /* empty but on rank 0 */
 } sf_plan;

@@ -22,18 +22,19 @@ void sf_share_free(sf_share *share) {
     *share = (sf_share){0};
 }
 
-static uint64_t grains_in(const sf_plan *plan, sf_range block) {
-    return sf_divide_up(block.end, plan->cell_grain) - block.first / plan->cell_grain;
+static uint64_t units_in(sf_range block, uint64_t unit) {
+    return sf_divide_up(block.end, unit) - block.first / unit;
 }
 
 size_t sf_plan_parts(const sf_plan *plan, sf_range block, int ranks) {
     if (block.end - block.first < 2)
         return 1;
-    const uint64_t grains = grains_in(plan, block), cells = block.end - block.first;
+    const uint64_t step = plan->cuts.step, steps = units_in(block, step), cells = block.end - block.first;
+    const uint64_t grains = sf_min(units_in(block, plan->cuts.grain), steps);
     const double cost = (double)plan->cost / (double)plan->task_count * (double)cells / (double)plan->cells;
     const uint64_t most = sf_min(sf_min(grains, MOST_PIECES / plan->task_count), (uint64_t)(cost / LEAST_PIECE_COST));
     for (uint64_t parts = sf_min(most, (uint64_t)ranks); parts > 1; parts--) {
-        const double largest = (double)(sf_divide_up(grains, parts) * plan->cell_grain);
+        const double largest = (double)(sf_divide_up(steps, parts) * step);
         if ((uint64_t)ranks % parts == 0 && largest * (double)parts <= most_unevenness * (double)cells)
             return parts;
     }
@@ -41,9 +42,10 @@ size_t sf_plan_parts(const sf_plan *plan, sf_range block, int ranks) {
 }
 
 sf_range sf_plan_part(const sf_plan *plan, sf_range block, size_t part, size_t parts) {
-    const sf_uint128 grains = grains_in(plan, block), before = block.first / plan->cell_grain;
-    return (sf_range){sf_max((uint64_t)(before + grains * part / parts) * plan->cell_grain, block.first),
-                      sf_min((uint64_t)(before + grains * (part + 1) / parts) * plan->cell_grain, block.end)};
+    const uint64_t step = plan->cuts.step;
+    const sf_uint128 steps = units_in(block, step), before = block.first / step;
+    return (sf_range){sf_max((uint64_t)(before + steps * part / parts) * step, block.first),
+                      sf_min((uint64_t)(before + steps * (part + 1) / parts) * step, block.end)};
 }
 
 uint64_t sf_span_amount(const sf_task *task, sf_span span, uint64_t amount) {

@@ -1,6 +1,6 @@
 /* A task is some columns of one file that are read in step. It borrows from the bytes that it was read from.
  *
- *   task    varints file, walk, positions, grain, step, first and end wanted, rows, cost, cells, cell grain;
+ *   task    varints file, walk, positions, grain, step, first and end wanted, rows, cost, cells, their two cuts;
  *           text of the companions; text of the columns
  *   column  name, varint rows, varint parts, and for each part a name: SF_STORED or SF_DEFINED, then what it is called
  *   name    text that ends in a zero byte, so that it can be used where it lies
@@ -16,13 +16,14 @@ typedef struct {
     size_t file;
     sf_walk walk;
     uint64_t positions;
-    uint64_t grain;             /* work is cut at multiples of this */
-    uint64_t step;              /* how many positions are read between two looks at the other ranks */
-    sf_range wanted;            /* the positions that conditions on coordinates leave */
-    uint64_t rows;              /* about how many there are at those, in all its columns */
-    uint64_t cost;              /* about the time that they take, in plain rows */
-    uint64_t cells, cell_grain; /* as in an sf_grid_extent, and 1 without kept axes */
-    sf_text companions;         /* as in an sf_binding */
+    uint64_t grain;  /* work is cut at multiples of this */
+    uint64_t step;   /* how many positions are read between two looks at the other ranks */
+    sf_range wanted; /* the positions that conditions on coordinates leave */
+    uint64_t rows;   /* about how many there are at those, in all its columns */
+    uint64_t cost;   /* about the time that they take, in plain rows */
+    uint64_t cells;  /* as in an sf_grid_extent, and 1 without kept axes */
+    sf_cell_cuts cuts;
+    sf_text companions; /* as in an sf_binding */
     sf_text columns;
 } sf_task;
 

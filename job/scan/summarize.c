@@ -34,7 +34,7 @@ static uint64_t block_cells_all(const sf_summarizer *summarizer) {
     for (size_t i = 0; i < sf_plan_column_count(plan); i++) {
         const sf_schema_field *field = &plan->schema.columns[i].field;
         const uint64_t cells = summarizer->grouping.cell_counts[i];
-        if (2 * cells <= plan->cells && cells < plan->cell_grain)
+        if (2 * cells <= plan->cells && cells < plan->cuts.grain)
             continue; // Such as the coordinates, in a scan of all columns.
         bytes += sf_cell_memory(&summarizer->grouping.recipes[i], field->type, sf_meaning_is_float32(&field->meaning),
                                 plan->schema.weight.name, plan->columns[i].rows / sf_max(cells, 1));
@@ -52,7 +52,7 @@ static uint64_t block_cells_all(const sf_summarizer *summarizer) {
     for (uint64_t holders = most_holders;; holders /= 2) {
         uint64_t cells = fitting < plan->cells ? sf_min(fitting * sf_max(holders, shared), plan->cells) : plan->cells;
         cells = sf_divide_up(plan->cells, sf_divide_up(plan->cells, cells));
-        const uint64_t grain = plan->cell_grain * (cells >= plan->cell_grain * holders ? holders : 1);
+        const uint64_t grain = plan->cuts.grain * (cells >= plan->cuts.grain * holders ? holders : 1);
         if (cells < plan->cells && grain && cells > grain)
             cells -= cells % grain;
         if (holders <= shared || sf_plan_parts(plan, (sf_range){0, cells}, ranks) * fitting >= cells)
