@@ -43,6 +43,7 @@ typedef struct {
     sf_records texts;
     uint32_t *text_tags; /* by record */
     size_t text_count;
+    size_t height, width; /* of pairs: the first numbers went to all those of such a matrix, row by row */
 } dictionary;
 
 struct sf_keys {
@@ -305,6 +306,27 @@ static bool find_small_pairs(const uint32_t *direct, const uint64_t *befores, co
     return !(unseen >> 63);
 }
 
+/* If the first pairs fill half of their matrix, all of it is entered in order, and later ones need no look-up. */
+static bool enter_matrix(dictionary *tuples, size_t height, size_t width, const uint64_t *befores,
+                         const uint64_t *numbers, size_t count) {
+    if (height * width > 2 * count)
+        return true;
+    bool seen[2 * SF_BATCH_ROWS] = {0};
+    size_t different = 0;
+    for (size_t i = 0; i < count; i++) {
+        different += !seen[befores[i] * width + numbers[i]];
+        seen[befores[i] * width + numbers[i]] = true;
+    }
+    if (height * width > 2 * different)
+        return true;
+    tuples->height = height;
+    tuples->width = width;
+    bool fits = make_room(tuples, height * width);
+    for (size_t i = 0; fits && i < height * width; i++)
+        fits = find(tuples, (entry){pair_of(i / width, i % width), SF_UINT64});
+    return fits;
+}
+
 static sf_pair split_pair(uint64_t pair) {
     return pair >> 32 ? (sf_pair){(pair >> 32) - 1, (uint32_t)pair} : (sf_pair){pair / PAIR_STRIDE, pair % PAIR_STRIDE};
 }
@@ -320,9 +342,15 @@ const uint64_t *sf_keys_number(sf_keys *keys, const sf_vector *parts, size_t cou
         if (!own)
             return NULL;
         dictionary *tuples = &keys->dictionaries[prefix_index(keys, part)];
-        const bool are_small =
-            size_of(&keys->dictionaries[prefix_index(keys, part - 1)]) <= DIRECT_VALUES / PAIR_STRIDE &&
-            size_of(values) <= PAIR_STRIDE;
+        const size_t height = size_of(&keys->dictionaries[prefix_index(keys, part - 1)]), width = size_of(values);
+        if (!size_of(tuples) && kept_count && !enter_matrix(tuples, height, width, numbers, own, kept_count))
+            return NULL;
+        if (height == tuples->height && width == tuples->width) {
+            SF_KERNELS(sf_slice_kernels, keys->isa)->place_in_matrix(numbers, own, kept_count, (uint32_t)width, room);
+            numbers = room;
+            continue;
+        }
+        const bool are_small = height <= DIRECT_VALUES / PAIR_STRIDE && width <= PAIR_STRIDE;
         if (numbers == room)
             numbers = memcpy(pairs, room, kept_count * sizeof *room);
         if (are_small && tuples->direct && find_small_pairs(tuples->direct, numbers, own, kept_count, room)) {

@@ -1,4 +1,6 @@
 """Many groups and cells: merged by range on several processes, saved, and resumed."""
+from collections import Counter
+
 import h5py
 import numpy as np
 import pytest
@@ -77,3 +79,16 @@ def test_the_processes_of_a_host_share_out_the_cells_of_compressed_maps(sf):
     there = np.arange(cells) != 77
     assert ((x[1342] <= got["quantile"]) & (got["quantile"] <= x[1357]) == there).all()
     assert ((got["quantile_lower"] <= x[1349]) & (x[1349] <= got["quantile_upper"]) == there).all()
+
+
+@pytest.mark.parametrize("keys", ["a,b", "b,a,c"])
+def test_dense_pairs_of_keys_may_have_holes_and_later_grow(sf, keys):
+    random = np.random.default_rng(4)
+    columns = {name: random.integers(0, size, 30_000) for name, size in {"a": 7, "b": 20, "c": 3}.items()}
+    columns["a"][(columns["a"] == 2) & (columns["b"] == 5)] = 3
+    columns["b"][20_000::9] += 6
+    columns["a"][25_000::11] = -4
+    write(sf, "f.h5", x=np.ones(30_000), **columns)
+    answer = sf.json("scan", "f.h5", "-c", "x", "--group-by", keys, "--distinct")
+    expected = Counter(zip(*(columns[name].tolist() for name in keys.split(","))))
+    assert [(tuple(c["group"]), c["rows"]) for c in answer["columns"]] == sorted(expected.items())

@@ -81,6 +81,12 @@ static bool all_below(const void *words, size_t count, uint64_t limit) {
     return !(signs >> 63);
 }
 
+static void place_in_matrix(const uint64_t *rows, const uint64_t *columns, size_t count, uint32_t width,
+                            uint64_t *places) {
+    for (size_t i = 0; i < count; i++)
+        places[i] = (uint64_t)(uint32_t)rows[i] * width + columns[i];
+}
+
 static size_t count_rows(const sf_row_set *rows) {
     size_t count = 0;
     for (size_t i = 0; i < SF_COUNT_OF(rows->words); i++)
@@ -103,5 +109,5 @@ static size_t gather(const void *words, size_t count, const sf_row_set *rows, ui
     return kept;
 }
 
-SF_DEFINE_KERNELS(sf_slice_kernels) = {keep_flagged, keep_in_range, keep_ordered, text_keys,
-                                       all_below,    count_rows,    gather};
+SF_DEFINE_KERNELS(sf_slice_kernels) = {keep_flagged, keep_in_range,   keep_ordered, text_keys,
+                                       all_below,    place_in_matrix, count_rows,   gather};

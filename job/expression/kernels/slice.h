@@ -26,6 +26,9 @@ typedef struct {
     void (*text_keys)(const sf_text *texts, size_t count, uint64_t *keys);
     /* `limit` is at most 2^63. */
     bool (*all_below)(const void *words, size_t count, uint64_t limit);
+    /* The place of each row and column, below 2^32, in a matrix of this width. `places` may be `rows`. */
+    void (*place_in_matrix)(const uint64_t *rows, const uint64_t *columns, size_t count, uint32_t width,
+                            uint64_t *places);
     size_t (*count)(const sf_row_set *rows);
     /* Copies the 8-byte words of these rows side by side, and returns their number. */
     size_t (*gather)(const void *words, size_t count, const sf_row_set *rows, uint64_t to[SF_BATCH_ROOM]);
