@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    AHEAD_BYTES = 16 << 20,
+    AHEAD_BYTES = 20 << 20,
     LEAST_WATCHED = 16 << 10,
     PATIENCE = 32,
     SPARE_ROOMS = 3,

@@ -11,7 +11,7 @@
 
 #include "io/array/stretch.h"
 
-enum { SF_MOST_READS_AHEAD = 16 };
+enum { SF_MOST_READS_AHEAD = 20 };
 
 /* Set the first two; the rest starts as zero. */
 typedef struct {
