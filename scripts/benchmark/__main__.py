@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[2] / "build")
     parser.add_argument("--peers", type=Path, metavar="DIR",
                         help="a folder with libchdb.so or libduckdb.so somewhere below it; they also need pyarrow,"
-                        " and one row xarray with numbagg")
+                        " and one row xarray with dask and numbagg")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(suites.SUITES):
         parser.error(f"no suite is called {unknown.pop()}")

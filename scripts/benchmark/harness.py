@@ -71,9 +71,9 @@ class Harness:
             peer.leave_in_file("t", self.folder / "peer.parquet")
 
     def best(self, work: Callable[[], object], runs: int = 0) -> float:
-        """Slow work is not repeated as often: its noise matters less."""
+        """Slow work is repeated less, but three times: its first run also pays for memory that is new to it."""
         times: list[float] = []
-        while len(times) < (runs or self.runs) and (runs or sum(times) < 2):
+        while len(times) < (runs or self.runs) and (runs or len(times) < 3 or sum(times) < 2):
             start = time.perf_counter()
             work()
             times.append(time.perf_counter() - start)

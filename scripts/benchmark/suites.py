@@ -52,15 +52,18 @@ def headline(bench: Harness) -> None:
 
 
 def each_cell(bench: Harness) -> None:
-    """Ten years of a daily map. The peer is xarray, with the array in its memory, by the faster of its two ways."""
+    """Ten years of a daily map. The peer is xarray, with the array in its memory, by the fastest of its ways."""
     maps, shares = 280 + 8 * bench.random().standard_normal((3650, 180, 360), np.float32), [0.05, 0.5, 0.95, 0.99]
     bench.write("t.h5", {"x": maps}, chunks=(1, 180, 360))
     ours = bench.seconds(f"scan t.h5 --over 0 --quantiles {','.join(map(str, shares))} --answers t.nc", 2)
     beside = ["", ""]
     if bench.peers:
         import xarray
-        peer = min(bench.best(lambda: xarray.DataArray(maps).quantile(shares, "dim_0", skipna=skips), 2)
-                   for skips in (False, True))
+        whole = xarray.DataArray(maps)
+        # NumPy alone uses one thread; dask gives it two, a band of the map each.
+        ways = [(whole, True), *((whole.chunk(dim_1=band), False) for band in (1, 5, 15, 90))]
+        peer = min(bench.best(lambda: array.quantile(shares, "dim_0", skipna=skips).compute(num_workers=2), 2)
+                   for array, skips in ways)
         beside = [f"xarray {figure(maps.size / peer / 1e6)}", f"{figure(peer / ours)}x"]
     row("quantiles of each cell", figure(maps.size / ours / 1e6), *beside)
 
