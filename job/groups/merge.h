@@ -18,12 +18,6 @@ sf_status sf_groups_merge_all(sf_team *team, sf_group_table *table, bool keeps, 
 /* The same for a table whose groups no other rank has, such as a rank's own block of cells. */
 sf_status sf_groups_finish(sf_group_table *table, sf_page_sink sink, sf_error *error);
 
-/* So that the ranks of a host do not each hold every cell. A rank whose table is due stops reading. Once each rank has
- * stopped or run out of rows, all share: every cell goes to the one rank of the host that keeps it. They then read on.
- */
-bool sf_groups_are_due(const sf_team *team, const sf_group_table *table);
-sf_status sf_groups_share_all(sf_team *team, sf_group_table *table, sf_traffic *traffic, sf_error *error);
-
 /* Brings all ranks' pages of one column to rank 0, as for saving. The ranks must have no group in common. */
 sf_status sf_pages_gather_all(sf_team *team, sf_page_list *pages, sf_traffic *traffic, sf_error *error);
 

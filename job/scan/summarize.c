@@ -2,6 +2,7 @@
 
 #include "job/filter/set.h"
 #include "job/groups/merge.h"
+#include "job/groups/share.h"
 #include "job/parallel/memory.h"
 #include "job/scan/job.h"
 #include "sketches/answer/questions.h"
