@@ -1,9 +1,9 @@
 """Writes data, and times commands and queries on it."""
 import json
+import math
 import re
 import shlex
 import subprocess
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable
@@ -11,6 +11,7 @@ from typing import Any, Callable
 import h5py
 import numpy as np
 
+from benchmark import timing
 from benchmark.peers import Peer
 
 Array = Any
@@ -71,13 +72,8 @@ class Harness:
             peer.leave_in_file("t", self.folder / "peer.parquet")
 
     def best(self, work: Callable[[], object], runs: int = 0) -> float:
-        """Slow work is repeated less, but three times: its first run also pays for memory that is new to it."""
-        times: list[float] = []
-        while len(times) < (runs or self.runs) and (runs or len(times) < 3 or sum(times) < 2):
-            start = time.perf_counter()
-            work()
-            times.append(time.perf_counter() - start)
-        return min(times)
+        """Given `runs`, it makes that many, however long they take."""
+        return timing.best(work, runs, math.inf) if runs else timing.best(work, self.runs, 2)
 
     def command(self, words: str, ranks: int = 1, isa: str = "") -> list[str]:
         launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []

@@ -62,7 +62,7 @@ def each_cell(bench: Harness) -> None:
         whole = xarray.DataArray(maps)
         # NumPy alone uses one thread; dask gives it two, a band of the map each.
         ways = [(whole, True), *((whole.chunk(dim_1=band), False) for band in (1, 5, 15, 90))]
-        peer = min(bench.best(lambda: array.quantile(shares, "dim_0", skipna=skips).compute(num_workers=2), 2)
+        peer = min(bench.best(lambda: array.quantile(shares, "dim_0", skipna=skips).compute(num_workers=2))
                    for array, skips in ways)
         beside = [f"xarray {figure(maps.size / peer / 1e6)}", f"{figure(peer / ours)}x"]
     row("quantiles of each cell", figure(maps.size / ours / 1e6), *beside)
