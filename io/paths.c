@@ -1,12 +1,16 @@
 #include "io/paths.h"
 
+#include "io/formats/zarr/store.h"
+
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static bool exists(const char *path) {
     struct stat facts;
@@ -47,9 +51,19 @@ static sf_status add_partitions(const char *folder, sf_strings *paths, sf_error 
     return status;
 }
 
+/* A Zarr store is one input, and may hold millions of files. */
+static bool is_store(const char *path) {
+    const int folder = open(path, O_PATH | O_CLOEXEC);
+    if (folder < 0)
+        return false;
+    const bool is = sf_zarr_is_store(folder);
+    close(folder);
+    return is;
+}
+
 static sf_status add_path(const char *path, sf_strings *paths, sf_error *error) {
     const size_t before = paths->count;
-    if (is_folder(path))
+    if (is_folder(path) && !is_store(path))
         SF_TRY(add_partitions(path, paths, error));
     return paths->count > before ? SF_OK : sf_strings_add(paths, path, error);
 }

@@ -205,6 +205,12 @@ def test_a_trillion_chunks_of_which_few_are_written(sf, store):
     assert scanned_one(sf, "s.zarr", timeout=60) == Counter({1: 1, 2: 1, 7: 10**12 - 2})
 
 
+def test_a_store_is_not_searched_for_parquet_files(sf):
+    write2(sf.folder / "a.zarr", np.array([1, 2, 2]), (1,))
+    put(sf.folder / "a.zarr/notes.parquet", b"PAR1")
+    assert scanned_one(sf, "a.zarr") == {1: 1, 2: 2}
+
+
 def test_a_chunk_that_is_rewritten_during_the_scan_is_an_error(sf, store):
     write2(store / "x", GRID.ravel()[:3000], (30,))
     (done,) = at_each_read(sf, "x/0", "sleep 0.05; touch s.zarr/x/98", "s.zarr", "--skip-bad-files",
